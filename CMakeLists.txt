@@ -1,0 +1,49 @@
+cmake_minimum_required(VERSION 3.22)
+project(swath VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Neural-network and image operators for Arm and x86 CPUs")
+
+option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SWATH_BUILD_CLI "Build the swath command" ${PROJECT_IS_TOP_LEVEL})
+option(SWATH_BUILD_EXAMPLES "Build the examples" OFF)
+option(SWATH_BUILD_BENCH "Build the C++ benchmarks" OFF)
+option(SWATH_BUILD_PYTHON "Build the Python package" OFF)
+option(SWATH_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Outside the kernels, -O3 only adds size and build time.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+# A multiply and add fuse only where the source says so.
+add_compile_options(-Wall -Wextra -Wno-psabi -Wno-missing-field-initializers -ffp-contract=off
+                    $<$<BOOL:${SWATH_WERROR}>:-Werror>)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+add_subdirectory(src)
+include(cmake/install.cmake)
+
+if(SWATH_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(SWATH_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(SWATH_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(SWATH_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,21 @@
+# Finds dependencies. None is vendored or downloaded; a missing one is named by its Debian package.
+
+function(swath_missing what package)
+  message(FATAL_ERROR "Swath needs ${what}. On Debian or Ubuntu: apt-get install ${package}")
+endfunction()
+
+# Sets `variable` to the folder that holds `header`.
+function(swath_find_header variable header package)
+  # Headers alone serve a cross build too.
+  find_path(${variable} ${header} CMAKE_FIND_ROOT_PATH_BOTH)
+  if(NOT ${variable})
+    swath_missing("<${header}>" ${package})
+  endif()
+endfunction()
+
+macro(swath_find_package name package)
+  find_package(${name} QUIET ${ARGN})
+  if(NOT ${name}_FOUND)
+    swath_missing(${name} ${package})
+  endif()
+endmacro()

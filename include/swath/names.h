@@ -1,0 +1,44 @@
+// The spelling of each option, shared by C++, Python and the command.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "swath/error.h"
+
+namespace swath {
+
+/// An enum is named by an overload `names_of(Enum)` that lists its values in order.
+template <size_t kCount>
+struct Names {
+  std::string_view subject;
+  std::array<std::string_view, kCount> values;
+};
+
+template <class Enum>
+concept NamedEnum = requires(Enum value) {
+  names_of(value);
+};
+
+namespace detail {
+SWATH_API size_t find_name(std::string_view subject, std::span<const std::string_view> values,
+                           std::string_view text);
+}
+
+template <NamedEnum Enum>
+std::string_view to_string(Enum value) {
+  static constexpr auto kNames = names_of(Enum{});
+  const auto index = static_cast<size_t>(value);
+  return index < kNames.values.size() ? kNames.values[index] : "invalid";
+}
+
+/// The value called `text`. The error for any other text lists the choices.
+template <NamedEnum Enum>
+Enum parse(std::string_view text) {
+  static constexpr auto kNames = names_of(Enum{});
+  return static_cast<Enum>(detail::find_name(kNames.subject, kNames.values, text));
+}
+
+}  // namespace swath

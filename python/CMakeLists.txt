@@ -1,0 +1,21 @@
+swath_find_package(Python python3-dev 3.10 COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "Swath's Python package needs nanobind: pip install nanobind")
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.cc)
+nanobind_add_module(_swath NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
+target_link_libraries(_swath PRIVATE swath_static)
+install(TARGETS _swath LIBRARY DESTINATION swath COMPONENT python EXCLUDE_FROM_ALL)
+
+# Makes the build folder's python/ importable, for the tests and the benchmarks.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/swath)
+set_target_properties(_swath PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package})
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/swath swath/*.py)
+foreach(module IN LISTS modules)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/swath/${module} ${package}/${module} SYMBOLIC)
+endforeach()

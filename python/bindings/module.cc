@@ -1,0 +1,71 @@
+// The extension module. Each `bind_*` is in the file of that name.
+#include <cstring>
+
+#include "casters.h"
+#include "swath/machine.h"
+
+namespace swath::python {
+
+void bind_context(nb::module_& module);
+void bind_activation(nb::module_& module);
+void bind_conv(nb::module_& module);
+void bind_matmul(nb::module_& module);
+void bind_model(nb::module_& module);
+void bind_pooling(nb::module_& module);
+void bind_range(nb::module_& module);
+void bind_remap(nb::module_& module);
+void bind_resize(nb::module_& module);
+void bind_color(nb::module_& module);
+void bind_preprocess(nb::module_& module);
+void bind_filters(nb::module_& module);
+void bind_pixels(nb::module_& module);
+void bind_normalization(nb::module_& module);
+void bind_signal(nb::module_& module);
+void bind_detection(nb::module_& module);
+void bind_quantization(nb::module_& module);
+
+namespace {
+
+// Messages may quote bytes from a file, which need not be UTF-8.
+void translate_error(const std::exception_ptr& thrown, void* python_type) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const auto length = static_cast<Py_ssize_t>(std::strlen(error.what()));
+    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(error.what(), length, "replace"));
+    PyErr_SetObject(static_cast<PyObject*>(python_type), message.ptr());
+  }
+}
+
+}  // namespace
+
+NB_MODULE(_swath, module) {
+  // Naming the package here makes it the `__module__` of every class and function.
+  module.attr("__name__") = "swath";
+  PyObject* error = PyErr_NewExceptionWithDoc(
+      "swath.Error", "Swath refused an argument or a file. The message names the cause.", nullptr,
+      nullptr);
+  module.attr("Error") = nb::handle(error);
+  nb::register_exception_translator(translate_error, error);
+  module.attr("__version__") = version();
+
+  bind_context(module);
+  bind_activation(module);
+  bind_conv(module);
+  bind_matmul(module);
+  bind_model(module);
+  bind_pooling(module);
+  bind_range(module);
+  bind_remap(module);
+  bind_resize(module);
+  bind_color(module);
+  bind_preprocess(module);
+  bind_filters(module);
+  bind_pixels(module);
+  bind_normalization(module);
+  bind_signal(module);
+  bind_detection(module);
+  bind_quantization(module);
+}
+
+}  // namespace swath::python

@@ -1,0 +1,64 @@
+swath_find_header(SWATH_HIGHWAY_DIR hwy/highway.h libhwy-dev)
+swath_find_header(SWATH_PROTOZERO_DIR protozero/pbf_reader.hpp libprotozero-dev)
+find_package(Threads REQUIRED)
+
+# Highway's tiers, each as its name, its `Isa` and its Highway target; then all tiers.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(highway_tiers "neon,kNeon,HWY_NEON")
+  set(all_tiers neon neon_dot neon_i8mm neon_fp16)
+else()
+  set(highway_tiers "sse4,kSse4,HWY_SSE4" "avx2,kAvx2,HWY_AVX2" "avx512,kAvx512,HWY_AVX3")
+  set(all_tiers sse4 avx2 avx512 avx512_vnni avx512_vbmi avx512_bf16)
+endif()
+set(SWATH_TIERS "${all_tiers}" CACHE STRING "The instruction-set tiers to build kernels for")
+list(JOIN SWATH_TIERS "\",\"" quoted_tiers)
+
+add_library(swath_internal INTERFACE)
+target_include_directories(swath_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(swath_internal SYSTEM INTERFACE ${SWATH_HIGHWAY_DIR} ${SWATH_PROTOZERO_DIR})
+target_compile_definitions(swath_internal INTERFACE "SWATH_BUILT_TIERS=\"${quoted_tiers}\"")
+target_link_libraries(swath_internal INTERFACE Threads::Threads)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+set(simd_sources ${sources})
+list(FILTER simd_sources INCLUDE REGEX "_simd\\.cc$")
+list(FILTER sources EXCLUDE REGEX "_simd\\.cc$")
+
+add_library(swath_portable OBJECT ${sources})
+target_link_libraries(swath_portable PRIVATE swath_internal)
+set_source_files_properties(ops/machine.cc PROPERTIES
+                            COMPILE_DEFINITIONS SWATH_VERSION="${PROJECT_VERSION}")
+set(objects $<TARGET_OBJECTS:swath_portable>)
+
+# No -m or -march flag: with one, an inline function built for a high tier could be the copy that
+# the linker keeps for everyone. Highway sets the target for each kernel function instead.
+foreach(tier IN LISTS highway_tiers)
+  string(REPLACE "," ";" tier ${tier})
+  list(POP_FRONT tier name isa target)
+  if(NOT name IN_LIST SWATH_TIERS)
+    continue()
+  endif()
+  add_library(swath_${name} OBJECT ${simd_sources})
+  target_link_libraries(swath_${name} PRIVATE swath_internal)
+  target_compile_definitions(swath_${name} PRIVATE
+    HWY_COMPILE_ONLY_STATIC SWATH_TIER=${name} SWATH_TIER_ISA=${isa}
+    $<$<NOT:$<STREQUAL:${name},neon>>:HWY_BASELINE_TARGETS=${target} SWATH_HWY_TARGET=${target}>
+    $<$<STREQUAL:${name},sse4>:HWY_DISABLE_PCLMUL_AES>)
+  list(APPEND objects $<TARGET_OBJECTS:swath_${name}>)
+endforeach()
+
+add_library(swath SHARED ${objects})
+add_library(swath::swath ALIAS swath)
+set_target_properties(swath PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# The tests link this to reach internals, and the Python module to stand alone.
+add_library(swath_static STATIC EXCLUDE_FROM_ALL ${objects})
+set_target_properties(swath_static PROPERTIES LINKER_LANGUAGE CXX)
+
+foreach(library swath swath_static)
+  target_compile_features(${library} PUBLIC cxx_std_20)
+  target_link_libraries(${library} PRIVATE Threads::Threads)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endforeach()

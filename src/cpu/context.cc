@@ -1,0 +1,62 @@
+#include "swath/context.h"
+
+#include <charconv>
+#include <cstdlib>
+#include <string_view>
+
+#include "base/check.h"
+#include "cpu/context_state.h"
+#include "cpu/parallel.h"
+#include "cpu/thread_pool.h"
+
+namespace swath {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+Context context_from_environment() {
+  ContextOptions options{.isa = std::string(environment("SWATH_ISA"))};
+  if (const std::string_view threads = environment("SWATH_THREADS"); !threads.empty()) {
+    const char* end = threads.data() + threads.size();
+    const auto parsed = std::from_chars(threads.data(), end, options.threads);
+    require(parsed.ec == std::errc() && parsed.ptr == end, "SWATH_THREADS is '", threads,
+            "'; it must be a whole number");
+  }
+  try {
+    return Context(options);
+  } catch (const Error& error) {
+    fail(error.what(), " (from SWATH_THREADS and SWATH_ISA)");
+  }
+}
+
+}  // namespace
+
+Scheduler::~Scheduler() = default;
+
+Context::Context(const ContextOptions& options) : state_(std::make_shared<State>()) {
+  state_->isas = detect_isas();
+  if (!options.isa.empty()) state_->isas.cap_at(parse<Isa>(options.isa));
+  require(!state_->isas.empty(), "context: this build has no kernels for this CPU",
+          options.isa.empty() ? "" : " at or below ", options.isa);
+  state_->caches = detect_caches();
+
+  require(options.threads >= 0 && options.threads <= kMaxThreads, "context: threads is ",
+          options.threads, "; it must be from 1 to ", kMaxThreads, ", or 0 for every core");
+  const int threads = options.threads > 0 ? options.threads : std::min(usable_cores(), kMaxThreads);
+  state_->scheduler = options.scheduler ? options.scheduler : std::make_shared<ThreadPool>(threads);
+  state_->threads = std::clamp(state_->scheduler->threads(), 1, kMaxThreads);
+}
+
+int Context::threads() const { return state_->threads; }
+
+std::string Context::isa() const { return std::string(to_string(state_->isas.highest())); }
+
+const Context& default_context() {
+  static const Context context = context_from_environment();
+  return context;
+}
+
+}  // namespace swath

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+#include <vector>
+
+#include "swath/context.h"
+
+namespace swath {
+
+// Swath's own scheduler. A caller offers one task to each worker that is free, runs task 0, and
+// then takes back and runs every task that no worker has started. So nobody ever waits for a worker
+// that is asleep, busy for another caller, or left behind by a fork.
+class ThreadPool final : public Scheduler {
+ public:
+  explicit ThreadPool(int threads);
+  ~ThreadPool() override;
+
+  int threads() const override { return static_cast<int>(workers_.size()) + 1; }
+  void run(int count, Task task, void* argument) override;
+
+ private:
+  class Worker;
+
+  std::vector<std::unique_ptr<Worker>> workers_;
+  pid_t owner_process_;
+};
+
+}  // namespace swath

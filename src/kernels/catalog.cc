@@ -1,0 +1,32 @@
+// Every kernel family, for `swath kernels`.
+#include "kernels/activation/activation.h"
+#include "kernels/copy/copy.h"
+#include "kernels/peak/peak.h"
+#include "swath/machine.h"
+
+namespace swath {
+namespace {
+
+template <class Family>
+KernelTable describe(const Context& context) {
+  KernelTable table{Family::kName, {}};
+  kernels::visit_table<Family>([&](const kernels::Kernel<Family>& kernel, Isa isa) {
+    table.kernels.push_back({kernel.name, text(isa), context.state().isas.has(isa)});
+    return false;
+  });
+  return table;
+}
+
+template <class... Families>
+std::vector<KernelTable> describe_all(const Context& context) {
+  return {describe<Families>(context)...};
+}
+
+}  // namespace
+
+std::vector<KernelTable> kernel_tables(const Context& context) {
+  using namespace kernels;
+  return describe_all<ActivationFamily, CopyFamily, PeakFamily>(context);
+}
+
+}  // namespace swath

@@ -1,0 +1,186 @@
+#include "kernels/copy/copy.h"
+
+#include "kernels/simd.h"
+#include "kernels/transpose.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace swath::kernels::SWATH_TIER {
+namespace {
+
+using Pattern = CopyFamily::Pattern;
+
+template <class From, class To>
+void scattered(const CopyBlock& block) {
+  // A copy, since stores through byte pointers could alias `block`.
+  const CopyBlock b = block;
+  for (int64_t row = 0; row < b.rows; ++row) {
+    const std::byte* from = b.from + row * b.from_row_stride;
+    std::byte* to = b.to + row * b.to_row_stride;
+    for (int64_t column = 0; column < b.columns; ++column) {
+      From value;
+      std::memcpy(&value, from + column * b.from_column_stride, sizeof value);
+      const To converted = static_cast<To>(value);
+      std::memcpy(to + column * b.to_column_stride, &converted, sizeof converted);
+    }
+  }
+}
+
+void byte_runs(const CopyBlock& b) {
+  for (int64_t row = 0; row < b.rows; ++row) {
+    std::memcpy(b.to + row * b.to_row_stride, b.from + row * b.from_row_stride,
+                b.columns * b.to_column_stride);
+  }
+}
+
+template <class From, class To>
+void float_runs(const CopyBlock& block) {
+  const CopyBlock b = block;
+  if (std::is_same_v<From, To> && b.columns > 64 * kLanes) return byte_runs(b);
+  for (int64_t row = 0; row < b.rows; ++row) {
+    const auto* from = reinterpret_cast<const From*>(b.from + row * b.from_row_stride);
+    auto* to = reinterpret_cast<To*>(b.to + row * b.to_row_stride);
+    if (b.columns < kLanes) {
+      store_first_floats(load_first_floats(from, b.columns), to, b.columns);
+      continue;
+    }
+    const int64_t last = b.columns - kLanes;
+    for (int64_t i = 0; i < last; i += kLanes) {
+      store_floats(load_floats(kFloats, from + i), kFloats, to + i);
+    }
+    store_floats(load_floats(kFloats, from + last), kFloats, to + last);
+  }
+}
+
+// Three planes to packed pixels, as in a network's first layer.
+template <class From>
+void interleave_three(const From* from, int64_t plane_stride, float* to, int64_t pixels) {
+  for (int64_t next = 0; next < pixels; next += kLanes) {
+    const int64_t i = std::min(next, pixels - kLanes);
+    hn::StoreInterleaved3(load_floats(kFloats, from + i),
+                          load_floats(kFloats, from + plane_stride + i),
+                          load_floats(kFloats, from + 2 * plane_stride + i), kFloats, to + 3 * i);
+  }
+}
+
+template <class To>
+void deinterleave_three(const float* from, To* to, int64_t plane_stride, int64_t pixels) {
+  for (int64_t next = 0; next < pixels; next += kLanes) {
+    const int64_t i = std::min(next, pixels - kLanes);
+    FloatVec planes[3];
+    hn::LoadInterleaved3(kFloats, from + 3 * i, planes[0], planes[1], planes[2]);
+    SWATH_UNROLL for (int p = 0; p < 3; ++p)
+        store_floats(planes[p], kFloats, to + p * plane_stride + i);
+  }
+}
+
+// Tiles at the edges step back and overlap their neighbours, so no tile is partial.
+template <class From, class To, class D = Floats>
+void transpose(const CopyBlock& block) {
+  constexpr int kWidth = kLanesOf<D>;
+  const auto* from = reinterpret_cast<const From*>(block.from);
+  auto* to = reinterpret_cast<To*>(block.to);
+  const int64_t from_stride = block.from_column_stride / static_cast<int64_t>(sizeof(From));
+  const int64_t to_stride = block.to_row_stride / static_cast<int64_t>(sizeof(To));
+  const int64_t rows = block.rows;
+  const int64_t columns = block.columns;
+
+  if (rows < 4 || columns < kWidth) {
+    if constexpr (kWidth > 4) {
+      return transpose<From, To, hn::Half<D>>(block);
+    } else {
+      if constexpr (std::is_same_v<To, float>) {
+        if (columns == 3 && to_stride == 3 && rows >= kLanes) {
+          return interleave_three(from, from_stride, to, rows);
+        }
+      }
+      if constexpr (std::is_same_v<From, float>) {
+        if (rows == 3 && from_stride == 3 && columns >= kLanes) {
+          return deinterleave_three(from, to, to_stride, columns);
+        }
+      }
+      return scattered<From, To>(block);
+    }
+  }
+
+  // Squares of 16 use up whole cache lines on both sides before moving on.
+  constexpr int64_t kSquare = 16;
+  const auto copy_square = [=](int64_t first_row, int64_t first_column) HWY_ATTR {
+    for (int64_t r = first_row; r < std::min(rows, first_row + kSquare); r += 4) {
+      const int64_t row = std::min(r, rows - 4);
+      for (int64_t c = first_column; c < std::min(columns, first_column + kSquare); c += kWidth) {
+        const int64_t column = std::min(c, columns - kWidth);
+        hn::Vec<D> lines[4];
+        load_four_columns(D(), from + column * from_stride + row, from_stride, lines);
+        SWATH_UNROLL for (int i = 0; i < 4; ++i) {
+          store_floats(lines[i], D(), to + (row + i) * to_stride + column);
+        }
+      }
+    }
+  };
+  // The side with the longer stride is walked along its lines, where the prefetcher can follow.
+  const bool along_source = from_stride > to_stride;
+  const int64_t outer_end = along_source ? columns : rows;
+  const int64_t inner_end = along_source ? rows : columns;
+  for (int64_t outer = 0; outer < outer_end; outer += kSquare) {
+    for (int64_t inner = 0; inner < inner_end; inner += kSquare) {
+      copy_square(along_source ? inner : outer, along_source ? outer : inner);
+    }
+  }
+}
+
+// Moving float32 lanes keeps their bits, so the float32 kernels serve every four-byte type.
+template <class From, class To, Pattern kPattern>
+const char* needs(const CopyFamily::Problem& problem) {
+  if constexpr (std::is_same_v<From, To>) {
+    if (problem.from != problem.to || size_of(problem.from) != sizeof(From))
+      return "its element size";
+  } else {
+    if (problem.from != dtype_of<From>() || problem.to != dtype_of<To>()) return "its conversion";
+  }
+  if (kPattern == Pattern::kScattered || kPattern == problem.pattern) return nullptr;
+  return kPattern == Pattern::kRuns ? "adjacent elements on both sides" : "a transposition";
+}
+
+const char* needs_byte_runs(const CopyFamily::Problem& problem) {
+  if (problem.from != problem.to) return "the same type on both sides";
+  return problem.pattern == Pattern::kRuns ? nullptr : "adjacent elements on both sides";
+}
+
+template <class From, class To>
+constexpr Kernel<CopyFamily> runs_row(const char* name) {
+  return {name, needs<From, To, Pattern::kRuns>, float_runs<From, To>};
+}
+template <class From, class To>
+constexpr Kernel<CopyFamily> transpose_row(const char* name) {
+  return {name, needs<From, To, Pattern::kTranspose>, transpose<From, To>};
+}
+template <class From, class To = From>
+constexpr Kernel<CopyFamily> scattered_row(const char* name) {
+  return {name, needs<From, To, Pattern::kScattered>, scattered<From, To>};
+}
+
+constexpr Kernel<CopyFamily> kRows[] = {
+    runs_row<float, float>("runs_32"),
+    transpose_row<float, float>("transpose_32"),
+    {"runs", needs_byte_runs, byte_runs},
+    runs_row<Float16, float>("runs_from_f16"),
+    runs_row<float, Float16>("runs_to_f16"),
+    runs_row<BFloat16, float>("runs_from_bf16"),
+    runs_row<float, BFloat16>("runs_to_bf16"),
+    transpose_row<Float16, float>("transpose_from_f16"),
+    transpose_row<float, Float16>("transpose_to_f16"),
+    scattered_row<uint8_t>("scattered_8"),
+    scattered_row<uint16_t>("scattered_16"),
+    scattered_row<uint32_t>("scattered_32"),
+    scattered_row<uint64_t>("scattered_64"),
+    scattered_row<Float16, float>("scattered_from_f16"),
+    scattered_row<float, Float16>("scattered_to_f16"),
+    scattered_row<BFloat16, float>("scattered_from_bf16"),
+    scattered_row<float, BFloat16>("scattered_to_bf16"),
+};
+
+}  // namespace
+}  // namespace swath::kernels::SWATH_TIER
+HWY_AFTER_NAMESPACE();
+
+SWATH_EXPORT_ROWS(CopyFamily, kRows);

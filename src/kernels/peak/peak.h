@@ -1,0 +1,16 @@
+// Multiply-adds on registers and nothing else: the yardstick for every other kernel.
+#pragma once
+
+#include "kernels/selection.h"
+
+namespace swath::kernels {
+
+struct PeakFamily {
+  static constexpr const char* kName = "peak";
+  struct Problem {};
+  // Returns how many multiply-adds it did, by adding up `steps` of `unit * unit` in every lane.
+  using Function = double (*)(int steps, float unit);
+};
+SWATH_DECLARE_FAMILY(PeakFamily);
+
+}  // namespace swath::kernels

@@ -1,0 +1,118 @@
+#include "ops/copy.h"
+
+#include "base/strided_loop.h"
+#include "base/views.h"
+#include "cpu/parallel.h"
+#include "kernels/copy/copy.h"
+
+namespace swath::ops {
+namespace {
+
+using kernels::CopyFamily;
+
+constexpr double kCopyCyclesPerElement = 0.5;
+
+// A copy as a list of two-dimensional blocks.
+class BlockCopy {
+ public:
+  BlockCopy(const Context& context, const TensorView& from, const MutableView& to)
+      : loop_({&to, &from}) {
+    kernel_ = kernels::select<CopyFamily>(context, {from.dtype(), to.dtype(), arrange(from, to)})
+                  .function();
+  }
+
+  int64_t blocks() const { return loop_.elements() / (rows() * columns()); }
+  int64_t rows() const { return loop_.length(1); }
+  int64_t columns() const { return loop_.length(0); }
+
+  void run(int64_t block, Interval rows, Interval columns) const {
+    const StridedLoop::Pointers origin = loop_.at(2, block);
+    const auto corner = [&](int operand) {
+      return origin[operand] + rows.begin * loop_.byte_stride(operand, 1) +
+             columns.begin * loop_.byte_stride(operand, 0);
+    };
+    kernel_({corner(0), corner(1), rows.size(), columns.size(), loop_.byte_stride(0, 1),
+             loop_.byte_stride(0, 0), loop_.byte_stride(1, 1), loop_.byte_stride(1, 0)});
+  }
+
+ private:
+  // Makes the rows run along the source's closest axis, where the columns do not.
+  CopyFamily::Pattern arrange(const TensorView& from, const TensorView& to) {
+    using Pattern = CopyFamily::Pattern;
+    const auto adjacent = [&](int axis) {
+      return loop_.byte_stride(1, axis) == size_of(from.dtype());
+    };
+    if (loop_.byte_stride(0, 0) != size_of(to.dtype())) return Pattern::kScattered;
+    if (adjacent(0)) return Pattern::kRuns;
+    for (int axis = 1; axis < loop_.rank(); ++axis) {
+      if (!adjacent(axis)) continue;
+      loop_.swap_axes(1, axis);
+      return Pattern::kTranspose;
+    }
+    return Pattern::kScattered;
+  }
+
+  StridedLoop loop_;
+  CopyFamily::Function kernel_;
+};
+
+Strides strides_in_order(const Shape& shape, const Dims& order) {
+  return order.rank() == 0 ? dense_strides(shape) : dense_strides(shape, order);
+}
+
+bool has_form(const TensorView& view, DType dtype, const Dims& order) {
+  return view.dtype() == dtype && (order.rank() == 0 ? view : transposed(view, order)).is_dense();
+}
+
+// The view itself with canonical strides, or a view of new scratch space.
+MutableView in_form(const TensorView& view, DType dtype, const Dims& order,
+                    std::optional<Scratch>& scratch) {
+  const TensorInfo info{dtype, view.shape()};
+  void* data = has_form(view, dtype, order) ? const_cast<void*>(view.data())
+                                            : scratch.emplace(info.bytes()).data();
+  return {data, info, strides_in_order(info.shape, order)};
+}
+
+}  // namespace
+
+void copy_here(const Context& context, const TensorView& from, const MutableView& to) {
+  if (to.elements() == 0) return;
+  const BlockCopy plan(context, from, to);
+  for (int64_t block = 0, count = plan.blocks(); block < count; ++block) {
+    plan.run(block, {0, plan.rows()}, {0, plan.columns()});
+  }
+}
+
+void copy(const Context& context, const TensorView& from, const MutableView& to) {
+  if (to.elements() == 0) return;
+  const BlockCopy plan(context, from, to);
+  const double cycles = static_cast<double>(to.elements()) * kCopyCyclesPerElement;
+  const int64_t cuts = ceil_div(task_count(context, cycles), plan.blocks());
+  const int64_t pieces = plan.blocks() * cuts;
+  parallel_ranges(context, pieces, cycles / static_cast<double>(pieces), [&](Interval range) {
+    for (int64_t piece = range.begin; piece < range.end; ++piece) {
+      Interval rows{0, plan.rows()};
+      Interval columns{0, plan.columns()};
+      Interval& longer = rows.size() > columns.size() ? rows : columns;
+      longer = even_part(longer.size(), cuts, piece % cuts);
+      if (longer.size() > 0) plan.run(piece / cuts, rows, columns);
+    }
+  });
+}
+
+DenseInput::DenseInput(const Context& context, const TensorView& view, DType dtype,
+                       const Dims& order) {
+  const MutableView dense = in_form(view, dtype, order, scratch_);
+  if (scratch_) copy(context, view, dense);
+  view_ = dense;
+}
+
+DenseOutput::DenseOutput(const Context& context, const MutableView& view, DType dtype,
+                         const Dims& order)
+    : context_(context), destination_(view), view_(in_form(view, dtype, order, scratch_)) {}
+
+void DenseOutput::finish() const {
+  if (scratch_) copy(context_, view_, destination_);
+}
+
+}  // namespace swath::ops

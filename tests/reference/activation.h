@@ -1,0 +1,11 @@
+#pragma once
+
+#include "reference/array.h"
+#include "swath/activation.h"
+
+namespace swath::reference {
+
+// `x` carries the error of whatever computed it, which the function passes on.
+Expected activate(const Expected& x, const Activation& activation);
+
+}  // namespace swath::reference
