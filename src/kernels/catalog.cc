@@ -17,16 +17,15 @@ KernelTable describe(const Context& context) {
   return table;
 }
 
-template <class... Families>
-std::vector<KernelTable> describe_all(const Context& context) {
-  return {describe<Families>(context)...};
-}
-
 }  // namespace
 
 std::vector<KernelTable> kernel_tables(const Context& context) {
   using namespace kernels;
-  return describe_all<ActivationFamily, CopyFamily, PeakFamily>(context);
+  return {
+      describe<ActivationFamily>(context),
+      describe<CopyFamily>(context),
+      describe<PeakFamily>(context),
+  };
 }
 
 }  // namespace swath

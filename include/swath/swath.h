@@ -1,0 +1,8 @@
+// Everything in Swath.
+#pragma once
+
+#include "swath/activation.h"
+#include "swath/context.h"
+#include "swath/machine.h"
+#include "swath/tensor.h"
+#include "swath/window.h"
