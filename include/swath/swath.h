@@ -3,6 +3,7 @@
 
 #include "swath/activation.h"
 #include "swath/context.h"
+#include "swath/image.h"
 #include "swath/machine.h"
 #include "swath/tensor.h"
 #include "swath/window.h"

@@ -73,6 +73,26 @@ Activation Conversion<Activation>::from(nb::handle value, ArrayBuffer&) {
   return {convert<ActivationKind>(value[0]), parameters[0], parameters[1]};
 }
 
+Size Conversion<Size>::from(nb::handle value, ArrayBuffer&) {
+  if (!is_sequence(value) || nb::len(value) != 2) {
+    refuse_argument("a size must be (height, width)", value);
+  }
+  return {whole_number(value[0]), whole_number(value[1])};
+}
+
+Fill Conversion<Fill>::from(nb::handle value, ArrayBuffer&) {
+  Fill fill;
+  const auto append = [&](nb::handle item) {
+    return nb::try_cast(item, fill.values.emplace_back());
+  };
+  bool valid = is_sequence(value) ? nb::len(value) > 0 : append(value);
+  if (is_sequence(value)) {
+    for (const nb::handle item : value) valid = valid && append(item);
+  }
+  if (!valid) refuse_argument("a pixel value must be a number, or one for each channel", value);
+  return fill;
+}
+
 ContextArgument Conversion<ContextArgument>::from(nb::handle value, ArrayBuffer&) {
   if (value.is_none()) return {&default_context()};
   if (!nb::isinstance<Context>(value)) refuse_argument("context must be a swath.Context", value);

@@ -1,0 +1,59 @@
+// The argument checks and views that the image functions share.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+#include "base/border.h"
+#include "base/check.h"
+#include "base/views.h"
+#include "swath/image.h"
+
+namespace swath::image {
+
+struct ImageShape {
+  int64_t height, width;
+  int64_t channels;  // 1 for HW
+
+  Size size() const { return {height, width}; }
+};
+
+// Refuses anything but an addressable HW or HWC array of one of the `allowed` types. An empty list
+// allows every type.
+ImageShape check_image(std::string_view op, const TensorInfo& image,
+                       std::initializer_list<DType> allowed = {},
+                       std::string_view argument = "image");
+
+// Refuses a negative side.
+void require_size(std::string_view op, std::string_view argument, Size size);
+
+// Refuses a fill that has neither one value nor one for each channel.
+void require_fill(std::string_view op, const Fill& fill, int64_t channels);
+
+// Refuses an interpolation, border or other named option that `op` lacks.
+template <NamedEnum Enum>
+void require_option(std::string_view op, Enum value, std::initializer_list<Enum> allowed) {
+  if (std::find(allowed.begin(), allowed.end(), value) != allowed.end()) return;
+  std::string choices;
+  for (const Enum choice : allowed) choices += text(choices.empty() ? "" : ", ", choice);
+  fail(op, ": ", names_of(value).subject, " is '", value, "'; the choices are ", choices);
+}
+
+// The type, rank and channels of `image` at another size.
+TensorInfo with_size(const TensorInfo& image, Size size);
+
+// Writes one pixel of `fill` as `dtype`. Integers round to even and saturate; NaN becomes zero.
+void write_fill(const Fill& fill, DType dtype, int64_t channels, void* pixel);
+
+// An HW view gains a channel axis.
+template <class View>
+View as_hwc(const View& image) {
+  if (image.rank() == 3) return image;
+  return reframed(image, with_axis(image.shape(), 2, 1), with_axis(image.strides(), 2, 1));
+}
+
+// Whether each row's elements follow each other in memory. Rows may be any distance apart.
+bool has_dense_rows(const TensorView& image);
+
+}  // namespace swath::image
