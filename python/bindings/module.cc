@@ -21,6 +21,7 @@ void bind_filters(nb::module_& module);
 void bind_pixels(nb::module_& module);
 void bind_normalization(nb::module_& module);
 void bind_signal(nb::module_& module);
+void bind_shuffle(nb::module_& module);
 void bind_detection(nb::module_& module);
 void bind_quantization(nb::module_& module);
 
@@ -64,6 +65,7 @@ NB_MODULE(_swath, module) {
   bind_pixels(module);
   bind_normalization(module);
   bind_signal(module);
+  bind_shuffle(module);
   bind_detection(module);
   bind_quantization(module);
 }
