@@ -2,7 +2,10 @@ cmake_minimum_required(VERSION 3.22)
 project(swath VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Neural-network and image operators for Arm and x86 CPUs")
 
-option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
+  option(BUILD_SHARED_LIBS "Build libswath.so rather than libswath.a" ON)
+endif()
 option(SWATH_BUILD_CLI "Build the swath command" ${PROJECT_IS_TOP_LEVEL})
 option(SWATH_BUILD_EXAMPLES "Build the examples" OFF)
 option(SWATH_BUILD_BENCH "Build the C++ benchmarks" OFF)
@@ -26,6 +29,14 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra -Wno-psabi -Wno-missing-field-initializers -ffp-contract=off
                     $<$<BOOL:${SWATH_WERROR}>:-Werror>)
 
+# Most of a small file's compile time goes in parsing these, so each target precompiles them.
+# That would defeat a compiler cache.
+set(swath_standard_headers <algorithm> <array> <atomic> <cmath> <cstring> <functional> <map>
+    <memory> <mutex> <optional> <span> <stdexcept> <string> <unordered_map> <variant> <vector>)
+if(CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 add_subdirectory(src)
@@ -43,7 +54,7 @@ endif()
 if(SWATH_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
-if(BUILD_TESTING)
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -26,7 +26,8 @@ list(FILTER sources EXCLUDE REGEX "_simd\\.cc$")
 
 add_library(swath_portable OBJECT ${sources})
 target_link_libraries(swath_portable PRIVATE swath_internal)
-set_source_files_properties(ops/machine.cc PROPERTIES
+target_precompile_headers(swath_portable PRIVATE ${swath_standard_headers})
+set_source_files_properties(ops/machine.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SWATH_VERSION="${PROJECT_VERSION}")
 set(objects $<TARGET_OBJECTS:swath_portable>)
 
@@ -44,13 +45,22 @@ foreach(tier IN LISTS highway_tiers)
     HWY_COMPILE_ONLY_STATIC SWATH_TIER=${name} SWATH_TIER_ISA=${isa}
     $<$<NOT:$<STREQUAL:${name},neon>>:HWY_BASELINE_TARGETS=${target} SWATH_HWY_TARGET=${target}>
     $<$<STREQUAL:${name},sse4>:HWY_DISABLE_PCLMUL_AES>)
+  target_precompile_headers(swath_${name} PRIVATE ${swath_standard_headers} <hwy/highway.h>)
+  if(name STREQUAL avx512 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC warns about its own intrinsics, and a precompiled header loses Highway's pragma for that.
+    target_compile_options(swath_${name} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
   list(APPEND objects $<TARGET_OBJECTS:swath_${name}>)
 endforeach()
 
-add_library(swath SHARED ${objects})
+add_library(swath ${objects})
 add_library(swath::swath ALIAS swath)
 set_target_properties(swath PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR})
+if(BUILD_SHARED_LIBS)
+  target_link_options(swath PRIVATE LINKER:--no-undefined
+                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
 
 # The tests link this to reach internals, and the Python module to stand alone.
 add_library(swath_static STATIC EXCLUDE_FROM_ALL ${objects})

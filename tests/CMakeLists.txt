@@ -1,12 +1,30 @@
-swath_find_package(GTest libgtest-dev)
+if(CMAKE_CROSSCOMPILING)
+  # GoogleTest is rarely installed for the target, but Debian ships its source.
+  find_path(SWATH_GOOGLETEST_DIR src/gtest-all.cc PATHS /usr/src/googletest/googletest
+            NO_CMAKE_FIND_ROOT_PATH)
+  if(NOT SWATH_GOOGLETEST_DIR)
+    swath_missing("GoogleTest's source" googletest)
+  endif()
+  add_library(gtest_main STATIC ${SWATH_GOOGLETEST_DIR}/src/gtest-all.cc
+              ${SWATH_GOOGLETEST_DIR}/src/gtest_main.cc)
+  target_include_directories(gtest_main SYSTEM PUBLIC ${SWATH_GOOGLETEST_DIR}/include
+                             PRIVATE ${SWATH_GOOGLETEST_DIR})
+  target_compile_options(gtest_main PRIVATE -O0)
+  add_library(GTest::gtest_main ALIAS gtest_main)
+else()
+  swath_find_package(GTest libgtest-dev)
+endif()
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cc reference/*.cc)
+add_library(swath_test_support OBJECT ${support})
+target_include_directories(swath_test_support PUBLIC .)
+target_link_libraries(swath_test_support PUBLIC swath_static swath_internal GTest::gtest_main)
+target_precompile_headers(swath_test_support PUBLIC ${swath_standard_headers} <gtest/gtest.h>)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
-file(GLOB support CONFIGURE_DEPENDS support/*.cc reference/*.cc)
-
-add_executable(swath_tests ${sources} ${support})
-target_include_directories(swath_tests PRIVATE .)
-target_link_libraries(swath_tests PRIVATE swath_static swath_internal GTest::gtest_main)
+add_executable(swath_tests ${sources})
+target_link_libraries(swath_tests PRIVATE swath_test_support)
 # The time goes in the references and the library; optimising the tests would only slow the build.
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(swath_tests PRIVATE -O0)
 
 add_test(NAME swath_tests COMMAND swath_tests)

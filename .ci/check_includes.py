@@ -1,0 +1,45 @@
+"""Checks that every #include points down the list of layers."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# Highest first. A folder may include its own row, the rows below and the public headers.
+LAYERS = [["onnx"], ["graph"], ["ops", "image"], ["kernels"], ["cpu"], ["base"]]
+DEPTH = {folder: depth for depth, row in enumerate(LAYERS) for folder in row}
+# These see the public headers only.
+OUTSIDE = ["include", "cli", "python", "examples"]
+# The one folder that may use each third-party library.
+CONFINED = {"hwy": "src/kernels", "protozero": "src/onnx"}
+
+
+def objection(source: Path, header: str) -> str | None:
+    """Why `source`, relative to the root, may not include `header`."""
+    folder = header.split("/")[0]
+    if folder == "..":
+        return "name headers from the include path"
+    if folder in CONFINED and not source.is_relative_to(CONFINED[folder]):
+        return f"only {CONFINED[folder]}/ may use it"
+    if folder not in DEPTH:
+        return None
+    if source.parts[0] in OUTSIDE:
+        return f"{source.parts[0]}/ sees include/swath/ only"
+    if DEPTH[folder] < DEPTH[source.parts[1]]:
+        return f"src/{folder}/ is above src/{source.parts[1]}/"
+    return None
+
+
+def faults(root: Path) -> Iterator[str]:
+    for top in ["src", *OUTSIDE]:
+        for path in sorted([*(root / top).rglob("*.h"), *(root / top).rglob("*.cc")]):
+            source = path.relative_to(root)
+            for header in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', path.read_text(), re.M):
+                if reason := objection(source, header):
+                    yield f"{source}: includes {header}, but {reason}"
+
+
+if __name__ == "__main__":
+    sys.exit("\n".join(faults(ROOT)) or None)
