@@ -1,7 +1,47 @@
-#include <nanobind/nanobind.h>
+#include <nanobind/stl/vector.h>
+
+#include <deque>
+
+#include "frames.h"
 
 namespace swath::python {
+namespace {
 
-void bind_color(nanobind::module_&) {}
+nb::object merge(const nb::sequence& planes, nb::handle out, ContextArgument context) {
+  std::deque<ArrayBuffer> buffers;
+  std::vector<TensorView> views;
+  for (const nb::handle plane : planes) views.push_back(buffers.emplace_back().read(plane));
+  if (out.is_none()) return to_numpy(without_gil([&] { return merge_channels(context, views); }));
+  const MutableView image = buffers.emplace_back().write(out);
+  without_gil([&] { merge_channels(context, views, image); });
+  return nb::borrow(out);
+}
+
+}  // namespace
+
+void bind_color(nb::module_& module) {
+  module.def(
+      "convert_color",
+      [](nb::handle frame, PixelFormat source, PixelFormat target, ColorMatrix matrix,
+         ColorRange range, nb::handle out, ContextArgument context) {
+        return run_operator(ConvertColor(context, source, target, {matrix, range}), out,
+                            FrameBuffers().read(frame, source));
+      },
+      "frame"_a, "source"_a, "target"_a, nb::kw_only(), "matrix"_a = "bt601", "range"_a = "limited",
+      "out"_a = nb::none(), "context"_a = nb::none(),
+      "Converts between \"rgb\", \"bgr\", \"rgba\", \"bgra\", \"gray\" and, on one side at most,\n"
+      "\"nv12\", \"nv21\", \"i420\" or \"yuyv\". A YUV frame is one array or a tuple of its "
+      "planes.\n\n"
+      "`matrix` is \"bt601\" or \"bt709\", and `range` is \"limited\" or \"full\".");
+  module.def(
+      "split_channels",
+      [](const TensorView& image, ContextArgument context) {
+        return without_gil([&] { return split_channels(context, image); });
+      },
+      "image"_a, nb::kw_only(), "context"_a = nb::none(),
+      "A list of new HW arrays, one for each channel of an HWC image.");
+  module.def("merge_channels", merge, "planes"_a, nb::kw_only(), "out"_a = nb::none(),
+             "context"_a = nb::none(), "An HWC image from HW planes of one type and size.");
+}
 
 }  // namespace swath::python

@@ -1,7 +1,125 @@
-#include <nanobind/nanobind.h>
+#include "swath/preprocess.h"
+
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "frames.h"
 
 namespace swath::python {
+namespace {
 
-void bind_preprocess(nanobind::module_&) {}
+std::optional<Rect> crop_of(const std::optional<Dims>& crop) {
+  if (!crop) return {};
+  if (crop->rank() != 4) {
+    throw Error("preprocess: crop is " + to_string(*crop) +
+                "; it must be (top, left, height, width)");
+  }
+  return Rect{(*crop)[0], (*crop)[1], (*crop)[2], (*crop)[3]};
+}
+
+void construct(Preprocess* self, Size size, PixelFormat source, ColorMatrix matrix,
+               ColorRange range, Fit fit, double crop_fraction, Interpolation interpolation,
+               bool antialias, PixelFormat target, const Fill& fill, const Fill& scale,
+               const Fill& mean, const Fill& deviation, Layout layout, DType dtype,
+               std::optional<std::pair<float, int32_t>> quantization, ContextArgument context) {
+  PreprocessOptions options{.source = source,
+                            .color = {matrix, range},
+                            .fit = fit,
+                            .crop_fraction = crop_fraction,
+                            .interpolation = interpolation,
+                            .antialias = antialias,
+                            .target = target,
+                            .fill = fill,
+                            .scale = scale,
+                            .mean = mean,
+                            .std = deviation,
+                            .layout = layout,
+                            .dtype = dtype};
+  if (quantization) options.quantization = {quantization->first, quantization->second};
+  new (self) Preprocess(context, size, options);
+}
+
+nb::object call(const Preprocess& self, nb::handle planes, std::optional<Dims> rectangle,
+                nb::handle out) {
+  FrameBuffers buffers;
+  const Frame frame = buffers.read(planes, self.options().source);
+  const std::optional<Rect> crop = crop_of(rectangle);
+  const nb::object result =
+      out.is_none() ? to_numpy(Tensor(self.validate(frame.info(), crop).value())) : nb::borrow(out);
+  ArrayBuffer buffer;
+  const MutableView output = buffer.write(result);
+  without_gil([&] { self.run(frame, output, crop); });
+  return result;
+}
+
+// A context cannot cross to another process, so the copy takes the default one.
+nb::tuple reduce(const Preprocess& self) {
+  const PreprocessOptions& o = self.options();
+  const nb::object make =
+      nb::module_::import_("functools")
+          .attr("partial")(
+              nb::type<Preprocess>(), "source"_a = to_string(o.source),
+              "matrix"_a = to_string(o.color.matrix), "range"_a = to_string(o.color.range),
+              "fit"_a = to_string(o.fit), "crop_fraction"_a = o.crop_fraction,
+              "interpolation"_a = to_string(o.interpolation), "antialias"_a = o.antialias,
+              "target"_a = to_string(o.target), "fill"_a = o.fill.values,
+              "scale"_a = o.scale.values, "mean"_a = o.mean.values, "std"_a = o.std.values,
+              "layout"_a = to_string(o.layout), "dtype"_a = to_string(o.dtype),
+              "quantization"_a = std::pair(o.quantization.scale, o.quantization.zero_point));
+  return nb::make_tuple(make, nb::make_tuple(std::pair(self.size().height, self.size().width)));
+}
+
+Tensor transform_places(const FrameTransform& self, nb::handle places) {
+  ArrayBuffer buffer;
+  const Tensor result = Tensor::copy_of(
+      buffer.read(nb::module_::import_("numpy").attr("asarray")(places, "float64")));
+  if (result.rank() == 0 || result.shape().back() % 2 != 0) {
+    refuse_argument("the last axis must hold (x, y) pairs, such as (x1, y1, x2, y2)", places);
+  }
+  double* values = result.data<double>();
+  for (int64_t i = 0, count = result.elements(); i < count; i += 2) {
+    values[i] = self.x(values[i]);
+    values[i + 1] = self.y(values[i + 1]);
+  }
+  return result;
+}
+
+}  // namespace
+
+void bind_preprocess(nb::module_& module) {
+  nb::class_<FrameTransform>(module, "FrameTransform",
+                             "Takes places in a `Preprocess`'s output back to the frame.")
+      .def_ro("scale_x", &FrameTransform::scale_x)
+      .def_ro("scale_y", &FrameTransform::scale_y)
+      .def_ro("offset_x", &FrameTransform::offset_x)
+      .def_ro("offset_y", &FrameTransform::offset_y)
+      .def("__call__", transform_places, "places"_a,
+           "Maps points (x, y) or boxes (x1, y1, x2, y2) along the last axis, as float64.");
+
+  nb::class_<Preprocess>(
+      module, "Preprocess",
+      "Turns uint8 frames into a network's input of (height, width), in one pass.\n\n"
+      "It converts the colours, corrects the lens with `maps=(map_x, map_y)`, resizes to `fit`\n"
+      "(\"stretch\", \"crop\" or \"letterbox\") and computes `(x * scale - mean) / std`. A uint8 "
+      "or\n"
+      "int8 `dtype` takes `quantization=(scale, zero_point)`.")
+      .def("__init__", construct, "size"_a, nb::kw_only(), "source"_a = "rgb", "matrix"_a = "bt601",
+           "range"_a = "limited", "fit"_a = "stretch", "crop_fraction"_a = 1.0,
+           "interpolation"_a = "linear", "antialias"_a = true, "target"_a = "rgb", "fill"_a = 0,
+           "scale"_a = 1, "mean"_a = 0, "std"_a = 1, "layout"_a = "NCHW", "dtype"_a = "float32",
+           "quantization"_a = nb::none(), "context"_a = nb::none())
+      .def("__call__", call, "frame"_a, nb::kw_only(), "crop"_a = nb::none(), "out"_a = nb::none(),
+           "A batch of one. A YUV frame is one array or a tuple of its planes. `crop` is\n"
+           "(top, left, height, width), and takes that part of the frame in place of the whole.")
+      .def(
+          "transform",
+          [](const Preprocess& self, Size frame_size, std::optional<Dims> crop) {
+            return self.transform(frame_size, crop_of(crop));
+          },
+          "frame_size"_a, nb::kw_only(), "crop"_a = nb::none(),
+          "What maps boxes in the output back to a frame of (height, width).")
+      .def("__reduce__", reduce);
+}
 
 }  // namespace swath::python

@@ -1,0 +1,135 @@
+#include "image/color_converter.h"
+
+#include <cstring>
+#include <limits>
+
+#include "base/dtypes.h"
+
+namespace swath::image {
+namespace {
+
+using namespace kernels;
+using enum PixelFormat;
+
+bool is_blue_first(PixelFormat format) { return format == kBgr || format == kBgra; }
+
+}  // namespace
+
+ColorConverter::ColorConverter(const Context& context, PixelFormat source, PixelFormat target,
+                               DType dtype, const ColorOptions& options)
+    : source_(source),
+      target_(target),
+      element_bytes_(size_of(dtype)),
+      color_(select<ColorFamily>(context, dtype).function()) {
+  const auto channels_kernel = [&](PixelFormat format) {
+    const int64_t channels = is_yuv(format) ? 2 : channels_of(format);
+    return select<ChannelsFamily>(context, {element_bytes_, channels}).function();
+  };
+  if (source != kGray) unpack_ = channels_kernel(source);
+  if (target != kGray) pack_ = channels_kernel(target);
+
+  const bool bt601 = options.matrix == ColorMatrix::kBt601;
+  const float red = bt601 ? 0.299F : 0.2126F;
+  const float blue = bt601 ? 0.114F : 0.0722F;
+  const float green = 1 - red - blue;
+  const bool limited = options.range == ColorRange::kLimited && (is_yuv(source) || is_yuv(target));
+  const float black = limited ? 16 : 0;
+  const float y = limited ? 219.0F / 255 : 1;
+  const float u = (limited ? 112.0F / 255 : 0.5F) / (1 - blue);  // times B - Y
+  const float v = (limited ? 112.0F / 255 : 0.5F) / (1 - red);   // times R - Y
+  gains_ = {black, 1 / y, 1 / v, -blue / green / u, -red / green / v, 1 / u};
+  blue_chroma_ = {{-red * u, -green * u, (1 - blue) * u}, 128};
+  red_chroma_ = {{(1 - red) * v, -green * v, -blue * v}, 128};
+  // Grey from YUV is Y alone, with its gain in thirds because a weight must be below one.
+  luma_ = is_yuv(source) ? ColorMix{{1 / y / 3, 1 / y / 3, 1 / y / 3}, -black / y}
+                         : ColorMix{{red * y, green * y, blue * y}, black};
+
+  visit_dtype_among<uint8_t, uint16_t, float>(dtype, [&]<class T>(T) {
+    std::fill_n(reinterpret_cast<T*>(opaque_), kChunkBytes / sizeof(T),
+                std::is_integral_v<T> ? std::numeric_limits<T>::max() : T{1});
+  });
+}
+
+// The first column is even.
+PlaneRuns ColorConverter::yuv_planes(const PlaneRuns& row, Interval columns, Chunk& chunk) const {
+  const int64_t x = columns.begin;
+  if (source_ == kI420) return {row[0] + x, row[1] + x / 2, row[2] + x / 2};
+  const int64_t pairs = ceil_div(columns.size(), 2);
+  const bool packed = source_ == kYuyv;
+  if (packed) unpack_.split(row[0] + 2 * x, {chunk.yuv[0], chunk.chroma_pairs}, 2 * pairs);
+  if (target_ != kGray) {
+    unpack_.split(packed ? chunk.chroma_pairs : row[1] + x, {chunk.yuv[1], chunk.yuv[2]}, pairs);
+  }
+  const int u = source_ == kNv21 ? 2 : 1;
+  return {packed ? chunk.yuv[0] : row[0] + x, chunk.yuv[u], chunk.yuv[3 - u]};
+}
+
+PlaneRuns ColorConverter::rgba_planes(const PlaneRuns& row, Interval columns, Chunk& chunk) const {
+  MutablePlaneRuns own{chunk.rgba[0], chunk.rgba[1], chunk.rgba[2], chunk.rgba[3]};
+  if (is_yuv(source_)) {
+    const int64_t odd = columns.begin % 2;
+    const PlaneRuns yuv = yuv_planes(row, {columns.begin - odd, columns.end}, chunk);
+    if (target_ == kGray) return {yuv[0] + odd, yuv[0] + odd, yuv[0] + odd};
+    color_.decode(yuv, own, columns.size() + odd, gains_);
+    return {own[0] + odd, own[1] + odd, own[2] + odd, opaque_};
+  }
+  const std::byte* first = row[0] + columns.begin * channels_of(source_) * element_bytes_;
+  if (source_ == kGray) return {first, first, first, opaque_};
+  unpack_.split(first, own, columns.size());
+  if (is_blue_first(source_)) std::swap(own[0], own[2]);
+  return {own[0], own[1], own[2], channels_of(source_) == 4 ? own[3] : opaque_};
+}
+
+void ColorConverter::convert(const PlaneRuns& row, Interval columns, std::byte* to) const {
+  const int64_t pixel_bytes = channels_of(target_) * element_bytes_;
+  if (source_ == target_) {
+    std::memcpy(to, row[0] + columns.begin * pixel_bytes, columns.size() * pixel_bytes);
+    return;
+  }
+  Chunk chunk;
+  const int64_t step = kChunkBytes / element_bytes_;
+  for (int64_t x = columns.begin; x < columns.end;) {
+    // After an odd start, the chunks that follow start on a chroma pair.
+    const int64_t odd = is_yuv(source_) ? x % 2 : 0;
+    const Interval part{x, std::min(x + step - odd, columns.end)};
+    PlaneRuns planes = rgba_planes(row, part, chunk);
+    if (is_blue_first(target_)) std::swap(planes[0], planes[2]);
+    if (target_ == kGray) {
+      color_.mix(planes, to, part.size(), luma_);
+    } else {
+      pack_.merge(planes, to, part.size());
+    }
+    x = part.end;
+    to += part.size() * pixel_bytes;
+  }
+}
+
+void ColorConverter::encode(const PlaneRuns (&rows)[2], int64_t width,
+                            const MutablePlaneRuns (&to)[2]) const {
+  Chunk chunks[2];
+  Chunk& spare = chunks[0];
+  const bool packed = target_ == kYuyv;
+  for (int64_t x = 0; x < width; x += kChunkBytes) {
+    const Interval part{x, std::min(x + kChunkBytes, width)};
+    const int64_t pairs = part.size() / 2;
+    const PlaneRuns upper = rgba_planes(rows[0], part, chunks[0]);
+    const PlaneRuns lower = packed ? upper : rgba_planes(rows[1], part, chunks[1]);
+    color_.mix(upper, packed ? spare.yuv[0] : to[0][0] + x, part.size(), luma_);
+    if (!packed) color_.mix(lower, to[1][0] + x, part.size(), luma_);
+
+    auto& mean = chunks[1].yuv;
+    for (int c = 0; c < 3; ++c) color_.halve(upper[c], lower[c], mean[c], pairs);
+    const bool planar = target_ == kI420;
+    std::byte* u = planar ? to[0][1] + x / 2 : spare.yuv[1];
+    std::byte* v = planar ? to[0][2] + x / 2 : spare.yuv[2];
+    color_.mix({mean[0], mean[1], mean[2]}, u, pairs, blue_chroma_);
+    color_.mix({mean[0], mean[1], mean[2]}, v, pairs, red_chroma_);
+    if (planar) continue;
+
+    if (target_ == kNv21) std::swap(u, v);
+    pack_.merge({u, v}, packed ? spare.chroma_pairs : to[0][1] + x, pairs);
+    if (packed) pack_.merge({spare.yuv[0], spare.chroma_pairs}, to[0][0] + 2 * x, part.size());
+  }
+}
+
+}  // namespace swath::image

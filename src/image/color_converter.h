@@ -1,0 +1,42 @@
+// Converts rows from one pixel format to another, a chunk at a time so that the planes between the
+// kernels stay in the first-level cache.
+#pragma once
+
+#include "base/arithmetic.h"
+#include "image/frame.h"
+
+namespace swath::image {
+
+// Never allocates. At most one of the formats is YUV.
+class ColorConverter {
+ public:
+  ColorConverter(const Context& context, PixelFormat source, PixelFormat target, DType dtype,
+                 const ColorOptions& options);
+
+  // For a target that is not YUV. `to` is where the first of the columns goes.
+  void convert(const kernels::PlaneRuns& row, Interval columns, std::byte* to) const;
+
+  // For a YUV target: two rows that share their chroma, or for YUYV one row twice.
+  void encode(const kernels::PlaneRuns (&rows)[2], int64_t width,
+              const kernels::MutablePlaneRuns (&to)[2]) const;
+
+ private:
+  static constexpr int64_t kChunkBytes = 512;
+  using Run = std::byte[kChunkBytes];
+  struct alignas(64) Chunk {
+    Run rgba[4], yuv[3], chroma_pairs;
+  };
+
+  kernels::PlaneRuns yuv_planes(const kernels::PlaneRuns& row, Interval columns, Chunk&) const;
+  kernels::PlaneRuns rgba_planes(const kernels::PlaneRuns& row, Interval columns, Chunk&) const;
+
+  PixelFormat source_, target_;
+  int64_t element_bytes_;
+  kernels::ColorFamily::Function color_;
+  kernels::ChannelsFamily::Function unpack_{}, pack_{};
+  kernels::YuvGains gains_;
+  kernels::ColorMix luma_, blue_chroma_, red_chroma_;
+  alignas(64) Run opaque_;
+};
+
+}  // namespace swath::image

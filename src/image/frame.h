@@ -1,0 +1,48 @@
+// Where the rows of each pixel format lie in memory.
+#pragma once
+
+#include <optional>
+
+#include "kernels/color/color.h"
+#include "ops/copy.h"
+#include "swath/color.h"
+
+namespace swath::image {
+
+constexpr bool is_yuv(PixelFormat format) { return format >= PixelFormat::kNv12; }
+constexpr bool is_420(PixelFormat format) { return is_yuv(format) && format != PixelFormat::kYuyv; }
+
+// Of the first plane.
+constexpr int64_t channels_of(PixelFormat format) {
+  constexpr int8_t kChannels[] = {3, 3, 4, 4, 1, 1, 1, 1, 2};
+  return kChannels[static_cast<size_t>(format)];
+}
+
+// Refuses values that are not among the enums' own.
+void require_color_options(std::string_view op, PixelFormat format, const ColorOptions& options);
+
+// Refuses planes that do not make a frame of `format`, and returns its size in pixels.
+Size check_frame(std::string_view op, PixelFormat format, const FrameInfo& frame);
+
+// A frame as one array.
+TensorInfo frame_array(std::string_view op, PixelFormat format, DType dtype, Size size);
+
+// The rows of a checked frame that is not empty. A plane whose rows are not dense is copied first.
+class FrameRows {
+ public:
+  FrameRows(const Context& context, PixelFormat format, const Frame& frame, Size size);
+
+  // Where each plane's data for image row `y` starts.
+  kernels::PlaneRuns operator[](int64_t y) const {
+    const int64_t half = y / 2;
+    return {origins_[0] + y * strides_[0], origins_[1] + half * strides_[1],
+            origins_[2] + half * strides_[2]};
+  }
+
+ private:
+  std::optional<ops::DenseInput> copies_[3];
+  const std::byte* origins_[3] = {};
+  int64_t strides_[3] = {};
+};
+
+}  // namespace swath::image

@@ -1,0 +1,74 @@
+// Colour work on runs of pixels. Every conversion is a chain of these: packed channels are split
+// into planes, the arithmetic is on planes, and the results are merged again.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/selection.h"
+
+namespace swath::kernels {
+
+inline constexpr int kMaxPackedChannels = 4;
+using PlaneRuns = std::array<const std::byte*, kMaxPackedChannels>;
+using MutablePlaneRuns = std::array<std::byte*, kMaxPackedChannels>;
+
+// Two to four channels of one, two or four bytes.
+struct ChannelsFamily {
+  static constexpr const char* kName = "channels";
+  struct Problem {
+    int64_t element_bytes, channels;
+  };
+  struct Function {
+    void (*split)(const std::byte* from, const MutablePlaneRuns& to, int64_t pixels);
+    void (*merge)(const PlaneRuns& from, std::byte* to, int64_t pixels);
+  };
+};
+SWATH_DECLARE_FAMILY(ChannelsFamily);
+
+// A weighted sum of three planes. Each weight is below one in magnitude.
+struct ColorMix {
+  float weights[3];
+  float offset;
+};
+
+// RGB = luma_gain * (Y - black) + the other gains times (U - 128) and (V - 128).
+struct YuvGains {
+  float black, luma_gain, v_to_red, u_to_green, v_to_green, u_to_blue;
+};
+
+struct ColorFamily {
+  static constexpr const char* kName = "color";
+  using Problem = DType;
+  // The last two are for uint8 only.
+  struct Function {
+    void (*mix)(const PlaneRuns& from, std::byte* to, int64_t pixels, const ColorMix&);
+    // Each U and V serves two pixels.
+    void (*decode)(const PlaneRuns& yuv, const MutablePlaneRuns& rgb, int64_t pixels,
+                   const YuvGains&);
+    // The means of 2 x 2 blocks.
+    void (*halve)(const std::byte* upper, const std::byte* lower, std::byte* to, int64_t blocks);
+  };
+};
+SWATH_DECLARE_FAMILY(ColorFamily);
+
+// Element `i` becomes `level * gains[i % kPeriod] + biases[i % kPeriod]`. An 8-bit output rounds
+// that, adds the zero point and saturates.
+struct LevelScaling {
+  static constexpr int kPeriod = 48;  // whole vectors and whole RGB pixels
+
+  std::array<float, kPeriod> gains, biases;
+  int32_t zero_point;
+};
+
+struct ScaleLevelsFamily {
+  static constexpr const char* kName = "scale_levels";
+  using Problem = DType;  // of the output
+  // May read up to a period past the last level.
+  using Function = void (*)(const uint8_t* levels, std::byte* to, int64_t count,
+                            const LevelScaling&);
+};
+SWATH_DECLARE_FAMILY(ScaleLevelsFamily);
+
+}  // namespace swath::kernels

@@ -1,0 +1,361 @@
+#include "kernels/resize/resize.h"
+
+#include "kernels/levels.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace swath::kernels::SWATH_TIER {
+namespace {
+
+using Arithmetic = ResizeFamily::Arithmetic;
+
+// Across narrow pixels, each 128-bit block holds the same window of another row. Loads limit the
+// speed, so vectors of more than two blocks would gain nothing.
+using Block = hn::Full128<uint8_t>;
+using Blocks = hn::CappedTag<uint8_t, 2 * kResizeWindowBytes>;
+constexpr int kRowsPerVector = kLanesOf<Blocks> / kResizeWindowBytes;
+constexpr int kRowVectors = kResizeRowsAtOnce / kRowsPerVector;
+
+template <class T = uint8_t>
+HWY_INLINE const T* as(const std::byte* bytes) {
+  return reinterpret_cast<const T*>(bytes);
+}
+
+template <class T = uint8_t>
+HWY_INLINE T* as(std::byte* bytes) {
+  return reinterpret_cast<T*>(bytes);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> load_windows(D d, const std::byte* const* rows, int64_t offset) {
+  if constexpr (kLanesOf<D> == kResizeWindowBytes) {
+    return hn::LoadU(d, as(rows[0] + offset));
+  } else {
+    return hn::Combine(d, load_windows(Block(), rows + 1, offset),
+                       load_windows(Block(), rows, offset));
+  }
+}
+
+// Piece `i` of the vector, `kBytes` long, goes to `to + i * stride`.
+template <int kBytes, class D>
+HWY_INLINE void store_pieces(hn::Vec<D> value, D d, std::byte* to, int64_t stride) {
+  if constexpr (kLanesOf<D> == kBytes) {
+    hn::StoreU(value, d, as(to));
+  } else {
+    const hn::Half<D> half;
+    store_pieces<kBytes>(hn::LowerHalf(half, value), half, to, stride);
+    store_pieces<kBytes>(hn::UpperHalf(half, value), half, to + kLanesOf<D> / kBytes / 2 * stride,
+                         stride);
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> repeat_lane_weights(D d, const uint32_t* weights) {
+  return hn::BitCast(d, hn::LoadDup128(hn::Repartition<uint32_t, D>(), weights));
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> repeat_weight(D d, uint32_t weight) {
+  return hn::BitCast(d, hn::Set(hn::Repartition<uint32_t, D>(), weight));
+}
+
+// Sums of products of int16 pairs, in the two registers that Arm needs for them.
+template <class D32>
+struct PairSums {
+  HWY_INLINE PairSums() : first(hn::Zero(D32())), second(first) {}
+
+  template <class V>
+  HWY_INLINE void add(V pairs, V weights) {
+    first = hn::ReorderWidenMulAccumulate(D32(), pairs, weights, first, second);
+  }
+
+  template <int kBits>
+  HWY_INLINE hn::Vec<D32> rounded() const {
+    return hn::ShiftRight<kBits>(hn::RearrangeToOddPlusEven(first, second) +
+                                 hn::Set(D32(), 1 << (kBits - 1)));
+  }
+
+  hn::Vec<D32> first, second;
+};
+
+void pick_narrow(const ResizeAcross& job) {
+  const Block d;
+  const std::byte* const from = job.from[0];
+  std::byte* const to = job.to;
+  for (const ResizeWindow& window : job.windows) {
+    const auto pixels = hn::LoadU(d, as(from + window.from));
+    hn::StoreU(hn::TableLookupBytesOr0(pixels, hn::LoadU(d, window.order)), d, as(to + window.to));
+  }
+}
+
+template <class D>
+HWY_INLINE void pick_pixels(D d, const ResizeAcross& job) {
+  const int64_t bytes = job.pixel_bytes;
+  const int64_t last = bytes - kLanesOf<D>;
+  const uint8_t* const row = as(job.from[0]);
+  uint8_t* to = as(job.to);
+  for (const TapSpan& span : job.spans) {
+    const uint8_t* from = row + span.first * bytes;
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < last; i += kLanesOf<D>) {
+      hn::StoreU(hn::LoadU(d, from + i), d, to + i);
+    }
+    hn::StoreU(hn::LoadU(d, from + last), d, to + last);
+    to += bytes;
+  }
+}
+
+void pick_wide(const ResizeAcross& job) {
+  const hn::ScalableTag<uint8_t> d;
+  if (job.pixel_bytes >= kLanesOf<decltype(d)>) return pick_pixels(d, job);
+  pick_pixels(Block(), job);
+}
+
+// `kSteps` is 0 for any number.
+template <int kSteps>
+HWY_INLINE void fixed_windows(const ResizeAcross job) {
+  const Blocks d8;
+  const hn::Repartition<int16_t, Blocks> d16;
+  using Sums = PairSums<hn::Repartition<int32_t, Blocks>>;
+  constexpr int kShift = kResizeWeightBits - kResizeRowBits;
+  const auto bound = [](float level) {
+    return static_cast<int16_t>(std::clamp(level * (1 << kResizeRowBits), -32768.0F, 32767.0F));
+  };
+  const auto low = hn::Set(d16, bound(job.low));
+  const auto high = hn::Set(d16, bound(job.high));
+  const int64_t steps = kSteps > 0 ? kSteps : job.steps;
+  const uint32_t* weights = job.weights;
+  for (const ResizeWindow& window : job.windows) {
+    const auto order = hn::LoadDup128(d8, window.order);
+    Sums sums[kRowVectors];
+    for (int64_t step = 0, at = window.from; step < steps; ++step, at += 2 * job.pixel_bytes) {
+      const auto weight = repeat_lane_weights(d16, weights);
+      weights += kResizeWindowLanes;
+      SWATH_UNROLL for (int v = 0; v < kRowVectors; ++v) {
+        // Packing two vectors alternates their blocks, so they take alternate rows.
+        const std::byte* rows[] = {job.from[v], job.from[(v + 2) % kResizeRowsAtOnce]};
+        const auto pairs = hn::TableLookupBytesOr0(load_windows(d8, rows, at), order);
+        sums[v].add(hn::BitCast(d16, pairs), weight);
+      }
+    }
+    std::byte* const to = job.to + window.to;
+    SWATH_UNROLL for (int v = 0; v < kRowVectors; v += 2) {
+      const auto packed = hn::ReorderDemote2To(d16, sums[v].template rounded<kShift>(),
+                                               sums[v + 1].template rounded<kShift>());
+      store_pieces<8>(hn::BitCast(d8, hn::Min(hn::Max(packed, low), high)), d8,
+                      to + v * job.to_stride, job.to_stride);
+    }
+  }
+}
+
+void fixed_across(const ResizeAcross& job) {
+  if (job.steps == 1) return fixed_windows<1>(job);
+  if (job.steps == 2) return fixed_windows<2>(job);
+  fixed_windows<0>(job);
+}
+
+template <int kSteps>
+HWY_INLINE void fixed_rows(const ResizeDown& job) {
+  using Shorts = hn::ScalableTag<int16_t>;
+  const Shorts d16;
+  const hn::Rebind<uint8_t, Shorts> d8;
+  constexpr int kShift = kResizeWeightBits + kResizeRowBits;
+  constexpr int kWidth = kLanesOf<Shorts>;
+  // Copies that the stores cannot alias stay in registers.
+  const std::byte* own_rows[2 * kSteps + 1];
+  uint32_t own_weights[kSteps + 1];
+  std::copy_n(job.rows, 2 * kSteps, own_rows);
+  std::copy_n(job.weights, kSteps, own_weights);
+  const std::byte* const* rows = kSteps > 0 ? own_rows : job.rows;
+  const uint32_t* weights = kSteps > 0 ? own_weights : job.weights;
+  const int64_t steps = kSteps > 0 ? kSteps : job.steps;
+
+  const auto levels = [&](int64_t i) HWY_ATTR {
+    PairSums<hn::Repartition<int32_t, Shorts>> lower, upper;
+    for (int64_t step = 0; step < steps; ++step) {
+      const auto a = hn::LoadU(d16, as<int16_t>(rows[2 * step]) + i);
+      const auto b = hn::LoadU(d16, as<int16_t>(rows[2 * step + 1]) + i);
+      const auto weight = repeat_weight(d16, weights[step]);
+      lower.add(hn::InterleaveLower(d16, a, b), weight);
+      upper.add(hn::InterleaveUpper(d16, a, b), weight);
+    }
+    return hn::DemoteTo(
+        d8, hn::ReorderDemote2To(d16, lower.rounded<kShift>(), upper.rounded<kShift>()));
+  };
+  uint8_t* const to = as(job.to);
+  const int64_t last = job.elements - kWidth;
+  if (last < 0) return store_first(levels(0), d8, to, job.elements);
+  for (int64_t i = 0; i < last; i += kWidth) hn::StoreU(levels(i), d8, to + i);
+  hn::StoreU(levels(last), d8, to + last);
+}
+
+void fixed_down(const ResizeDown& job) {
+  if (job.steps == 1) return fixed_rows<1>(job);
+  if (job.steps == 2) return fixed_rows<2>(job);
+  fixed_rows<0>(job);
+}
+
+template <class T>
+void widen(const std::byte* from, float* to, int64_t elements) {
+  const hn::Rebind<T, Floats> d;
+  for (int64_t i = 0; i < elements; i += kLanes) {
+    const T* at = as<T>(from) + i;
+    const auto levels = i + kLanes <= elements ? hn::LoadU(d, at) : load_first(d, at, elements - i);
+    hn::StoreU(levels_to_floats(levels), kFloats, to + i);
+  }
+}
+
+template <int kSteps, bool kBounded>
+HWY_INLINE void float_windows(const ResizeAcross job) {
+  const Blocks d8;
+  const hn::Repartition<float, Blocks> d;
+  const auto low = hn::Set(d, job.low);
+  const auto high = hn::Set(d, job.high);
+  const int64_t steps = kSteps > 0 ? kSteps : job.steps;
+  const uint32_t* weights = job.weights;
+  for (const ResizeWindow& window : job.windows) {
+    const auto order = hn::LoadDup128(d8, window.order);
+    hn::Vec<decltype(d)> sums[kRowVectors];
+    SWATH_UNROLL for (auto& sum : sums) sum = hn::Zero(d);
+    for (int64_t step = 0, at = window.from; step < steps; ++step, at += job.pixel_bytes) {
+      const auto weight = repeat_lane_weights(d, weights);
+      weights += kResizeWindowLanes;
+      // A lane that has run out of taps shuffles in zeros: what lies there may be NaN.
+      const auto live_order = order | hn::BitCast(d8, hn::VecFromMask(d, weight == hn::Zero(d)));
+      SWATH_UNROLL for (int v = 0; v < kRowVectors; ++v) {
+        const auto pixels = load_windows(d8, job.from + v * kRowsPerVector, at);
+        sums[v] = sums[v] + hn::BitCast(d, hn::TableLookupBytesOr0(pixels, live_order)) * weight;
+      }
+    }
+    std::byte* const to = job.to + window.to;
+    SWATH_UNROLL for (int v = 0; v < kRowVectors; ++v) {
+      const auto result = kBounded ? hn::Min(hn::Max(sums[v], low), high) : sums[v];
+      store_pieces<kResizeWindowBytes>(hn::BitCast(d8, result), d8,
+                                       to + v * kRowsPerVector * job.to_stride, job.to_stride);
+    }
+  }
+}
+
+// Only integer images have bounds, so a bounded sum is never NaN.
+HWY_INLINE bool is_bounded(const ResizeAcross& job) { return job.low == 0; }
+
+void float_across_narrow(const ResizeAcross& job) {
+  if (is_bounded(job)) return float_windows<0, true>(job);
+  if (job.steps == 2) return float_windows<2, false>(job);
+  float_windows<0, false>(job);
+}
+
+// Weighted sums of `kVectors` vectors from each of `taps` places.
+template <int kVectors, class Place>
+HWY_INLINE void weigh(const Place& place, const uint32_t* weights, int64_t taps, int64_t at,
+                      FloatVec (&sums)[kVectors]) {
+  SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+    sums[v] = hn::LoadU(kFloats, place(0) + at + v * kLanes) * repeat_weight(kFloats, weights[0]);
+  }
+  for (int64_t tap = 1; tap < taps; ++tap) {
+    const FloatVec weight = repeat_weight(kFloats, weights[tap]);
+    const float* from = place(tap) + at;
+    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+      sums[v] = sums[v] + hn::LoadU(kFloats, from + v * kLanes) * weight;
+    }
+  }
+}
+
+constexpr int kFloatVectors = 4;
+
+void float_across_wide(const ResizeAcross& across) {
+  const ResizeAcross job = across;
+  const int64_t channels = job.pixel_bytes / static_cast<int64_t>(sizeof(float));
+  const FloatVec low = splat(job.low);
+  const FloatVec high = splat(job.high);
+  const uint32_t* weights = job.weights;
+  float* to = as<float>(job.to);
+  for (const TapSpan span : job.spans) {
+    const float* first = as<float>(job.from[0]) + span.first * channels;
+    const auto pixel = [&](int64_t tap) { return first + tap * channels; };
+    int64_t i = 0;
+    for (; i + kFloatVectors * kLanes <= channels && !is_bounded(job);
+         i += kFloatVectors * kLanes) {
+      FloatVec sums[kFloatVectors];
+      weigh(pixel, weights, span.count, i, sums);
+      SWATH_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
+        hn::StoreU(sums[v], kFloats, to + i + v * kLanes);
+      }
+    }
+    for (; i < channels; i += kLanes) {
+      FloatVec sum[1];
+      weigh(pixel, weights, span.count, i, sum);
+      hn::StoreU(clamp(sum[0], low, high), kFloats, to + i);
+    }
+    weights += job.steps;
+    to += channels;
+  }
+}
+
+template <class T>
+void float_down(const ResizeDown& down) {
+  const ResizeDown job = down;
+  const hn::Rebind<T, Floats> d;
+  const auto row = [&](int64_t tap) { return as<float>(job.rows[tap]); };
+  T* const to = as<T>(job.to);
+  int64_t i = 0;
+  for (; i + kFloatVectors * kLanes <= job.elements; i += kFloatVectors * kLanes) {
+    FloatVec sums[kFloatVectors];
+    weigh(row, job.weights, job.steps, i, sums);
+    SWATH_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
+      hn::StoreU(floats_to_levels<T>(sums[v]), d, to + i + v * kLanes);
+    }
+  }
+  for (; i < job.elements; i += kLanes) {
+    const int64_t at = std::max<int64_t>(std::min(i, job.elements - kLanes), 0);
+    FloatVec sum[1];
+    weigh(row, job.weights, job.steps, at, sum);
+    if (job.elements < kLanes) return store_first(floats_to_levels<T>(sum[0]), d, to, job.elements);
+    hn::StoreU(floats_to_levels<T>(sum[0]), d, to + at);
+  }
+}
+
+template <bool kWide>
+const char* needs_width(const ResizeFamily::Problem& problem) {
+  if (problem.wide == kWide) return nullptr;
+  return kWide ? "pixels that fill a vector" : "pixels of a few channels";
+}
+
+template <bool kWide>
+const char* needs_single_taps(const ResizeFamily::Problem& problem) {
+  if (problem.arithmetic != Arithmetic::kNone) return "one source pixel for each output";
+  return needs_width<kWide>(problem);
+}
+
+const char* needs_fixed_point(const ResizeFamily::Problem& problem) {
+  return problem.arithmetic == Arithmetic::kFixed ? nullptr : "uint8, few channels, short filters";
+}
+
+template <class T, bool kWide>
+const char* needs_type(const ResizeFamily::Problem& problem) {
+  return problem.dtype == dtype_of<T>() ? needs_width<kWide>(problem) : "its own element type";
+}
+
+constexpr Kernel<ResizeFamily> kRows[] = {
+    {"pick_narrow", needs_single_taps<false>, {nullptr, pick_narrow, nullptr}},
+    {"pick_wide", needs_single_taps<true>, {nullptr, pick_wide, nullptr}},
+    {"u8_fixed", needs_fixed_point, {nullptr, fixed_across, fixed_down}},
+    {"f32_narrow", needs_type<float, false>, {nullptr, float_across_narrow, float_down<float>}},
+    {"f32_wide", needs_type<float, true>, {nullptr, float_across_wide, float_down<float>}},
+    {"u16_narrow",
+     needs_type<uint16_t, false>,
+     {widen<uint16_t>, float_across_narrow, float_down<uint16_t>}},
+    {"u16_wide",
+     needs_type<uint16_t, true>,
+     {widen<uint16_t>, float_across_wide, float_down<uint16_t>}},
+    {"u8_narrow",
+     needs_type<uint8_t, false>,
+     {widen<uint8_t>, float_across_narrow, float_down<uint8_t>}},
+    {"u8_wide",
+     needs_type<uint8_t, true>,
+     {widen<uint8_t>, float_across_wide, float_down<uint8_t>}},
+};
+
+}  // namespace
+}  // namespace swath::kernels::SWATH_TIER
+HWY_AFTER_NAMESPACE();
+
+SWATH_EXPORT_ROWS(ResizeFamily, kRows);

@@ -1,0 +1,82 @@
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from skimage import data
+
+import swath as sw
+
+MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def pixels(tensor):
+    return tensor[0].transpose(1, 2, 0)
+
+
+def test_defaults_give_an_antialiased_float_batch_of_one():
+    tensor = sw.Preprocess((100, 120))(data.chelsea())
+    assert (tensor.shape, tensor.dtype) == ((1, 3, 100, 120), np.float32)
+    assert np.array_equal(pixels(tensor), sw.resize(data.chelsea(), (100, 120), antialias=True))
+
+
+def test_the_imagenet_recipe_is_within_one_level_of_pillow():
+    options = {"scale": 1 / 255, "mean": MEAN, "std": STD, "interpolation": "cubic"}
+    tensor = sw.Preprocess((224, 224), fit="crop", crop_fraction=0.875, **options)(data.chelsea())
+    resized = Image.fromarray(data.chelsea()).resize((384, 256), Image.Resampling.BICUBIC)
+    levels = (pixels(tensor) * STD + MEAN) * 255
+    assert np.abs(levels - np.asarray(resized)[16:240, 80:304]).max() < 1.001
+
+
+def test_nv12_matches_opencvs_chain():
+    frame = sw.convert_color(data.coffee(), "rgb", "nv12")
+    prepare = sw.Preprocess((90, 160), source="nv12", antialias=False)
+    theirs = cv2.dnn.blobFromImage(cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12), 1, (160, 90))
+    assert np.abs(prepare(frame) - theirs).max() <= 2  # one for the colours, one for the resize
+    assert np.array_equal(prepare((frame[:400], frame[400:])), prepare(frame))
+
+
+@pytest.mark.parametrize("fit", ["stretch", "crop", "letterbox"])
+@pytest.mark.parametrize("crop", [None, (30, 101, 250, 330)])
+def test_transform_takes_a_box_back_to_the_frame(fit, crop):
+    frame = np.zeros((360, 640), np.uint8)
+    frame[120:200, 220:340] = 255
+    prepare = sw.Preprocess((160, 160), source="gray", fit=fit)
+    ys, xs = np.nonzero(prepare(frame, crop=crop)[0, 0] > 127)
+    box = [xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]
+    back = prepare.transform(frame.shape, crop=crop)
+    assert np.abs(back([box]) - [220, 120, 340, 200]).max() <= max(back.scale_x, back.scale_y) / 2
+
+
+def test_fills_one_item_of_the_callers_batch():
+    batch = np.zeros((2, 32, 32, 3), np.float16)
+    prepare = sw.Preprocess((32, 32), layout="NHWC", dtype=np.float16)
+    item = batch[1:]
+    assert prepare(data.chelsea(), out=item) is item
+    assert np.array_equal(item, prepare(data.chelsea()))
+    assert not batch[0].any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"fit": "crop", "crop_fraction": 0.9, "scale": 1 / 255, "mean": MEAN, "std": STD},
+        {"fit": "letterbox", "fill": (1, 2, 3), "target": "bgr", "layout": "NHWC"},
+        {"matrix": "bt709", "range": "full", "dtype": "int8", "quantization": (2, -100)},
+        {"interpolation": "lanczos", "antialias": False},
+    ],
+)
+def test_pickles_by_its_options(options):
+    frame = sw.convert_color(data.coffee(), "rgb", "i420")
+    prepare = sw.Preprocess((48, 48), source="i420", **options)
+    assert np.array_equal(pickle.loads(pickle.dumps(prepare))(frame), prepare(frame))
+
+
+def test_refusals_name_the_cause():
+    with pytest.raises(sw.Error, match="std 0"):
+        sw.Preprocess((8, 8), std=0)
+    with pytest.raises(sw.Error, match="top, left, height, width"):
+        sw.Preprocess((8, 8))(data.chelsea(), crop=(1, 2))
+    with pytest.raises(sw.Error, match="pairs"):
+        sw.Preprocess((8, 8)).transform((8, 8))([1, 2, 3])
