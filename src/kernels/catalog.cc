@@ -1,7 +1,9 @@
 // Every kernel family, for `swath kernels`.
 #include "kernels/activation/activation.h"
+#include "kernels/color/color.h"
 #include "kernels/copy/copy.h"
 #include "kernels/peak/peak.h"
+#include "kernels/resize/resize.h"
 #include "swath/machine.h"
 
 namespace swath {
@@ -23,8 +25,12 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   using namespace kernels;
   return {
       describe<ActivationFamily>(context),
+      describe<ChannelsFamily>(context),
+      describe<ColorFamily>(context),
       describe<CopyFamily>(context),
       describe<PeakFamily>(context),
+      describe<ResizeFamily>(context),
+      describe<ScaleLevelsFamily>(context),
   };
 }
 
