@@ -21,12 +21,25 @@ enum class ActivationKind : uint8_t {
   kSilu,         ///< x * sigmoid(alpha * x); by default 1
   kGelu,
   kGeluTanh,
+  kElu,              ///< x < 0 ? alpha * (e^x - 1) : x; by default 1
+  kSelu,             ///< beta times ELU; by default 1.67326 and 1.0507
+  kCelu,             ///< x < 0 ? alpha * (e^(x / alpha) - 1) : x; by default 1
+  kSoftplus,         ///< ln(1 + e^x)
+  kSoftsign,         ///< x / (1 + |x|)
+  kMish,             ///< x * tanh(softplus(x))
+  kThresholdedRelu,  ///< x <= alpha ? 0 : x; by default 1
+  kShrink,           ///< |x| <= alpha ? 0 : x - sign(x) * beta; by default 1/2 and 0
+  kAffine,           ///< alpha * x + beta; by default 1 and 0
+  kScaledTanh,       ///< alpha * tanh(beta * x); by default 1 and 1
 };
 
-constexpr Names<12> names_of(ActivationKind) {
-  return {"activation",
-          {"identity", "relu", "relu6", "clip", "leaky_relu", "sigmoid", "tanh", "hard_sigmoid",
-           "hard_swish", "silu", "gelu", "gelu_tanh"}};
+constexpr Names<22> names_of(ActivationKind) {
+  return {
+      "activation",
+      {"identity",     "relu",       "relu6",    "clip", "leaky_relu",       "sigmoid", "tanh",
+       "hard_sigmoid", "hard_swish", "silu",     "gelu", "gelu_tanh",        "elu",     "selu",
+       "celu",         "softplus",   "softsign", "mish", "thresholded_relu", "shrink",  "affine",
+       "scaled_tanh"}};
 }
 
 /// A function and its parameters. NaN goes through every one of them.
@@ -39,7 +52,7 @@ struct SWATH_API Activation {
   float beta;
 };
 
-/// Applies an activation to float32, float16 or bfloat16 elements. `y` may be `x` itself.
+/// Applies an activation to elements of any float type. `y` may be `x` itself.
 class SWATH_API Activate {
  public:
   Activate(Context context, const Activation& activation)

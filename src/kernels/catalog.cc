@@ -2,8 +2,12 @@
 #include "kernels/activation/activation.h"
 #include "kernels/color/color.h"
 #include "kernels/copy/copy.h"
+#include "kernels/elementwise/elementwise.h"
+#include "kernels/normalize/normalize.h"
 #include "kernels/peak/peak.h"
+#include "kernels/reduce/reduce.h"
 #include "kernels/resize/resize.h"
+#include "kernels/softmax/softmax.h"
 #include "swath/machine.h"
 
 namespace swath {
@@ -28,9 +32,13 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
       describe<ChannelsFamily>(context),
       describe<ColorFamily>(context),
       describe<CopyFamily>(context),
+      describe<ElementwiseFamily>(context),
+      describe<NormalizeFamily>(context),
       describe<PeakFamily>(context),
+      describe<ReduceFamily>(context),
       describe<ResizeFamily>(context),
       describe<ScaleLevelsFamily>(context),
+      describe<SoftmaxFamily>(context),
   };
 }
 

@@ -1,6 +1,9 @@
 // Elementary functions on float32 vectors. NaN goes through each of them.
 #pragma once
 
+#include <limits>
+#include <numbers>
+
 #include "kernels/simd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -63,6 +66,63 @@ inline constexpr float kNormalTailEnd = 12.98F;
 HWY_INLINE FloatVec normal_tail(FloatVec x) {
   return exp2_in_range(polynomial(x, -1.0F, -1.15112184F, -0.459041522F, -0.0530276573F,
                                   0.00782349881F, -0.00068933976F, 2.38614349e-05F));
+}
+
+inline constexpr float kLn2 = 0.693147180559945F;
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// e^x over the whole range, denormal results included. Within 3e-7, relative.
+HWY_INLINE FloatVec exp(FloatVec x) {
+  x = clamp(x, splat(-104), splat(89));
+  const FloatVec shift = splat(kRoundingShift);
+  const FloatVec whole = hn::MulAdd(x, splat(kLog2E), shift) - shift;
+  // ln 2 in two parts, the first so short that its product with `whole` is exact.
+  FloatVec rest = hn::NegMulAdd(whole, splat(0.693359375F), x);
+  rest = hn::NegMulAdd(whole, splat(static_cast<float>(std::numbers::ln2 - 0.693359375)), rest);
+  const FloatVec near_one = polynomial(rest, 1.0F, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120,
+                                       1.0F / 720, 1.0F / 5040);
+  // 2^whole may be out of range where the result is not, so it is applied in halves.
+  const FloatVec half = hn::MulAdd(whole, splat(0.5F), shift);
+  return near_one * power_of_two(half) * power_of_two(whole - (half - shift) + shift);
+}
+
+HWY_INLINE FloatVec expm1(FloatVec x) {
+  const FloatVec small =
+      x * polynomial(x, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720, 1.0F / 5040);
+  return hn::IfThenElse(hn::Abs(x) < splat(0.35F), small, exp(x) - splat(1));
+}
+
+// ln(1 + x) for x from -0.5 to 1, as the series of 2 atanh(x / (2 + x)).
+HWY_INLINE FloatVec log1p_near_zero(FloatVec x) {
+  const FloatVec s = x / (splat(2) + x);
+  return s * polynomial(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13);
+}
+
+HWY_INLINE FloatVec log(FloatVec x) {
+  const hn::RebindToSigned<Floats> di;
+  const auto denormal = x < splat(0x1p-126F);
+  const auto bits = hn::BitCast(di, hn::IfThenElse(denormal, x * splat(0x1p24F), x));
+  // x = 2^exponent * mantissa, with the mantissa between sqrt(1/2) and sqrt(2).
+  constexpr int32_t kRootHalfBits = 0x3f3504f3;
+  const auto exponent = hn::ShiftRight<23>(bits - hn::Set(di, kRootHalfBits));
+  const FloatVec mantissa = hn::BitCast(kFloats, bits - hn::ShiftLeft<23>(exponent));
+  const FloatVec twos = hn::ConvertTo(kFloats, exponent) - hn::IfThenElseZero(denormal, splat(24));
+  FloatVec y = hn::MulAdd(twos, splat(kLn2), log1p_near_zero(mantissa - splat(1)));
+  y = hn::IfThenElse(x < splat(kInfinity), y, x);
+  y = hn::IfThenElse(x < splat(0), splat(std::numeric_limits<float>::quiet_NaN()), y);
+  return hn::IfThenElse(x == splat(0), splat(-kInfinity), y);
+}
+
+// Within 1e-6, relative.
+HWY_INLINE FloatVec erf(FloatVec x) {
+  const FloatVec magnitude = hn::Abs(x);
+  const FloatVec tail =
+      normal_tail(clamp(magnitude * splat(1.41421356F), splat(0), splat(kNormalTailEnd)));
+  constexpr float kSlope = 1.12837917F;  // 2 / sqrt(pi)
+  const FloatVec small = magnitude * polynomial(x * x, kSlope, -kSlope / 3, kSlope / 10,
+                                                -kSlope / 42, kSlope / 216, -kSlope / 1320);
+  return hn::CopySignToAbs(
+      hn::IfThenElse(magnitude < splat(0.5F), small, hn::NegMulAdd(splat(2), tail, splat(1))), x);
 }
 
 }  // namespace swath::kernels::SWATH_TIER

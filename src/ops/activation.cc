@@ -1,10 +1,13 @@
 #include "swath/activation.h"
 
+#include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "kernels/activation/activation.h"
+#include "ops/broadcast.h"
 #include "ops/copy.h"
 
 namespace swath {
@@ -13,9 +16,38 @@ namespace {
 using kernels::ActivationFamily;
 
 TensorInfo check_activation(const TensorInfo& x) {
-  require_dtype("activate", "x", x.dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
+  require(is_float(x.dtype), "activate: x is ", x.dtype, "; it must be a float");
   require_addressable(x.shape);
   return x;
+}
+
+double activate_double(double x, ActivationKind kind, double alpha, double beta) {
+  using Kind = ActivationKind;
+  const auto clip = [](double v, double low, double high) {
+    return std::min(std::max(v, low), high);
+  };
+  const auto softplus = [x] { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); };
+  if (kind == Kind::kLeakyRelu) return x < 0 ? alpha * x : x;
+  if (kind == Kind::kSigmoid) return 1 / (1 + std::exp(-x));
+  if (kind == Kind::kTanh) return std::tanh(x);
+  if (kind == Kind::kHardSigmoid) return clip(alpha * x + beta, 0, 1);
+  if (kind == Kind::kHardSwish) return x * clip(x / 6 + 0.5, 0, 1);
+  if (kind == Kind::kSilu) return x / (1 + std::exp(-alpha * x));
+  if (kind == Kind::kGelu) return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+  if (kind == Kind::kGeluTanh) {
+    return x / (1 + std::exp(-std::sqrt(8 / std::numbers::pi) * x * (1 + 0.044715 * x * x)));
+  }
+  if (kind == Kind::kElu) return x < 0 ? alpha * std::expm1(x) : x;
+  if (kind == Kind::kSelu) return beta * (x < 0 ? alpha * std::expm1(x) : x);
+  if (kind == Kind::kCelu) return x < 0 ? alpha * std::expm1(x / alpha) : x;
+  if (kind == Kind::kSoftplus) return softplus();
+  if (kind == Kind::kSoftsign) return x / (1 + std::abs(x));
+  if (kind == Kind::kMish) return x * std::tanh(softplus());
+  if (kind == Kind::kThresholdedRelu) return x <= alpha ? 0 : x;
+  if (kind == Kind::kShrink) return x < -alpha ? x + beta : x <= alpha ? 0 : x - beta;
+  if (kind == Kind::kAffine) return alpha * x + beta;
+  if (kind == Kind::kScaledTanh) return alpha * std::tanh(beta * x);
+  return clip(x, alpha, beta);
 }
 
 }  // namespace
@@ -34,6 +66,12 @@ Activation::Activation(ActivationKind kind, std::optional<float> alpha, std::opt
   if (kind == ActivationKind::kLeakyRelu) defaults(1, 0.01F, 0);
   if (kind == ActivationKind::kHardSigmoid) defaults(2, 1.0F / 6, 0.5F);
   if (kind == ActivationKind::kSilu) defaults(1, 1, 0);
+  if (kind == ActivationKind::kElu || kind == ActivationKind::kCelu) defaults(1, 1, 0);
+  if (kind == ActivationKind::kSelu) defaults(2, 1.67326324F, 1.05070099F);
+  if (kind == ActivationKind::kThresholdedRelu) defaults(1, 1, 0);
+  if (kind == ActivationKind::kShrink) defaults(2, 0.5F, 0);
+  if (kind == ActivationKind::kAffine) defaults(2, 1, 0);
+  if (kind == ActivationKind::kScaledTanh) defaults(2, 1, 1);
   require(!alpha || parameters >= 1, "activation: ", kind, " takes no alpha");
   require(!beta || parameters >= 2, "activation: ", kind, " takes no beta");
 }
@@ -45,6 +83,13 @@ Result<TensorInfo> Activate::validate(const TensorInfo& x) const {
 void Activate::run(const TensorView& x, const MutableView& y) const {
   require_output("activate", y, check_activation(x.info()));
   require_apart_or_same("activate", x, y);
+  if (x.dtype() == DType::kFloat64) {
+    return ops::map_wide(context_, x.dtype(), 30, {&x}, y, [&](ops::WideChunk& chunk) {
+      for (double& value : std::span(chunk.input<double>(0), chunk.count)) {
+        value = activate_double(value, activation_.kind, activation_.alpha, activation_.beta);
+      }
+    });
+  }
   const auto kernel = kernels::select<ActivationFamily>(context_, activation_.kind).function();
 
   const Dims order = memory_order(y);
@@ -60,6 +105,7 @@ void Activate::run(const TensorView& x, const MutableView& y) const {
 
 std::string Activate::explain(const TensorInfo& x) const {
   check_activation(x);
+  if (x.dtype == DType::kFloat64) return "a scalar loop on float64\n";
   return kernels::explain<ActivationFamily>(context_, activation_.kind);
 }
 

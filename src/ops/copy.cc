@@ -4,6 +4,7 @@
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "kernels/copy/copy.h"
+#include "ops/broadcast.h"
 
 namespace swath::ops {
 namespace {
@@ -56,6 +57,11 @@ class BlockCopy {
   CopyFamily::Function kernel_;
 };
 
+bool has_copy_kernel(DType from, DType to) {
+  return from == to || (fits_float32(from) && fits_float32(to) &&
+                        (from == DType::kFloat32 || to == DType::kFloat32));
+}
+
 Strides strides_in_order(const Shape& shape, const Dims& order) {
   return order.rank() == 0 ? dense_strides(shape) : dense_strides(shape, order);
 }
@@ -85,6 +91,9 @@ void copy_here(const Context& context, const TensorView& from, const MutableView
 
 void copy(const Context& context, const TensorView& from, const MutableView& to) {
   if (to.elements() == 0) return;
+  if (!has_copy_kernel(from.dtype(), to.dtype())) {
+    return map_wide(context, wide_type(from.dtype()), 0, {&from}, to, [](WideChunk&) {});
+  }
   const BlockCopy plan(context, from, to);
   const double cycles = static_cast<double>(to.elements()) * kCopyCyclesPerElement;
   const int64_t cuts = ceil_div(task_count(context, cycles), plan.blocks());
@@ -98,6 +107,10 @@ void copy(const Context& context, const TensorView& from, const MutableView& to)
       if (longer.size() > 0) plan.run(piece / cuts, rows, columns);
     }
   });
+}
+
+ScratchTensor::ScratchTensor(const TensorInfo& info, const Dims& order) : scratch_(info.bytes()) {
+  MutableView::operator=({scratch_.data(), info, strides_in_order(info.shape, order)});
 }
 
 DenseInput::DenseInput(const Context& context, const TensorView& view, DType dtype,

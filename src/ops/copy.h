@@ -10,12 +10,22 @@
 
 namespace swath::ops {
 
-// `from` is broadcast to the shape of `to`, and must not overlap it. The types are equal, or one is
-// float32 and the other a 16-bit float.
+// `from` is broadcast to the shape of `to`, and must not overlap it. Types convert as in `Cast`.
 void copy(const Context& context, const TensorView& from, const MutableView& to);
 
-// The same on the calling thread alone, for use inside a parallel task.
+// The same on the calling thread alone, for use inside a parallel task. The types are equal,
+// or one is float32 and the other a 16-bit float.
 void copy_here(const Context& context, const TensorView& from, const MutableView& to);
+
+// An uninitialised tensor in scratch space, for the length of a scope. `order` lists the axes from
+// outermost to innermost; empty is row-major.
+class ScratchTensor : public MutableView {
+ public:
+  explicit ScratchTensor(const TensorInfo& info, const Dims& order = {});
+
+ private:
+  Scratch scratch_;
+};
 
 // An input in the form that a kernel needs: the caller's own memory if it is that already, or else
 // a copy in scratch space. `order` lists the axes from outermost to innermost; empty is row-major.

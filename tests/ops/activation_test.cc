@@ -9,12 +9,13 @@ namespace swath::test {
 namespace {
 
 TEST(Activation, MatchesReference) {
-  for_each_case(120, rows_of<kernels::ActivationFamily>(), [](Case& c) {
+  for_each_case(176, rows_of<kernels::ActivationFamily>(), [](Case& c) {
     const auto kind =
         static_cast<ActivationKind>(c.seed % names_of(ActivationKind{}).values.size());
-    const Activation activation = kind == ActivationKind::kClip ? Activation(kind, -0.5F, 2) : kind;
-    const DType dtype =
-        c.pick({DType::kFloat32, DType::kFloat32, DType::kFloat16, DType::kBFloat16});
+    Activation activation = kind == ActivationKind::kClip ? Activation(kind, -0.5F, 2) : kind;
+    if (kind >= ActivationKind::kElu) activation.alpha = 0.75F, activation.beta = 1.25F;
+    const DType dtype = c.pick(
+        {DType::kFloat32, DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kFloat64});
     const Shape shape{c.size(0, 4), c.size(1, 70), c.size(1, 90)};
     const double limit = c.pick({0.5, 8.0, 200.0});
     const Tensor x = c.sometimes_scattered(c.tensor({dtype, shape}, -limit, limit));

@@ -34,6 +34,26 @@ double activate_one(double x, const Activation& activation) {
       return x * std::erfc(-x / std::numbers::sqrt2) / 2;
     case ActivationKind::kGeluTanh:
       return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
+    case ActivationKind::kElu:
+      return x > 0 ? x : activation.alpha * (std::exp(x) - 1);
+    case ActivationKind::kSelu:
+      return activation.beta * (x > 0 ? x : activation.alpha * (std::exp(x) - 1));
+    case ActivationKind::kCelu:
+      return x > 0 ? x : activation.alpha * (std::exp(x / activation.alpha) - 1);
+    case ActivationKind::kSoftplus:
+      return x > 40 ? x : std::log(1 + std::exp(x));
+    case ActivationKind::kSoftsign:
+      return x / (1 + std::abs(x));
+    case ActivationKind::kMish:
+      return x * std::tanh(std::log(1 + std::exp(x)));
+    case ActivationKind::kThresholdedRelu:
+      return x <= activation.alpha ? 0 : x;
+    case ActivationKind::kShrink:
+      return std::abs(x) <= activation.alpha ? 0 : x - std::copysign(1, x) * activation.beta;
+    case ActivationKind::kAffine:
+      return activation.alpha * x + activation.beta;
+    case ActivationKind::kScaledTanh:
+      return activation.alpha * std::tanh(activation.beta * x);
   }
   return NAN;
 }
@@ -48,7 +68,10 @@ Expected activate(const Expected& x, const Activation& activation) {
     const double value = y.value.values[i] = activate_one(x.value.values[i], activation);
     if (exact) continue;
     double& tolerance = y.tolerance.values[i];
-    tolerance = kSteepestSlope * tolerance + 8 * kFloatEpsilon * std::max(1.0, std::abs(value));
+    const double slope = activation.kind == ActivationKind::kSelu
+                             ? activation.alpha * activation.beta
+                             : kSteepestSlope;
+    tolerance = slope * tolerance + 8 * kFloatEpsilon * std::max(1.0, std::abs(value));
   }
   return y;
 }

@@ -29,6 +29,30 @@ HWY_INLINE FloatVec activated(FloatVec x, FloatVec alpha, FloatVec beta) {
     // x P(x) = max(x, 0) - |x| P(-|x|), which cancels on neither side.
     const FloatVec magnitude = hn::Min(hn::Abs(x), splat(kNormalTailEnd));
     return hn::NegMulAdd(magnitude, normal_tail(magnitude), hn::IfThenZeroElse(x < zero, x));
+  } else if constexpr (kKind == Kind::kElu) {
+    return hn::IfThenElse(x < zero, alpha * expm1(x), x);
+  } else if constexpr (kKind == Kind::kSelu) {
+    return beta * activated<Kind::kElu>(x, alpha, beta);
+  } else if constexpr (kKind == Kind::kCelu) {
+    return hn::IfThenElse(x < zero, alpha * expm1(x / alpha), x);
+  } else if constexpr (kKind == Kind::kSoftplus) {
+    return hn::IfThenZeroElse(x < zero, x) +
+           log1p_near_zero(exp2_saturating(hn::Abs(x) * splat(-kLog2E)));
+  } else if constexpr (kKind == Kind::kSoftsign) {
+    return x / (splat(1) + hn::Abs(x));
+  } else if constexpr (kKind == Kind::kMish) {
+    // tanh(ln(1 + e)) = n / (n + 2), with n = e (e + 2)
+    const FloatVec e = exp2_in_range(clamp(x * splat(kLog2E), splat(-127), splat(30)));
+    const FloatVec n = e * (e + splat(2));
+    return x * (n / (n + splat(2)));
+  } else if constexpr (kKind == Kind::kThresholdedRelu) {
+    return hn::IfThenZeroElse(x <= alpha, x);
+  } else if constexpr (kKind == Kind::kShrink) {
+    return hn::IfThenElse(x < hn::Neg(alpha), x + beta, hn::IfThenZeroElse(x <= alpha, x - beta));
+  } else if constexpr (kKind == Kind::kAffine) {
+    return hn::MulAdd(x, alpha, beta);
+  } else if constexpr (kKind == Kind::kScaledTanh) {
+    return alpha * tanh(beta * x);
   } else {
     // (1 + tanh(u)) / 2 = sigmoid(2u)
     static_assert(kKind == Kind::kGeluTanh);
@@ -71,9 +95,16 @@ constexpr Kernel<ActivationFamily> row() {
 }
 
 constexpr Kernel<ActivationFamily> kRows[] = {
-    row<Kind::kClip>(), row<Kind::kLeakyRelu>(),   row<Kind::kSigmoid>(),
-    row<Kind::kTanh>(), row<Kind::kHardSigmoid>(), row<Kind::kHardSwish>(),
-    row<Kind::kSilu>(), row<Kind::kGelu>(),        row<Kind::kGeluTanh>(),
+    row<Kind::kClip>(),        row<Kind::kLeakyRelu>(),
+    row<Kind::kSigmoid>(),     row<Kind::kTanh>(),
+    row<Kind::kHardSigmoid>(), row<Kind::kHardSwish>(),
+    row<Kind::kSilu>(),        row<Kind::kGelu>(),
+    row<Kind::kGeluTanh>(),    row<Kind::kElu>(),
+    row<Kind::kSelu>(),        row<Kind::kCelu>(),
+    row<Kind::kSoftplus>(),    row<Kind::kSoftsign>(),
+    row<Kind::kMish>(),        row<Kind::kThresholdedRelu>(),
+    row<Kind::kShrink>(),      row<Kind::kAffine>(),
+    row<Kind::kScaledTanh>(),
 };
 
 }  // namespace

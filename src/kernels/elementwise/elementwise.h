@@ -1,0 +1,72 @@
+// Element-wise float32 arithmetic on a two-dimensional block.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/selection.h"
+
+namespace swath::kernels {
+
+// Formulas of the inputs a, b and c, in order of how many they take.
+enum class VectorOp : uint8_t {
+  kFromByte,  // a is uint8
+  kAbs,
+  kNeg,
+  kCeil,
+  kFloor,
+  kRound,
+  kReciprocal,
+  kSqrt,
+  kReciprocalSqrt,
+  kSquare,
+  kCube,
+  kExp,
+  kLog,
+  kErf,
+  kAdd,
+  kSub,
+  kMul,
+  kDiv,
+  kMin,
+  kMax,
+  kPrelu,
+  kEqual,
+  kLess,
+  kLessEqual,
+  kMulAdd,      // a * b + c
+  kTimesPower,  // a * b^c, for positive b
+  kWhere,       // a is bool
+};
+
+constexpr int input_count(VectorOp op) {
+  return op < VectorOp::kAdd ? 1 : op < VectorOp::kMulAdd ? 2 : 3;
+}
+
+// Operand 0 is the output and the rest are the inputs.
+constexpr DType operand_type(VectorOp op, int operand) {
+  if (operand == 0 && op >= VectorOp::kEqual && op <= VectorOp::kLessEqual) return DType::kBool;
+  if (operand == 1 && op == VectorOp::kWhere) return DType::kBool;
+  return operand == 1 && op == VectorOp::kFromByte ? DType::kUInt8 : DType::kFloat32;
+}
+
+struct ElementwiseBlock {
+  struct Operand {
+    std::byte* data;
+    int64_t row_stride;  // in bytes
+    // One value serves the whole row of an input; otherwise a row's elements are adjacent.
+    bool repeats;
+  };
+  // The output, which may be one of the inputs that follow it.
+  Operand operands[4];
+  int64_t rows, columns;
+};
+
+struct ElementwiseFamily {
+  static constexpr const char* kName = "elementwise";
+  using Problem = VectorOp;
+  using Function = void (*)(const ElementwiseBlock&);
+};
+SWATH_DECLARE_FAMILY(ElementwiseFamily);
+
+}  // namespace swath::kernels
