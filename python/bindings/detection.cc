@@ -1,7 +1,49 @@
-#include <nanobind/nanobind.h>
+#include "swath/detection.h"
+
+#include "casters.h"
 
 namespace swath::python {
 
-void bind_detection(nanobind::module_&) {}
+void bind_detection(nb::module_& module) {
+  module.def(
+      "non_max_suppression",
+      [](const TensorView& boxes, const TensorView& scores, float iou_threshold,
+         std::optional<float> score_threshold, std::optional<int64_t> max_per_class,
+         BoxFormat box_format, ContextArgument context) {
+        const NonMaxSuppressionOptions options{iou_threshold, score_threshold,
+                                               max_per_class.value_or(INT64_MAX), box_format};
+        return without_gil([&] { return non_max_suppression(context, boxes, scores, options); });
+      },
+      "boxes"_a, "scores"_a, nb::kw_only(), "iou_threshold"_a = 0.5,
+      "score_threshold"_a = nb::none(), "max_per_class"_a = nb::none(), "box_format"_a = "corners",
+      "context"_a = nb::none(),
+      "Boxes [N, 4] with scores [N] give the indices of those that are kept, best first. Boxes\n"
+      "[B, N, 4] with scores [B, C, N] give rows of batch item, class and box.");
+
+  module.def(
+      "roi_align",
+      [](const TensorView& x, const TensorView& rois, const PerAxis& size, float spatial_scale,
+         int64_t sampling_ratio, bool aligned, RoiMode mode, Layout layout, nb::handle out,
+         ContextArgument context) {
+        return run_operator(
+            RoiAlign(context, size, {spatial_scale, sampling_ratio, aligned, mode, layout}), out, x,
+            rois);
+      },
+      "x"_a, "rois"_a, "size"_a, nb::kw_only(), "spatial_scale"_a = 1.0, "sampling_ratio"_a = 0,
+      "aligned"_a = true, "mode"_a = "average", "layout"_a = "NCHW", "out"_a = nb::none(),
+      "context"_a = nb::none(),
+      "Resamples regions of a feature map bilinearly. `rois` has rows of batch item, x1, y1, x2, "
+      "y2.");
+
+  module.def(
+      "roi_pool",
+      [](const TensorView& x, const TensorView& rois, const PerAxis& size, float spatial_scale,
+         Layout layout, nb::handle out, ContextArgument context) {
+        return run_operator(RoiPool(context, size, {spatial_scale, layout}), out, x, rois);
+      },
+      "x"_a, "rois"_a, "size"_a, nb::kw_only(), "spatial_scale"_a = 1.0, "layout"_a = "NCHW",
+      "out"_a = nb::none(), "context"_a = nb::none(),
+      "The maximum of the whole pixels in each bin of each region, given as in `roi_align`.");
+}
 
 }  // namespace swath::python

@@ -19,6 +19,7 @@ void bind_color(nb::module_& module);
 void bind_preprocess(nb::module_& module);
 void bind_filters(nb::module_& module);
 void bind_pixels(nb::module_& module);
+void bind_math(nb::module_& module);
 void bind_normalization(nb::module_& module);
 void bind_signal(nb::module_& module);
 void bind_shuffle(nb::module_& module);
@@ -63,6 +64,7 @@ NB_MODULE(_swath, module) {
   bind_preprocess(module);
   bind_filters(module);
   bind_pixels(module);
+  bind_math(module);
   bind_normalization(module);
   bind_signal(module);
   bind_shuffle(module);

@@ -1,7 +1,32 @@
-#include <nanobind/nanobind.h>
+#include "swath/signal.h"
+
+#include "casters.h"
 
 namespace swath::python {
 
-void bind_signal(nanobind::module_&) {}
+void bind_signal(nb::module_& module) {
+  module.def(
+      "fft",
+      [](const TensorView& x, int64_t axis, std::optional<int64_t> length, bool inverse,
+         bool onesided, nb::handle out, ContextArgument context) {
+        return run_operator(Fft(context, {axis, length, inverse, onesided}), out, x);
+      },
+      "x"_a, "axis"_a = -2, nb::kw_only(), "length"_a = nb::none(), "inverse"_a = false,
+      "onesided"_a = false, "out"_a = nb::none(), "context"_a = nb::none(),
+      "The discrete Fourier transform along an axis. The last axis has length 1 for real numbers\n"
+      "and 2 for complex ones.");
+
+  module.def(
+      "stft",
+      [](const TensorView& x, int64_t frame_length, int64_t frame_step,
+         const std::optional<TensorView>& window, bool onesided, nb::handle out,
+         ContextArgument context) {
+        return run_operator(Stft(context, frame_length, frame_step, {window, onesided}), out, x);
+      },
+      "x"_a, "frame_length"_a, "frame_step"_a, nb::kw_only(), "window"_a = nb::none(),
+      "onesided"_a = true, "out"_a = nb::none(), "context"_a = nb::none(),
+      "The short-time Fourier transform, from [..., samples, 1 or 2] to\n"
+      "[..., frames, frequencies, 2]. The signal is not padded.");
+}
 
 }  // namespace swath::python

@@ -3,10 +3,12 @@
 #include "kernels/color/color.h"
 #include "kernels/copy/copy.h"
 #include "kernels/elementwise/elementwise.h"
+#include "kernels/fft/fft.h"
 #include "kernels/normalize/normalize.h"
 #include "kernels/peak/peak.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/resize/resize.h"
+#include "kernels/roi/roi.h"
 #include "kernels/softmax/softmax.h"
 #include "swath/machine.h"
 
@@ -28,16 +30,12 @@ KernelTable describe(const Context& context) {
 std::vector<KernelTable> kernel_tables(const Context& context) {
   using namespace kernels;
   return {
-      describe<ActivationFamily>(context),
-      describe<ChannelsFamily>(context),
-      describe<ColorFamily>(context),
-      describe<CopyFamily>(context),
-      describe<ElementwiseFamily>(context),
-      describe<NormalizeFamily>(context),
-      describe<PeakFamily>(context),
-      describe<ReduceFamily>(context),
-      describe<ResizeFamily>(context),
-      describe<ScaleLevelsFamily>(context),
+      describe<ActivationFamily>(context),  describe<ChannelsFamily>(context),
+      describe<ColorFamily>(context),       describe<CopyFamily>(context),
+      describe<ElementwiseFamily>(context), describe<FftFamily>(context),
+      describe<NormalizeFamily>(context),   describe<PeakFamily>(context),
+      describe<ReduceFamily>(context),      describe<ResizeFamily>(context),
+      describe<RoiFamily>(context),         describe<ScaleLevelsFamily>(context),
       describe<SoftmaxFamily>(context),
   };
 }

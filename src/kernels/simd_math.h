@@ -1,6 +1,7 @@
 // Elementary functions on float32 vectors. NaN goes through each of them.
 #pragma once
 
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -111,6 +112,30 @@ HWY_INLINE FloatVec log(FloatVec x) {
   y = hn::IfThenElse(x < splat(kInfinity), y, x);
   y = hn::IfThenElse(x < splat(0), splat(std::numeric_limits<float>::quiet_NaN()), y);
   return hn::IfThenElse(x == splat(0), splat(-kInfinity), y);
+}
+
+// sin(x + kQuarters * pi / 2), for 0 or 1 quarter turns.
+template <int kQuarters>
+HWY_INLINE FloatVec sine(FloatVec x) {
+  const FloatVec shift = splat(0x1.8p23F);
+  const FloatVec shifted =
+      hn::MulAdd(x, splat(std::numbers::inv_pi_v<float>), splat(0.5F * kQuarters)) + shift;
+  const FloatVec quarters = hn::MulSub(shifted - shift, splat(2), splat(kQuarters));
+  // pi / 2 in parts so short that their products with `quarters` are exact.
+  constexpr float kParts[] = {0x1.92p+0F, 0x1.fb4p-12F, 0x1.444p-24F, 2.56334415e-12F};
+  FloatVec rest = x;
+  SWATH_UNROLL for (const float part : kParts) rest = hn::NegMulAdd(quarters, splat(part), rest);
+  const hn::RebindToUnsigned<Floats> du;
+  const FloatVec sign = hn::BitCast(kFloats, hn::ShiftLeft<31>(hn::BitCast(du, shifted)));
+  const FloatVec y =
+      hn::Xor(rest, sign) * polynomial(rest * rest, 1.0F, -1.0F / 6, 1.0F / 120, -1.0F / 5040,
+                                       1.0F / 362880, -1.0F / 39916800, 1.0F / 6227020800);
+  const auto too_large = hn::Abs(x) > splat(8192);
+  if (HWY_LIKELY(hn::AllFalse(kFloats, too_large))) return y;
+  HWY_ALIGN float lanes[kLanes];
+  hn::Store(x, kFloats, lanes);
+  for (float& lane : lanes) lane = kQuarters == 0 ? std::sin(lane) : std::cos(lane);
+  return hn::IfThenElse(too_large, hn::Load(kFloats, lanes), y);
 }
 
 // Within 1e-6, relative.

@@ -18,6 +18,11 @@ using Operands = std::initializer_list<const TensorView*>;
 // Whether a type is computed in float32.
 constexpr bool fits_float32(DType dtype) { return dtype < DType::kFloat64; }
 
+// What a float type is computed in.
+constexpr DType working_type(DType dtype) {
+  return fits_float32(dtype) ? DType::kFloat32 : DType::kFloat64;
+}
+
 // The one of float64, int64 and uint64 that holds every value of a type.
 constexpr DType wide_type(DType dtype) {
   return is_float(dtype) ? DType::kFloat64 : dtype == DType::kUInt64 ? dtype : DType::kInt64;

@@ -19,10 +19,9 @@ namespace {
 using kernels::NormalizeFamily;
 using ops::AxisSet;
 using ops::ScratchTensor;
+using ops::working_type;
 
 constexpr DType kReal = DType::kFloat64;
-
-DType working_type(DType dtype) { return ops::fits_float32(dtype) ? DType::kFloat32 : kReal; }
 
 void require_floats(std::string_view op, std::string_view argument, const TensorInfo& info) {
   require(is_float(info.dtype), op, ": ", argument, " is ", info.dtype, "; it must be a float");

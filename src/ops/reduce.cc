@@ -136,7 +136,7 @@ void reduce_floats(const Context& context, Reducer reducer, const Folding& f, co
 void moments(const Context& context, const TensorView& x, AxisSet axes, bool centered,
              const MutableView& mean, const MutableView& variance) {
   const Folding f = fold(x, axes);
-  const DType dtype = fits_float32(x.dtype()) ? DType::kFloat32 : DType::kFloat64;
+  const DType dtype = working_type(x.dtype());
   const DenseInput input(context, x, dtype, f.order);
   const DenseOutput means(context, mean, dtype, f.order);
   const DenseOutput variances(context, variance, dtype, f.order);

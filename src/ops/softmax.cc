@@ -70,7 +70,7 @@ void Softmax::run(const TensorView& x, const MutableView& y) const {
   require_apart_or_same("softmax", x, y);
   if (x.elements() == 0) return;
   const bool single = ops::fits_float32(x.dtype());
-  const DType dtype = single ? DType::kFloat32 : DType::kFloat64;
+  const DType dtype = ops::working_type(x.dtype());
   const ops::Folding f = single ? ops::fold(x, axis) : ops::fold_into_rows(x, axis);
   const ops::DenseInput input(context_, x, dtype, f.order);
   const ops::DenseOutput output(context_, y, dtype, f.order);

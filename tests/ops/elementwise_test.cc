@@ -142,6 +142,18 @@ TEST(Elementwise, FollowsIeeeAtTheEdges) {
   });
 }
 
+TEST(Elementwise, VectorFunctionsHoldTheirPrecisionAtEveryMagnitude) {
+  const Tensor x(f32({12000}));
+  for (int i = 0; i < 12000; ++i)
+    x.data<float>()[i] = std::exp2((i - 8000) / 250.0F) * (i % 2 == 0 ? 1 : -1);
+  for_each_tier([&](const Context& context) {
+    for (const UnaryKind kind :
+         {UnaryKind::kExp, UnaryKind::kLog, UnaryKind::kErf, UnaryKind::kSin, UnaryKind::kCos}) {
+      EXPECT_TRUE(matches(unary(context, kind, x), reference::unary(kind, x))) << to_string(kind);
+    }
+  });
+}
+
 TEST(Elementwise, IntegersAreExactAndWrap) {
   const auto gives = [](BinaryKind kind, int64_t a, int64_t b) {
     return *binary(default_context(), kind, TensorView(&a, {}), TensorView(&b, {})).data<int64_t>();

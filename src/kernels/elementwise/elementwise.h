@@ -23,6 +23,8 @@ enum class VectorOp : uint8_t {
   kCube,
   kExp,
   kLog,
+  kSin,
+  kCos,
   kErf,
   kAdd,
   kSub,

@@ -24,6 +24,8 @@ HWY_INLINE FloatVec formula(FloatVec a, [[maybe_unused]] FloatVec b, [[maybe_unu
   if constexpr (kOp == Op::kCube) return a * a * a;
   if constexpr (kOp == Op::kExp) return exp(a);
   if constexpr (kOp == Op::kLog) return log(a);
+  if constexpr (kOp == Op::kSin) return sine<0>(a);
+  if constexpr (kOp == Op::kCos) return sine<1>(a);
   if constexpr (kOp == Op::kErf) return erf(a);
   if constexpr (kOp == Op::kAdd) return a + b;
   if constexpr (kOp == Op::kSub) return a - b;
@@ -138,6 +140,8 @@ constexpr Kernel<ElementwiseFamily> kRows[] = {
     row<Op::kMax>("max"),
     row<Op::kExp>("exp"),
     row<Op::kLog>("log"),
+    row<Op::kSin>("sin"),
+    row<Op::kCos>("cos"),
     row<Op::kCube>("cube"),
     row<Op::kReciprocal>("reciprocal"),
     row<Op::kReciprocalSqrt>("reciprocal_sqrt"),
