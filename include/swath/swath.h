@@ -8,6 +8,7 @@
 #include "swath/elementwise.h"
 #include "swath/image.h"
 #include "swath/indexing.h"
+#include "swath/interpolate.h"
 #include "swath/machine.h"
 #include "swath/movement.h"
 #include "swath/normalization.h"

@@ -1,9 +1,8 @@
 #include "image/color_converter.h"
 
+#include <bit>
 #include <cstring>
-#include <limits>
-
-#include "base/dtypes.h"
+#include <numeric>
 
 namespace swath::image {
 namespace {
@@ -12,6 +11,34 @@ using namespace kernels;
 using enum PixelFormat;
 
 bool is_blue_first(PixelFormat format) { return format == kBgr || format == kBgra; }
+
+alignas(64) constexpr auto kOpaque = [] {
+  std::array<std::byte, ColorConverter::kChunkBytes> run{};
+  run.fill(std::byte{255});
+  return run;
+}();
+
+// For packed formats, and a target that is not grey.
+Reordering reordering_of(PixelFormat source, PixelFormat target, DType dtype) {
+  const int64_t element = size_of(dtype);
+  Reordering how{{}, {}, 0, channels_of(source) * element, channels_of(target) * element};
+  how.pixels = Reordering::kBytes / std::max(how.from_pixel_bytes, how.to_pixel_bytes);
+  std::memset(how.order, Reordering::kZero, sizeof how.order);
+  const auto opaque = dtype == DType::kFloat32 ? std::bit_cast<uint32_t>(1.0F) : ~uint32_t{0};
+  const bool swaps = is_blue_first(source) != is_blue_first(target);
+  for (int64_t pixel = 0, at = 0; pixel < how.pixels; ++pixel) {
+    for (int64_t c = 0; c < channels_of(target); ++c, at += element) {
+      if (c == 3 && channels_of(source) < 4) {
+        std::memcpy(how.opaque + at, &opaque, element);
+        continue;
+      }
+      const int64_t from = source == kGray ? 0 : swaps && c < 3 ? 2 - c : c;
+      std::iota(how.order + at, how.order + at + element,
+                static_cast<uint8_t>(pixel * how.from_pixel_bytes + from * element));
+    }
+  }
+  return how;
+}
 
 }  // namespace
 
@@ -27,6 +54,7 @@ ColorConverter::ColorConverter(const Context& context, PixelFormat source, Pixel
   };
   if (source != kGray) unpack_ = channels_kernel(source);
   if (target != kGray) pack_ = channels_kernel(target);
+  if (reorders()) reordering_ = reordering_of(source, target, dtype);
 
   const bool bt601 = options.matrix == ColorMatrix::kBt601;
   const float red = bt601 ? 0.299F : 0.2126F;
@@ -43,11 +71,6 @@ ColorConverter::ColorConverter(const Context& context, PixelFormat source, Pixel
   // Grey from YUV is Y alone, with its gain in thirds because a weight must be below one.
   luma_ = is_yuv(source) ? ColorMix{{1 / y / 3, 1 / y / 3, 1 / y / 3}, -black / y}
                          : ColorMix{{red * y, green * y, blue * y}, black};
-
-  visit_dtype_among<uint8_t, uint16_t, float>(dtype, [&]<class T>(T) {
-    std::fill_n(reinterpret_cast<T*>(opaque_), kChunkBytes / sizeof(T),
-                std::is_integral_v<T> ? std::numeric_limits<T>::max() : T{1});
-  });
 }
 
 // The first column is even.
@@ -64,20 +87,20 @@ PlaneRuns ColorConverter::yuv_planes(const PlaneRuns& row, Interval columns, Chu
   return {packed ? chunk.yuv[0] : row[0] + x, chunk.yuv[u], chunk.yuv[3 - u]};
 }
 
-PlaneRuns ColorConverter::rgba_planes(const PlaneRuns& row, Interval columns, Chunk& chunk) const {
+PlaneRuns ColorConverter::rgb_planes(const PlaneRuns& row, Interval columns, Chunk& chunk) const {
   MutablePlaneRuns own{chunk.rgba[0], chunk.rgba[1], chunk.rgba[2], chunk.rgba[3]};
   if (is_yuv(source_)) {
     const int64_t odd = columns.begin % 2;
     const PlaneRuns yuv = yuv_planes(row, {columns.begin - odd, columns.end}, chunk);
     if (target_ == kGray) return {yuv[0] + odd, yuv[0] + odd, yuv[0] + odd};
     color_.decode(yuv, own, columns.size() + odd, gains_);
-    return {own[0] + odd, own[1] + odd, own[2] + odd, opaque_};
+    return {own[0] + odd, own[1] + odd, own[2] + odd, kOpaque.data()};
   }
   const std::byte* first = row[0] + columns.begin * channels_of(source_) * element_bytes_;
-  if (source_ == kGray) return {first, first, first, opaque_};
+  if (source_ == kGray) return {first, first, first};
   unpack_.split(first, own, columns.size());
   if (is_blue_first(source_)) std::swap(own[0], own[2]);
-  return {own[0], own[1], own[2], channels_of(source_) == 4 ? own[3] : opaque_};
+  return {own[0], own[1], own[2]};
 }
 
 void ColorConverter::convert(const PlaneRuns& row, Interval columns, std::byte* to) const {
@@ -86,13 +109,17 @@ void ColorConverter::convert(const PlaneRuns& row, Interval columns, std::byte* 
     std::memcpy(to, row[0] + columns.begin * pixel_bytes, columns.size() * pixel_bytes);
     return;
   }
+  if (reorders()) {
+    return color_.reorder(row[0] + columns.begin * reordering_.from_pixel_bytes, to, columns.size(),
+                          reordering_);
+  }
   Chunk chunk;
   const int64_t step = kChunkBytes / element_bytes_;
   for (int64_t x = columns.begin; x < columns.end;) {
     // After an odd start, the chunks that follow start on a chroma pair.
     const int64_t odd = is_yuv(source_) ? x % 2 : 0;
     const Interval part{x, std::min(x + step - odd, columns.end)};
-    PlaneRuns planes = rgba_planes(row, part, chunk);
+    PlaneRuns planes = rgb_planes(row, part, chunk);
     if (is_blue_first(target_)) std::swap(planes[0], planes[2]);
     if (target_ == kGray) {
       color_.mix(planes, to, part.size(), luma_);
@@ -112,8 +139,8 @@ void ColorConverter::encode(const PlaneRuns (&rows)[2], int64_t width,
   for (int64_t x = 0; x < width; x += kChunkBytes) {
     const Interval part{x, std::min(x + kChunkBytes, width)};
     const int64_t pairs = part.size() / 2;
-    const PlaneRuns upper = rgba_planes(rows[0], part, chunks[0]);
-    const PlaneRuns lower = packed ? upper : rgba_planes(rows[1], part, chunks[1]);
+    const PlaneRuns upper = rgb_planes(rows[0], part, chunks[0]);
+    const PlaneRuns lower = packed ? upper : rgb_planes(rows[1], part, chunks[1]);
     color_.mix(upper, packed ? spare.yuv[0] : to[0][0] + x, part.size(), luma_);
     if (!packed) color_.mix(lower, to[1][0] + x, part.size(), luma_);
 

@@ -10,6 +10,8 @@ namespace swath::image {
 // Never allocates. At most one of the formats is YUV.
 class ColorConverter {
  public:
+  static constexpr int64_t kChunkBytes = 512;
+
   ColorConverter(const Context& context, PixelFormat source, PixelFormat target, DType dtype,
                  const ColorOptions& options);
 
@@ -21,22 +23,24 @@ class ColorConverter {
               const kernels::MutablePlaneRuns (&to)[2]) const;
 
  private:
-  static constexpr int64_t kChunkBytes = 512;
   using Run = std::byte[kChunkBytes];
   struct alignas(64) Chunk {
     Run rgba[4], yuv[3], chroma_pairs;
   };
 
+  bool reorders() const {
+    return !is_yuv(source_) && !is_yuv(target_) && target_ != PixelFormat::kGray;
+  }
   kernels::PlaneRuns yuv_planes(const kernels::PlaneRuns& row, Interval columns, Chunk&) const;
-  kernels::PlaneRuns rgba_planes(const kernels::PlaneRuns& row, Interval columns, Chunk&) const;
+  kernels::PlaneRuns rgb_planes(const kernels::PlaneRuns& row, Interval columns, Chunk&) const;
 
   PixelFormat source_, target_;
   int64_t element_bytes_;
   kernels::ColorFamily::Function color_;
   kernels::ChannelsFamily::Function unpack_{}, pack_{};
+  kernels::Reordering reordering_{};
   kernels::YuvGains gains_;
   kernels::ColorMix luma_, blue_chroma_, red_chroma_;
-  alignas(64) Run opaque_;
 };
 
 }  // namespace swath::image

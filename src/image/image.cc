@@ -52,10 +52,17 @@ TensorInfo with_size(const TensorInfo& image, Size size) {
   return resized;
 }
 
-void write_fill(const Fill& fill, DType dtype, int64_t channels, void* pixel) {
+void store_saturated(std::span<const double> values, DType dtype, void* to) {
   visit_dtype(dtype, [&]<class T>(T) {
-    for (int64_t c = 0; c < channels; ++c) static_cast<T*>(pixel)[c] = saturated<T>(fill[c]);
+    std::transform(values.begin(), values.end(), static_cast<T*>(to), saturated<T>);
   });
+}
+
+void write_fill(const Fill& fill, DType dtype, int64_t channels, void* pixel) {
+  for (int64_t c = 0; c < channels; ++c) {
+    const double value = fill[c];
+    store_saturated({&value, 1}, dtype, static_cast<std::byte*>(pixel) + c * size_of(dtype));
+  }
 }
 
 bool has_dense_rows(const TensorView& image) {

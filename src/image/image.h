@@ -43,7 +43,10 @@ void require_option(std::string_view op, Enum value, std::initializer_list<Enum>
 // The type, rank and channels of `image` at another size.
 TensorInfo with_size(const TensorInfo& image, Size size);
 
-// Writes one pixel of `fill` as `dtype`. Integers round to even and saturate; NaN becomes zero.
+// Writes `values` as `dtype`. Integers round to even and saturate; NaN becomes zero.
+void store_saturated(std::span<const double> values, DType dtype, void* to);
+
+// The same for one pixel of `fill`.
 void write_fill(const Fill& fill, DType dtype, int64_t channels, void* pixel);
 
 // An HW view gains a channel axis.

@@ -52,25 +52,19 @@ Resampler::Resampler(const Context& context, DType dtype, int64_t channels, Imag
       down_spans_(taps.down.spans()),
       down_weights_(weights_of(taps.down)),
       across_weights_(weights_of(taps.across)),
-      low_(-std::numeric_limits<float>::infinity()),
-      high_(-low_),
-      source_elements_(checked_mul(taps.across.source_length(), channels)),
+      saturates_(taps.saturates_between),
+      pixel_bytes_(checked_mul(channels, size_of(dtype))),
+      source_row_bytes_(checked_mul(taps.across.source_length(), pixel_bytes_)),
       output_elements_(checked_mul(taps.across.outputs(), channels)),
-      pixel_bytes_(channels * size_of(kernel_.widen ? DType::kFloat32 : dtype)) {
-  if (taps.saturates_between && dtype != DType::kFloat32) {
-    low_ = 0;
-    high_ = dtype == DType::kUInt8 ? 255 : 65535;
-  }
-  across_reach_ = checked_mul(taps.across.source_length(), pixel_bytes_);
+      reach_(source_row_bytes_) {
   if (problem_.wide) {
     across_spans_ = taps.across.spans();
-    const bool whole_vectors = pixel_bytes_ % kResizeSlack == 0;
-    if (problem_.arithmetic == Arithmetic::kFloat && !whole_vectors) across_reach_ += kResizeSlack;
+    const bool whole_vectors = channels % (kResizeSlack / 4) == 0;
+    if (problem_.arithmetic == Arithmetic::kFloat && !whole_vectors) reach_ += kResizeSlack;
   } else {
     cut_windows(taps.across, channels);
   }
-  reach_ = kernel_.widen ? source_elements_ * size_of(dtype) : across_reach_;
-  lay_out_scratch(channels, taps.down.longest());
+  lay_out_scratch(taps.down.longest());
 
   const auto rows_per_output =
       static_cast<double>(source_rows_.size()) / static_cast<double>(down_spans_.size());
@@ -107,7 +101,7 @@ void Resampler::cut_windows(const Taps& across, int64_t channels) {
   const int64_t lanes = picks ? kResizeWindowBytes : kResizeWindowLanes;
   const int64_t lanes_per_pixel = picks ? pixel_bytes_ : channels;
   const int64_t read_bytes = pixel_bytes_ / lanes_per_pixel;
-  const int64_t written_bytes = fixed ? 2 : read_bytes;
+  const int64_t written_bytes = picks ? 1 : fixed ? 2 : 4;
   const int64_t footprint = fixed ? pixel_bytes_ + 1 : read_bytes;
   const int64_t steps = across_weights_.steps;
   const int64_t last_step = picks ? 0 : (steps - 1) * (fixed ? 2 : 1) * pixel_bytes_;
@@ -150,26 +144,27 @@ void Resampler::cut_windows(const Taps& across, int64_t channels) {
         window.order[4 * lane] = at;
         window.order[4 * lane + 2] = static_cast<uint8_t>(at + pixel_bytes_);
       } else {
-        for (int i = 0; i < 4; ++i) window.order[4 * lane + i] = static_cast<uint8_t>(at + i);
+        for (int i = 0; i < read_bytes; ++i)
+          window.order[4 * lane + i] = static_cast<uint8_t>(at + i);
       }
     }
-    across_reach_ = std::max(across_reach_, lowest + last_step + kResizeWindowBytes);
+    reach_ = std::max(reach_, lowest + last_step + kResizeWindowBytes);
     done += used;
   }
   across_weights_.words = std::move(lane_weights);
 }
 
-void Resampler::lay_out_scratch(int64_t channels, int64_t longest_down) {
+void Resampler::lay_out_scratch(int64_t longest_down) {
   const bool batched = !problem_.wide && problem_.arithmetic != Arithmetic::kNone;
   const int64_t batch = batched ? kResizeRowsAtOnce : 1;
-  const int64_t element_bytes =
-      problem_.arithmetic == Arithmetic::kFixed ? 2 : pixel_bytes_ / channels;
+  const int64_t element_bytes = problem_.arithmetic == Arithmetic::kNone ? size_of(problem_.dtype)
+                                : problem_.arithmetic == Arithmetic::kFixed ? 2
+                                                                            : 4;
   batch_shift_ = std::countr_zero(static_cast<uint64_t>(batch));
   ring_batches_ = ceil_div(longest_down - 1, batch) + 1;
   ring_stride_ = round_up(checked_mul(output_elements_, element_bytes) + kResizeSlack, kCacheLine);
-  buffer_stride_ = round_up(across_reach_ + kResizeSlack, kCacheLine);
-  // One buffer more than the batch, for a row that is still to be widened.
-  buffers_ = layout_.add<std::byte>(checked_mul(batch + 1, buffer_stride_));
+  buffer_stride_ = round_up(reach_, kCacheLine);
+  buffers_ = layout_.add<std::byte>(checked_mul(batch, buffer_stride_));
   ring_ = layout_.add<std::byte>(checked_mul(ring_batches_ * batch, ring_stride_));
   batch_in_slot_ = layout_.add<int64_t>(ring_batches_);
   tap_rows_ = layout_.add<const std::byte*>(longest_down + 1);
@@ -207,7 +202,7 @@ Resampler::ImageRows::ImageRows(const Context& context, const Resampler& resampl
     : context_(context),
       image_(image),
       dense_rows_(has_dense_rows(image)),
-      row_bytes_(resampler.source_elements_ * size_of(image.dtype())),
+      row_bytes_(resampler.source_row_bytes_),
       stride_(image.strides()[0] * size_of(image.dtype())) {
   // Reading past a row's end is harmless where the image's next rows lie there.
   const int64_t rows_reached = ceil_div(resampler.reach_, row_bytes_);
@@ -239,19 +234,14 @@ Resampler::Pass::Pass(const Resampler& resampler, std::byte* scratch, RowSource 
               .spans = plan_.across_spans_,
               .weights = plan_.across_weights_.words.data(),
               .steps = plan_.across_weights_.steps,
-              .low = plan_.low_,
-              .high = plan_.high_},
+              .saturates = plan_.saturates_},
       batch_in_slot_(plan_.batch_in_slot_.in(scratch)) {
   std::fill_n(batch_in_slot_, plan_.ring_batches_, -1);
 }
 
 const std::byte* Resampler::Pass::source_row(int64_t index, int64_t buffer) {
-  std::byte* const spare = plan_.buffers_.in(scratch_);
-  std::byte* const own = spare + (buffer + 1) * plan_.buffer_stride_;
-  const int64_t y = plan_.source_rows_[index];
-  if (!plan_.kernel_.widen) return source_(y, own);
-  plan_.kernel_.widen(source_(y, spare), reinterpret_cast<float*>(own), plan_.source_elements_);
-  return own;
+  return source_(plan_.source_rows_[index],
+                 plan_.buffers_.in(scratch_) + buffer * plan_.buffer_stride_);
 }
 
 const std::byte* Resampler::Pass::filtered_batch(int64_t batch) {

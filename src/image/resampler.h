@@ -13,10 +13,16 @@
 
 namespace swath::image {
 
+// The first pass makes rows of the output's width from all of the source's. Whether those would
+// dwarf both images, as when a column becomes a row.
+constexpr bool is_lopsided(Size from, Size to) {
+  return from.height * to.width > 64 * (from.height * from.width + to.height * to.width);
+}
+
 class Resampler {
  public:
-  // Returns source row `y` with `reach()` bytes that may be read, whatever lies past its end. It
-  // can make the row in `buffer`.
+  // Returns source row `y`, made in `buffer`: kernels read some way past a row's end, and ignore
+  // what they find.
   using RowSource = FunctionRef<const std::byte*(int64_t y, std::byte* buffer)>;
 
   // Neither the source nor the output is empty. The type is uint8, uint16 or float32, or any type
@@ -27,7 +33,6 @@ class Resampler {
   void run(const Context& context, const TensorView& images, const MutableView& output) const;
   std::string explain(const Context& context) const;
 
-  int64_t reach() const { return reach_; }
   int64_t scratch_bytes() const { return layout_.bytes(); }
   double cycles_per_row() const { return cycles_per_row_; }
 
@@ -73,7 +78,7 @@ class Resampler {
 
   Weights weights_of(const Taps& taps) const;
   void cut_windows(const Taps& across, int64_t channels);
-  void lay_out_scratch(int64_t channels, int64_t longest_down);
+  void lay_out_scratch(int64_t longest_down);
 
   kernels::ResizeFamily::Problem problem_;
   kernels::ResizeFamily::Function kernel_;
@@ -82,11 +87,10 @@ class Resampler {
   std::vector<kernels::TapSpan> down_spans_, across_spans_;
   std::vector<kernels::ResizeWindow> windows_;
   Weights down_weights_, across_weights_;
-  float low_, high_;
+  bool saturates_;
 
-  int64_t source_elements_, output_elements_;  // in a row
-  int64_t pixel_bytes_;                        // as the across kernel reads them
-  int64_t reach_ = 0, across_reach_ = 0;
+  int64_t pixel_bytes_, source_row_bytes_, output_elements_;
+  int64_t reach_;
   int batch_shift_ = 0;  // log2 of the rows that are filtered across at once
   int64_t ring_batches_ = 0, ring_stride_ = 0, buffer_stride_ = 0;
   double cycles_per_row_ = 0;

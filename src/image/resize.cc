@@ -19,11 +19,9 @@ struct Resize::State {
     return output;
   }
 
-  // The first pass makes an image with the source's height and the output's width. Where that
-  // would dwarf both, as when a column becomes a row, the passes run on the transposed images.
+  // The passes of a lopsided resize change places, by running on the transposed images.
   bool transposes(const TensorInfo& source) const {
-    const Shape& from = source.shape;
-    return from[0] * size.width > 64 * (from[0] * from[1] + size.height * size.width);
+    return image::is_lopsided({source.shape[0], source.shape[1]}, size);
   }
 
   std::shared_ptr<const image::Resampler> prepared(const TensorInfo& source) const {

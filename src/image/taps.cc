@@ -27,7 +27,7 @@ double sinc(double x) {
   return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
 }
 
-double response(const ResamplingFilter& filter, double offset) {
+inline double response(const ResamplingFilter& filter, double offset) {
   const double x = std::abs(offset);
   if (filter.shape == Interpolation::kLinear) return std::max(1 - x, 0.0);
   if (filter.shape == Interpolation::kArea) return offset > -0.5 && offset <= 0.5 ? 1 : 0;
@@ -41,7 +41,7 @@ double response(const ResamplingFilter& filter, double offset) {
 // arithmetic, so the next two functions order that arithmetic as each library does.
 
 Taps pillow_taps(int64_t source, int64_t resized, Interval outputs, Interpolation interpolation) {
-  Taps taps(source);
+  Taps taps(source, outputs.size());
   const double step = static_cast<double>(source) / static_cast<double>(resized);
   if (interpolation == Interpolation::kNearest) {
     double centre = step / 2;
@@ -59,7 +59,7 @@ Taps pillow_taps(int64_t source, int64_t resized, Interval outputs, Interpolatio
 
 Taps opencv_taps(int64_t source, int64_t resized, Interval outputs, Interpolation interpolation,
                  bool any_side_grows) {
-  Taps taps(source);
+  Taps taps(source, outputs.size());
   const double scale = static_cast<double>(resized) / static_cast<double>(source);
   const double step = 1 / scale;
   for (int64_t i = outputs.begin; i < outputs.end; ++i) {
@@ -93,40 +93,52 @@ void require_resize_options(std::string_view op, const ResizeOptions& options) {
   require_option(op, options.interpolation, {kNearest, kLinear, kCubic, kArea, kLanczos});
 }
 
+Taps::Taps(int64_t source_length, int64_t outputs) : source_length_(source_length) {
+  spans_.reserve(outputs);
+  weights_.reserve(2 * outputs);
+}
+
 Taps Taps::identity(int64_t length) {
-  Taps taps(length);
+  Taps taps(length, length);
   for (int64_t i = 0; i < length; ++i) taps.add_pixel(i);
   return taps;
 }
 
 template <class Weight>
 void Taps::add(Interval pixels, const Weight& weight_of) {
-  const int64_t start = std::ssize(weights_);
   int64_t first = 0;
   int64_t last = -1;
   double sum = 0;
+  double pending = 0;  // of pixel `last`, which gathers the taps beyond an edge
+  const int64_t start = std::ssize(weights_);
   for (int64_t i = pixels.begin; i < pixels.end; ++i) {
     const double weight = weight_of(static_cast<double>(i));
     if (std::abs(weight) < kNegligibleWeight) continue;
     const int64_t pixel = std::clamp<int64_t>(i, 0, source_length_ - 1);
-    if (last < 0) last = (first = pixel) - 1;
-    for (; last < pixel; ++last) weights_.push_back(0);
-    weights_.back() += weight;
+    if (last < 0) last = first = pixel;
+    for (; last < pixel; ++last) weights_.push_back(std::exchange(pending, 0));
+    pending += weight;
     sum += weight;
   }
   if (sum == 0) {
     weights_.resize(start);
     return add_pixel(pixels.begin);
   }
-  for (double& weight : std::span(weights_).subspan(start)) weight /= sum;
-  spans_.push_back({static_cast<int32_t>(first), static_cast<int32_t>(last + 1 - first)});
-  longest_ = std::max(longest_, last + 1 - first);
+  weights_.push_back(pending);
+  if (sum != 1) {
+    for (double& weight : std::span(weights_).subspan(start)) weight /= sum;
+  }
+  add_span(first, last + 1 - first);
+}
+
+void Taps::add_span(int64_t first, int64_t count) {
+  spans_.emplace_back() = {static_cast<int32_t>(first), static_cast<int32_t>(count)};
+  longest_ = std::max(longest_, count);
 }
 
 void Taps::add_pixel(int64_t index) {
-  spans_.push_back({static_cast<int32_t>(std::clamp<int64_t>(index, 0, source_length_ - 1)), 1});
   weights_.push_back(1);
-  longest_ = std::max<int64_t>(longest_, 1);
+  add_span(std::clamp<int64_t>(index, 0, source_length_ - 1), 1);
 }
 
 void Taps::add_filtered(double centre, const ResamplingFilter& filter) {
@@ -144,12 +156,6 @@ void Taps::add_mean(double begin, double end) {
       [&](double i) { return std::min(i + 1, end) - std::max(i, begin); });
 }
 
-bool Taps::is_identity() const {
-  if (outputs() != source_length_ || longest_ > 1) return false;
-  int32_t next = 0;
-  return std::all_of(spans_.begin(), spans_.end(), [&](auto span) { return span.first == next++; });
-}
-
 Interval Taps::extent() const {
   Interval extent{source_length_, 0};
   for (const auto [first, count] : spans_) {
@@ -162,6 +168,7 @@ std::vector<int32_t> Taps::compact() {
   std::vector<int32_t> place(source_length_);
   for (const auto [first, count] : spans_) std::fill_n(place.begin() + first, count, 1);
   std::vector<int32_t> kept;
+  kept.reserve(source_length_);
   for (int32_t pixel = 0; pixel < source_length_; ++pixel) {
     if (std::exchange(place[pixel], static_cast<int32_t>(kept.size())) != 0) kept.push_back(pixel);
   }

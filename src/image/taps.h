@@ -31,7 +31,8 @@ struct ResamplingFilter {
 
 class Taps {
  public:
-  explicit Taps(int64_t source_length) : source_length_(source_length) {}
+  // Has room for `outputs`, and none yet.
+  Taps(int64_t source_length, int64_t outputs);
   static Taps identity(int64_t length);
 
   // Each of these adds one output. Pixel `i` covers [i, i + 1), and a `centre` is at most the
@@ -46,7 +47,6 @@ class Taps {
   const std::vector<kernels::TapSpan>& spans() const { return spans_; }
   // Each output's weights, one after the other. They sum to one.
   const std::vector<double>& weights() const { return weights_; }
-  bool is_identity() const;
 
   // From the first source pixel in use to the last.
   Interval extent() const;
@@ -56,6 +56,7 @@ class Taps {
  private:
   template <class Weight>
   void add(Interval pixels, const Weight& weight_of);
+  void add_span(int64_t first, int64_t count);
 
   int64_t source_length_;
   int64_t longest_ = 0;

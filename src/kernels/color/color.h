@@ -1,5 +1,5 @@
-// Colour work on runs of pixels. Every conversion is a chain of these: packed channels are split
-// into planes, the arithmetic is on planes, and the results are merged again.
+// Colour work on runs of pixels. A conversion with arithmetic is a chain of these: packed channels
+// are split into planes, the arithmetic is on planes, and the results are merged again.
 #pragma once
 
 #include <array>
@@ -27,6 +27,16 @@ struct ChannelsFamily {
 };
 SWATH_DECLARE_FAMILY(ChannelsFamily);
 
+// One 16-byte shuffle that turns `pixels` packed pixels into another packed format.
+struct Reordering {
+  static constexpr int kBytes = 16;
+  static constexpr uint8_t kZero = 0x80;
+
+  uint8_t order[kBytes];
+  uint8_t opaque[kBytes];  // the bits of a new alpha channel
+  int64_t pixels, from_pixel_bytes, to_pixel_bytes;
+};
+
 // A weighted sum of three planes. Each weight is below one in magnitude.
 struct ColorMix {
   float weights[3];
@@ -43,6 +53,7 @@ struct ColorFamily {
   using Problem = DType;
   // The last two are for uint8 only.
   struct Function {
+    void (*reorder)(const std::byte* from, std::byte* to, int64_t pixels, const Reordering&);
     void (*mix)(const PlaneRuns& from, std::byte* to, int64_t pixels, const ColorMix&);
     // Each U and V serves two pixels.
     void (*decode)(const PlaneRuns& yuv, const MutablePlaneRuns& rgb, int64_t pixels,

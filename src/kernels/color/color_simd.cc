@@ -71,6 +71,33 @@ constexpr Kernel<ChannelsFamily> kChannelsRows[] = {
     channels_row<uint32_t, 4>("32bit_x4"),
 };
 
+void reorder(const std::byte* source, std::byte* target, int64_t pixels, const Reordering& how) {
+  const hn::Full128<uint8_t> d;
+  const auto order = hn::LoadU(d, how.order);
+  const auto opaque = hn::LoadU(d, how.opaque);
+  const auto* from = reinterpret_cast<const uint8_t*>(source);
+  auto* to = reinterpret_cast<uint8_t*>(target);
+  const int64_t step = how.pixels;
+  const int64_t from_step = step * how.from_pixel_bytes;
+  const int64_t to_step = step * how.to_pixel_bytes;
+  const int64_t smaller_pixel = std::min(how.from_pixel_bytes, how.to_pixel_bytes);
+  const int64_t whole_vector = (Reordering::kBytes + smaller_pixel - 1) / smaller_pixel;
+  for (; pixels >= whole_vector + 3 * step; pixels -= 4 * step) {
+    SWATH_UNROLL for (int i = 0; i < 4; ++i, from += from_step, to += to_step) {
+      hn::StoreU(hn::TableLookupBytesOr0(hn::LoadU(d, from), order) | opaque, d, to);
+    }
+  }
+  // The rest goes through buffers that have room for whole vectors.
+  uint8_t rest[6 * Reordering::kBytes] = {};
+  uint8_t done[8 * Reordering::kBytes];
+  std::memcpy(rest, from, pixels * how.from_pixel_bytes);
+  for (int64_t i = 0; i * step < pixels; ++i) {
+    hn::StoreU(hn::TableLookupBytesOr0(hn::LoadU(d, rest + i * from_step), order) | opaque, d,
+               done + i * to_step);
+  }
+  std::memcpy(to, done, pixels * how.to_pixel_bytes);
+}
+
 // The 8-bit arithmetic takes even and odd pixels from the two halves of 16-bit lanes. That needs no
 // shuffles, and lines each pair of pixels up with its chroma.
 using Bytes = hn::ScalableTag<uint8_t>;
@@ -166,7 +193,8 @@ void decode(const PlaneRuns& yuv, const MutablePlaneRuns& rgb, int64_t pixels,
   const MutablePlaneRuns to = rgb;
   // Sums have 6 fraction bits. Chroma fills its 16 bits, which leaves room for gains up to 4.
   const ShortVec luma_gain = fixed_point(gains.luma_gain, 14);
-  const ShortVec offset = fixed_point(0.5F - gains.black * gains.luma_gain, 6);
+  // The terms are rounded already, so half a level less half a unit rounds their sum without bias.
+  const ShortVec offset = fixed_point(0.5F - 0.5F / 64 - gains.black * gains.luma_gain, 6);
   const ShortVec v_to_red = fixed_point(gains.v_to_red, 13);
   const ShortVec u_to_green = fixed_point(gains.u_to_green, 13);
   const ShortVec v_to_green = fixed_point(gains.v_to_green, 13);
@@ -208,9 +236,9 @@ const char* needs_type(const DType& dtype) {
 }
 
 constexpr Kernel<ColorFamily> kColorRows[] = {
-    {"u8", needs_type<uint8_t>, {mix_bytes, decode, halve}},
-    {"u16", needs_type<uint16_t>, {mix_floats<uint16_t>, nullptr, nullptr}},
-    {"f32", needs_type<float>, {mix_floats<float>, nullptr, nullptr}},
+    {"u8", needs_type<uint8_t>, {reorder, mix_bytes, decode, halve}},
+    {"u16", needs_type<uint16_t>, {reorder, mix_floats<uint16_t>, nullptr, nullptr}},
+    {"f32", needs_type<float>, {reorder, mix_floats<float>, nullptr, nullptr}},
 };
 
 template <class T>

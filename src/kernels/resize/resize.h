@@ -48,7 +48,7 @@ struct ResizeAcross {
   std::span<const TapSpan> spans;
   const uint32_t* weights;
   int64_t steps;
-  float low, high;  // bounds on the results
+  bool saturates;  // to the range of an integer source
 };
 
 // Writes exactly `elements`. In fixed point there are two rows for each step.
@@ -74,8 +74,6 @@ struct ResizeFamily {
     bool wide;  // a pixel fills vectors by itself
   };
   struct Function {
-    // Integers to float32, for `across`; null where it reads the source's own type.
-    void (*widen)(const std::byte* from, float* to, int64_t elements);
     void (*across)(const ResizeAcross&);
     void (*down)(const ResizeDown&);
   };

@@ -1,5 +1,7 @@
 #include "kernels/resize/resize.h"
 
+#include <limits>
+
 #include "kernels/levels.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -116,17 +118,15 @@ HWY_INLINE void fixed_windows(const ResizeAcross job) {
   const hn::Repartition<int16_t, Blocks> d16;
   using Sums = PairSums<hn::Repartition<int32_t, Blocks>>;
   constexpr int kShift = kResizeWeightBits - kResizeRowBits;
-  const auto bound = [](float level) {
-    return static_cast<int16_t>(std::clamp(level * (1 << kResizeRowBits), -32768.0F, 32767.0F));
-  };
-  const auto low = hn::Set(d16, bound(job.low));
-  const auto high = hn::Set(d16, bound(job.high));
+  const auto low = hn::Set(d16, job.saturates ? 0 : INT16_MIN);
+  const auto high = hn::Set(d16, job.saturates ? 255 << kResizeRowBits : INT16_MAX);
   const int64_t steps = kSteps > 0 ? kSteps : job.steps;
   const uint32_t* weights = job.weights;
   for (const ResizeWindow& window : job.windows) {
     const auto order = hn::LoadDup128(d8, window.order);
     Sums sums[kRowVectors];
-    for (int64_t step = 0, at = window.from; step < steps; ++step, at += 2 * job.pixel_bytes) {
+    _Pragma("GCC unroll 2") for (int64_t step = 0; step < steps; ++step) {
+      const int64_t at = window.from + 2 * step * job.pixel_bytes;
       const auto weight = repeat_lane_weights(d16, weights);
       weights += kResizeWindowLanes;
       SWATH_UNROLL for (int v = 0; v < kRowVectors; ++v) {
@@ -168,9 +168,9 @@ HWY_INLINE void fixed_rows(const ResizeDown& job) {
   const uint32_t* weights = kSteps > 0 ? own_weights : job.weights;
   const int64_t steps = kSteps > 0 ? kSteps : job.steps;
 
-  const auto levels = [&](int64_t i) HWY_ATTR {
+  const auto levels = [&](int64_t i) HWY_ATTR __attribute__((always_inline)) {
     PairSums<hn::Repartition<int32_t, Shorts>> lower, upper;
-    for (int64_t step = 0; step < steps; ++step) {
+    _Pragma("GCC unroll 2") for (int64_t step = 0; step < steps; ++step) {
       const auto a = hn::LoadU(d16, as<int16_t>(rows[2 * step]) + i);
       const auto b = hn::LoadU(d16, as<int16_t>(rows[2 * step + 1]) + i);
       const auto weight = repeat_weight(d16, weights[step]);
@@ -193,97 +193,107 @@ void fixed_down(const ResizeDown& job) {
   fixed_rows<0>(job);
 }
 
-template <class T>
-void widen(const std::byte* from, float* to, int64_t elements) {
-  const hn::Rebind<T, Floats> d;
-  for (int64_t i = 0; i < elements; i += kLanes) {
-    const T* at = as<T>(from) + i;
-    const auto levels = i + kLanes <= elements ? hn::LoadU(d, at) : load_first(d, at, elements - i);
-    hn::StoreU(levels_to_floats(levels), kFloats, to + i);
-  }
-}
+// Cuts the first pass off at the range of an integer type, if the job asks for that.
+template <class T, class D>
+class Saturation {
+ public:
+  HWY_INLINE explicit Saturation(bool on)
+      : low_(hn::Set(D(), on ? 0 : -kLargest)),
+        high_(hn::Set(D(), on ? std::numeric_limits<T>::max() : kLargest)) {}
 
-template <int kSteps, bool kBounded>
+  HWY_INLINE hn::Vec<D> operator()(hn::Vec<D> value) const {
+    return std::is_integral_v<T> ? hn::Min(hn::Max(value, low_), high_) : value;
+  }
+
+ private:
+  static constexpr float kLargest = std::numeric_limits<float>::max();
+
+  hn::Vec<D> low_, high_;
+};
+
+template <class T, int kSteps>
 HWY_INLINE void float_windows(const ResizeAcross job) {
   const Blocks d8;
   const hn::Repartition<float, Blocks> d;
-  const auto low = hn::Set(d, job.low);
-  const auto high = hn::Set(d, job.high);
+  const hn::Repartition<int32_t, Blocks> d32;
+  const Saturation<T, decltype(d)> saturated(job.saturates);
   const int64_t steps = kSteps > 0 ? kSteps : job.steps;
   const uint32_t* weights = job.weights;
   for (const ResizeWindow& window : job.windows) {
     const auto order = hn::LoadDup128(d8, window.order);
     hn::Vec<decltype(d)> sums[kRowVectors];
     SWATH_UNROLL for (auto& sum : sums) sum = hn::Zero(d);
-    for (int64_t step = 0, at = window.from; step < steps; ++step, at += job.pixel_bytes) {
+    _Pragma("GCC unroll 2") for (int64_t step = 0; step < steps; ++step) {
       const auto weight = repeat_lane_weights(d, weights);
       weights += kResizeWindowLanes;
       // A lane that has run out of taps shuffles in zeros: what lies there may be NaN.
-      const auto live_order = order | hn::BitCast(d8, hn::VecFromMask(d, weight == hn::Zero(d)));
+      const auto spent = hn::BitCast(d8, hn::VecFromMask(d, weight == hn::Zero(d)));
+      const auto live_order = std::is_integral_v<T> ? order : order | spent;
+      const int64_t at = window.from + step * job.pixel_bytes;
       SWATH_UNROLL for (int v = 0; v < kRowVectors; ++v) {
-        const auto pixels = load_windows(d8, job.from + v * kRowsPerVector, at);
-        sums[v] = sums[v] + hn::BitCast(d, hn::TableLookupBytesOr0(pixels, live_order)) * weight;
+        const auto lanes = hn::TableLookupBytesOr0(
+            load_windows(d8, job.from + v * kRowsPerVector, at), live_order);
+        const auto values = std::is_integral_v<T> ? hn::ConvertTo(d, hn::BitCast(d32, lanes))
+                                                  : hn::BitCast(d, lanes);
+        sums[v] = sums[v] + values * weight;
       }
     }
     std::byte* const to = job.to + window.to;
     SWATH_UNROLL for (int v = 0; v < kRowVectors; ++v) {
-      const auto result = kBounded ? hn::Min(hn::Max(sums[v], low), high) : sums[v];
-      store_pieces<kResizeWindowBytes>(hn::BitCast(d8, result), d8,
+      store_pieces<kResizeWindowBytes>(hn::BitCast(d8, saturated(sums[v])), d8,
                                        to + v * kRowsPerVector * job.to_stride, job.to_stride);
     }
   }
 }
 
-// Only integer images have bounds, so a bounded sum is never NaN.
-HWY_INLINE bool is_bounded(const ResizeAcross& job) { return job.low == 0; }
-
+template <class T>
 void float_across_narrow(const ResizeAcross& job) {
-  if (is_bounded(job)) return float_windows<0, true>(job);
-  if (job.steps == 2) return float_windows<2, false>(job);
-  float_windows<0, false>(job);
+  if (job.steps == 2) return float_windows<T, 2>(job);
+  float_windows<T, 0>(job);
 }
 
 // Weighted sums of `kVectors` vectors from each of `taps` places.
-template <int kVectors, class Place>
+template <class T, int kVectors, class Place>
 HWY_INLINE void weigh(const Place& place, const uint32_t* weights, int64_t taps, int64_t at,
                       FloatVec (&sums)[kVectors]) {
+  const hn::Rebind<T, Floats> d;
   SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
-    sums[v] = hn::LoadU(kFloats, place(0) + at + v * kLanes) * repeat_weight(kFloats, weights[0]);
+    sums[v] = levels_to_floats(hn::LoadU(d, place(0) + at + v * kLanes)) *
+              repeat_weight(kFloats, weights[0]);
   }
   for (int64_t tap = 1; tap < taps; ++tap) {
     const FloatVec weight = repeat_weight(kFloats, weights[tap]);
-    const float* from = place(tap) + at;
+    const T* from = place(tap) + at;
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
-      sums[v] = sums[v] + hn::LoadU(kFloats, from + v * kLanes) * weight;
+      sums[v] = sums[v] + levels_to_floats(hn::LoadU(d, from + v * kLanes)) * weight;
     }
   }
 }
 
 constexpr int kFloatVectors = 4;
 
+template <class T>
 void float_across_wide(const ResizeAcross& across) {
   const ResizeAcross job = across;
-  const int64_t channels = job.pixel_bytes / static_cast<int64_t>(sizeof(float));
-  const FloatVec low = splat(job.low);
-  const FloatVec high = splat(job.high);
+  const int64_t channels = job.pixel_bytes / static_cast<int64_t>(sizeof(T));
+  const Saturation<T, Floats> saturated(job.saturates);
   const uint32_t* weights = job.weights;
   float* to = as<float>(job.to);
   for (const TapSpan span : job.spans) {
-    const float* first = as<float>(job.from[0]) + span.first * channels;
+    const T* first = as<T>(job.from[0]) + span.first * channels;
     const auto pixel = [&](int64_t tap) { return first + tap * channels; };
     int64_t i = 0;
-    for (; i + kFloatVectors * kLanes <= channels && !is_bounded(job);
-         i += kFloatVectors * kLanes) {
+    for (; i + kFloatVectors * kLanes <= channels; i += kFloatVectors * kLanes) {
       FloatVec sums[kFloatVectors];
-      weigh(pixel, weights, span.count, i, sums);
+      weigh<T>(pixel, weights, span.count, i, sums);
       SWATH_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
-        hn::StoreU(sums[v], kFloats, to + i + v * kLanes);
+        hn::StoreU(saturated(sums[v]), kFloats, to + i + v * kLanes);
       }
     }
     for (; i < channels; i += kLanes) {
       FloatVec sum[1];
-      weigh(pixel, weights, span.count, i, sum);
-      hn::StoreU(clamp(sum[0], low, high), kFloats, to + i);
+      weigh<T>(pixel, weights, span.count, i, sum);
+      hn::StoreU(saturated(sum[0]), kFloats, to + i);
     }
     weights += job.steps;
     to += channels;
@@ -299,7 +309,7 @@ void float_down(const ResizeDown& down) {
   int64_t i = 0;
   for (; i + kFloatVectors * kLanes <= job.elements; i += kFloatVectors * kLanes) {
     FloatVec sums[kFloatVectors];
-    weigh(row, job.weights, job.steps, i, sums);
+    weigh<float>(row, job.weights, job.steps, i, sums);
     SWATH_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
       hn::StoreU(floats_to_levels<T>(sums[v]), d, to + i + v * kLanes);
     }
@@ -307,7 +317,7 @@ void float_down(const ResizeDown& down) {
   for (; i < job.elements; i += kLanes) {
     const int64_t at = std::max<int64_t>(std::min(i, job.elements - kLanes), 0);
     FloatVec sum[1];
-    weigh(row, job.weights, job.steps, at, sum);
+    weigh<float>(row, job.weights, job.steps, at, sum);
     if (job.elements < kLanes) return store_first(floats_to_levels<T>(sum[0]), d, to, job.elements);
     hn::StoreU(floats_to_levels<T>(sum[0]), d, to + at);
   }
@@ -334,24 +344,23 @@ const char* needs_type(const ResizeFamily::Problem& problem) {
   return problem.dtype == dtype_of<T>() ? needs_width<kWide>(problem) : "its own element type";
 }
 
+template <class T, bool kWide>
+constexpr Kernel<ResizeFamily> float_row(const char* name) {
+  return {name,
+          needs_type<T, kWide>,
+          {kWide ? float_across_wide<T> : float_across_narrow<T>, float_down<T>}};
+}
+
 constexpr Kernel<ResizeFamily> kRows[] = {
-    {"pick_narrow", needs_single_taps<false>, {nullptr, pick_narrow, nullptr}},
-    {"pick_wide", needs_single_taps<true>, {nullptr, pick_wide, nullptr}},
-    {"u8_fixed", needs_fixed_point, {nullptr, fixed_across, fixed_down}},
-    {"f32_narrow", needs_type<float, false>, {nullptr, float_across_narrow, float_down<float>}},
-    {"f32_wide", needs_type<float, true>, {nullptr, float_across_wide, float_down<float>}},
-    {"u16_narrow",
-     needs_type<uint16_t, false>,
-     {widen<uint16_t>, float_across_narrow, float_down<uint16_t>}},
-    {"u16_wide",
-     needs_type<uint16_t, true>,
-     {widen<uint16_t>, float_across_wide, float_down<uint16_t>}},
-    {"u8_narrow",
-     needs_type<uint8_t, false>,
-     {widen<uint8_t>, float_across_narrow, float_down<uint8_t>}},
-    {"u8_wide",
-     needs_type<uint8_t, true>,
-     {widen<uint8_t>, float_across_wide, float_down<uint8_t>}},
+    {"pick_narrow", needs_single_taps<false>, {pick_narrow, nullptr}},
+    {"pick_wide", needs_single_taps<true>, {pick_wide, nullptr}},
+    {"u8_fixed", needs_fixed_point, {fixed_across, fixed_down}},
+    float_row<uint8_t, false>("u8_narrow"),
+    float_row<uint8_t, true>("u8_wide"),
+    float_row<uint16_t, false>("u16_narrow"),
+    float_row<uint16_t, true>("u16_wide"),
+    float_row<float, false>("f32_narrow"),
+    float_row<float, true>("f32_wide"),
 };
 
 }  // namespace

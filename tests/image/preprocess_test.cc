@@ -1,0 +1,156 @@
+#include "swath/preprocess.h"
+
+#include <cmath>
+
+#include "image/frame.h"
+#include "support/tables.h"
+#include "swath/resize.h"
+
+namespace swath::test {
+namespace {
+
+using enum PixelFormat;
+using enum DType;
+using reference::Array;
+
+// The 8-bit picture, by way of the full-size images that `Preprocess` never makes.
+Array picture_in_steps(const Context& context, const Tensor& frame, const Rect& crop,
+                       const Preprocess& op, Size frame_size) {
+  const PreprocessOptions& o = op.options();
+  const PixelFormat working = image::is_yuv(o.source) ? o.target : o.source;
+  Tensor whole = convert_color(context, frame, o.source, working, o.color);
+  const Tensor part = sliced(sliced(whole, 0, crop.top, crop.height), 1, crop.left, crop.width);
+
+  const FrameTransform back = op.transform(frame_size, crop);
+  const Size size{std::llrint(static_cast<double>(crop.height) / back.scale_y),
+                  std::llrint(static_cast<double>(crop.width) / back.scale_x)};
+  const Array resized(convert_color(context,
+                                    resize(context, part, size, {o.interpolation, o.antialias}),
+                                    working, o.target, o.color));
+  const int64_t top = std::llrint((back.y(0) - static_cast<double>(crop.top)) / back.scale_y);
+  const int64_t left = std::llrint((back.x(0) - static_cast<double>(crop.left)) / back.scale_x);
+
+  const int64_t channels = image::channels_of(o.target);
+  Array picture({op.size().height, op.size().width, channels});
+  reference::for_each_index(picture.shape, [&](const Dims& i) {
+    const int64_t y = top + i[0];
+    const int64_t x = left + i[1];
+    const bool inside = y >= 0 && y < size.height && x >= 0 && x < size.width;
+    picture[i] = inside ? resized.values[(y * size.width + x) * channels + i[2]] : o.fill[i[2]];
+  });
+  return picture;
+}
+
+reference::Expected normalized(const Array& picture, const Shape& shape,
+                               const PreprocessOptions& o) {
+  Array values(shape);
+  Array tolerance(shape);
+  reference::for_each_index(picture.shape, [&](const Dims& i) {
+    const int64_t c = i[2];
+    const Dims at = o.layout == Layout::kNCHW ? Dims{0, c, i[0], i[1]} : Dims{0, i[0], i[1], c};
+    values[at] = (picture[i] * o.scale[c] - o.mean[c]) / o.std[c];
+    tolerance[at] = 4 * reference::kFloatEpsilon * (255 * o.scale[c] + o.mean[c]) / o.std[c];
+    if (size_of(o.dtype) > 1) return;
+    const double lowest = o.dtype == kInt8 ? -128 : 0;
+    values[at] = std::clamp(values[at] / o.quantization.scale + o.quantization.zero_point, lowest,
+                            lowest + 255);
+    tolerance[at] = 0.5 + tolerance[at] / o.quantization.scale;
+  });
+  return {values, tolerance};
+}
+
+PreprocessOptions random_options(Case& c) {
+  using enum Interpolation;
+  PreprocessOptions o{
+      .source = static_cast<PixelFormat>(c.seed % 9),
+      .color = {c.pick<ColorMatrix>(), c.pick<ColorRange>()},
+      .fit = c.pick<Fit>(),
+      .interpolation = c.pick({kNearest, kLinear, kLinear, kCubic, kArea, kLanczos}),
+      .antialias = c.chance(0.5),
+      .target = c.pick({kRgb, kRgb, kBgr, kGray}),
+      .fill = 114,
+      .scale = 1.0 / 255,
+      .layout = c.pick<Layout>(),
+      .dtype = c.pick({kFloat32, kFloat16, kUInt8, kInt8})};
+  if (o.fit == Fit::kCrop) o.crop_fraction = c.pick({1.0, 0.875});
+  if (o.target != kGray) o.fill = {1, 2, 3}, o.mean = {0.4, 0.5, 0.6}, o.std = {0.2, 0.3, 0.4};
+  if (size_of(o.dtype) == 1) o.quantization = {0.01F, o.dtype == kInt8 ? -7 : 121};
+  c.describe(o.source, " to ", o.target, " ", o.fit, " ", o.interpolation, " ", o.dtype);
+  return o;
+}
+
+TEST(Preprocess, EqualsItsStepsOneByOne) {
+  for_each_case(360, rows_of<kernels::ScaleLevelsFamily>(), [](Case& c) {
+    PreprocessOptions options = random_options(c);
+    const bool long_rows = c.seed % 20 == 0;
+    const Size source{2 * c.size(1, long_rows ? 3 : 25), 2 * (long_rows ? 300 : c.size(1, 40))};
+    const Size size{c.size(1, long_rows ? 3 : 40), c.size(1, 60)};
+    const Tensor frame = c.sometimes_scattered(
+        c.tensor(image::frame_array("", options.source, kUInt8, source), 0, 255));
+    Rect crop{0, 0, source.height, source.width};
+    if (c.chance(0.5)) {
+      crop = {c.between(0, source.height / 2), c.between(0, source.width / 2),
+              c.between(1, source.height / 2), c.between(1, source.width / 2)};
+    }
+
+    const Preprocess op(c.context, size, options);
+    const TensorInfo info = op.validate(frame.info(), crop).value();
+    const Tensor y = c.run(info, [&](const Context& on, const MutableView& output) {
+      Preprocess(on, size, options).run(frame, output, crop);
+    });
+    const Array picture = picture_in_steps(c.context, frame, crop, op, source);
+    EXPECT_TRUE(matches(y, normalized(picture, info.shape, options)));
+  });
+}
+
+TEST(Preprocess, PlacesTheFrameAsTrainingCodeDoes) {
+  const auto back = [](Size size, const PreprocessOptions& options, Size frame) {
+    return Preprocess(default_context(), size, options).transform(frame);
+  };
+  // 1080p becomes 360 x 640, with 140 rows of padding above.
+  const FrameTransform boxed = back({640, 640}, {.fit = Fit::kLetterbox}, {1080, 1920});
+  EXPECT_EQ(boxed.y(140), 0);
+  EXPECT_EQ(boxed.y(500), 1080);
+  EXPECT_EQ(boxed.x(640), 1920);
+  // 375 x 500 becomes 256 x 341, and the crop starts at row 16 and column 58.
+  const FrameTransform cut =
+      back({224, 224}, {.fit = Fit::kCrop, .crop_fraction = 0.875}, {375, 500});
+  EXPECT_DOUBLE_EQ(cut.y(0), 16 * 375.0 / 256);
+  EXPECT_DOUBLE_EQ(cut.x(0), 58 * 500.0 / 341);
+}
+
+TEST(Preprocess, WarmRunAllocatesNothingWhereverTheCropIs) {
+  const Preprocess op(Context({.threads = 2}), {64, 64}, {.source = kNv12, .fit = Fit::kLetterbox});
+  const Tensor frame = Random(0).tensor({kUInt8, {150, 120}}, 0, 255);
+  const Tensor y(op.validate(frame.info()).value());
+  op.run(frame, y, Rect{0, 0, 50, 70});
+  EXPECT_EQ(count_allocations([&] { op.run(frame, y, Rect{11, 13, 50, 70}); }), 0);
+}
+
+TEST(Preprocess, Refuses) {
+  const auto bad = [](const PreprocessOptions& options, std::string_view words) {
+    return throws([&] { Preprocess(default_context(), {4, 4}, options); }, words);
+  };
+  EXPECT_TRUE(bad({.crop_fraction = 0.5}, "needs 'crop'"));
+  EXPECT_TRUE(bad({.fit = Fit::kCrop, .crop_fraction = NAN}, "crop_fraction is"));
+  EXPECT_TRUE(bad({.target = kRgba}, "'rgba'"));
+  EXPECT_TRUE(bad({.fill = {1, 2}}, "fill has 2 values"));
+  EXPECT_TRUE(bad({.mean = {1, 2}}, "mean has 2 values"));
+  EXPECT_TRUE(bad({.std = 0}, "must be finite"));
+  EXPECT_TRUE(bad({.dtype = kInt32}, "'int32'"));
+  EXPECT_TRUE(bad({.quantization = {2, 0}}, "needs uint8 or int8"));
+  EXPECT_TRUE(bad({.dtype = kInt8, .quantization = {1, 128}}, "zero point is 128"));
+  EXPECT_TRUE(bad({.dtype = kInt8, .quantization = {0, 0}}, "positive"));
+
+  const Preprocess op(default_context(), {4, 4}, {.fit = Fit::kCrop});
+  EXPECT_TRUE(refuses(op, "frame is float32", f32({8, 8, 3})));
+  EXPECT_TRUE(refuses(op, "(H, W, 3)", TensorInfo{kUInt8, {8, 8}}));
+  EXPECT_TRUE(refuses(op, "no pixels", TensorInfo{kUInt8, {0, 8, 3}}));
+  EXPECT_TRUE(refuses(op, "resized to cover", TensorInfo{kUInt8, {1, 1 << 23, 3}}));
+  for (const Rect& crop : {Rect{-1, 0, 2, 2}, {0, 7, 2, 2}, {0, 0, 0, 2}, {1, 1, INT64_MAX, 1}}) {
+    EXPECT_TRUE(throws([&] { op.transform({8, 8}, crop); }, "within the frame"));
+  }
+}
+
+}  // namespace
+}  // namespace swath::test

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "reference/array.h"
+#include "swath/color.h"
+
+namespace swath::reference {
+
+// `frame` is one array, in the first of its format's shapes.
+Expected convert_color(const TensorView& frame, PixelFormat source, PixelFormat target,
+                       const ColorOptions& options);
+
+}  // namespace swath::reference
