@@ -1,7 +1,211 @@
-#include <nanobind/nanobind.h>
+#include "swath/model.h"
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/vector.h>
+
+#include <chrono>
+#include <deque>
+
+#include "casters.h"
 
 namespace swath::python {
+namespace {
 
-void bind_model(nanobind::module_&) {}
+// Keeps what it was made from, to be pickled by that.
+struct PythonModel {
+  Model model;
+  nb::object source;
+  ModelOptions options;
+};
+
+bool is_path(nb::handle source) {
+  return nb::isinstance<nb::str>(source) || nb::hasattr(source, "__fspath__");
+}
+
+std::string encoded_path(nb::handle path) {
+  if (!is_path(path)) refuse_argument("path must be a str or a path", path);
+  const auto bytes = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(path));
+  return {bytes.c_str(), bytes.size()};
+}
+
+PythonModel load(nb::handle source, const Context& context, const ModelOptions& options) {
+  if (is_path(source)) {
+    const std::string path = encoded_path(source);
+    return {without_gil([&] { return Model::load(context, path, options); }),
+            nb::module_::import_("os.path").attr("abspath")(source), options};
+  }
+  if (PyObject_CheckBuffer(source.ptr()) == 0) {
+    refuse_argument("a model must be a path or the bytes of an ONNX file", source);
+  }
+  const nb::bytes bytes(source);
+  const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
+  return {without_gil([&] { return Model::load(context, contents, options); }), bytes, options};
+}
+
+class Feed {
+ public:
+  explicit Feed(nb::handle inputs) {
+    if (!nb::hasattr(inputs, "items")) {
+      refuse_argument("inputs must be a dict from names to arrays", inputs);
+    }
+    for (const nb::handle item : inputs.attr("items")()) {
+      const std::string& name = names_.emplace_back(option_text("an input's key", item[0]));
+      try {
+        views_.push_back({name, buffers_.emplace_back().read(item[1])});
+      } catch (const Error& error) {
+        throw Error("input '" + name + "': " + error.what());
+      }
+    }
+  }
+
+  Model::Inputs inputs() const { return views_; }
+
+ private:
+  std::deque<std::string> names_;
+  std::deque<ArrayBuffer> buffers_;
+  std::vector<Named<TensorView>> views_;
+};
+
+// Lets Ctrl-C end a run. Taking the GIL can mean waiting for it, so this looks only now and then.
+class SignalWatch {
+ public:
+  bool interrupted() {
+    if (Clock::now() < next_look_) return false;
+    const nb::gil_scoped_acquire gil;
+    next_look_ = Clock::now() + kInterval;
+    return PyErr_CheckSignals() != 0;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kInterval{100};
+
+  Clock::time_point next_look_ = Clock::now() + kInterval;
+};
+
+std::vector<std::string> output_names(const Model& model, nb::handle outputs) {
+  std::vector<std::string> names;
+  if (outputs.is_none()) {
+    for (const ValueInfo& output : model.outputs()) names.push_back(output.name);
+  } else if (nb::isinstance<nb::str>(outputs) || !nb::isinstance<nb::iterable>(outputs)) {
+    names.emplace_back(option_text("outputs", outputs));
+  } else {
+    for (const nb::handle name : outputs) names.emplace_back(option_text("an output", name));
+  }
+  return names;
+}
+
+using Arrays = nb::typed<nb::dict, nb::str, Tensor>;
+
+Arrays run(const PythonModel& self, nb::handle inputs, nb::handle outputs) {
+  const Feed feed(inputs);
+  const std::vector<std::string> names = output_names(self.model, outputs);
+  SignalWatch watch;
+  Model::Outputs results;
+  try {
+    results = without_gil([&] {
+      return self.model.run(feed.inputs(), names, {[&] { return watch.interrupted(); }});
+    });
+  } catch (const Error&) {
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    throw;
+  }
+  Arrays arrays;
+  for (const std::string& name : names) arrays[nb::cast(name)] = to_numpy(results.at(name));
+  return arrays;
+}
+
+nb::object shape_of(const ValueInfo& info) {
+  if (!info.shape) return nb::none();
+  nb::list shape;
+  for (const auto& [size, name] : *info.shape) {
+    shape.append(size >= 0 ? nb::cast(size) : name.empty() ? nb::none() : nb::cast(name));
+  }
+  return nb::tuple(shape);
+}
+
+void bind_descriptions(nb::module_& module) {
+  nb::class_<ValueInfo>(module, "ValueInfo", "An input or output, as the model declares it.")
+      .def_ro("name", &ValueInfo::name)
+      .def_prop_ro("dtype",
+                   [](const ValueInfo& info) -> std::optional<std::string> {
+                     if (!info.dtype) return std::nullopt;
+                     return std::string(to_string(*info.dtype));
+                   })
+      .def_prop_ro("shape", shape_of, "A dimension that may change is its name, or None.")
+      .def("__repr__", [](const ValueInfo& info) { return to_string(info); });
+
+  nb::class_<LayerProfile>(module, "LayerProfile", "One step of one run.")
+      .def_ro("name", &LayerProfile::name)
+      .def_ro("op", &LayerProfile::op)
+      .def_ro("kernel", &LayerProfile::kernel)
+      .def_prop_ro("output", [](const LayerProfile& layer) { return to_string(layer.output); })
+      .def_ro("start", &LayerProfile::start)
+      .def_ro("seconds", &LayerProfile::seconds)
+      .def_ro("flops", &LayerProfile::flops)
+      .def_ro("bytes", &LayerProfile::bytes);
+
+  module.def("pass_names", pass_names, "The graph rewrites, in the order in which they run.");
+  module.def("supported_operators", supported_operators,
+             "ONNX operators that Swath runs, each with the oldest operator set that it follows.");
+}
+
+}  // namespace
+
+void bind_model(nb::module_& module) {
+  bind_descriptions(module);
+  const ModelLimits defaults;
+  nb::class_<ModelLimits>(module, "ModelLimits", "What a model may ask for before it is refused.")
+      .def(nb::init<int64_t, int, int64_t>(), nb::kw_only(),
+           "tensor_bytes"_a = defaults.tensor_bytes, "nesting"_a = defaults.nesting,
+           "loop_trips"_a = defaults.loop_trips)
+      .def_ro("tensor_bytes", &ModelLimits::tensor_bytes)
+      .def_ro("nesting", &ModelLimits::nesting)
+      .def_ro("loop_trips", &ModelLimits::loop_trips);
+
+  nb::class_<PythonModel>(module, "Model",
+                          "A network from an ONNX file. Many threads may run it at once.")
+      .def(
+          "__init__",
+          [](PythonModel* self, nb::handle source, ContextArgument context, Precision precision,
+             bool low_memory, const std::vector<std::string>& disabled_passes,
+             const std::optional<ModelLimits>& limits) {
+            const ModelOptions options{precision, low_memory, disabled_passes,
+                                       limits.value_or(ModelLimits())};
+            new (self) PythonModel(load(source, context, options));
+          },
+          "path_or_bytes"_a.none(), nb::kw_only(), "context"_a = nb::none(), "precision"_a = "f32",
+          "low_memory"_a = false, "disabled_passes"_a = nb::tuple(), "limits"_a = nb::none())
+      .def_prop_ro("inputs", [](const PythonModel& self) { return self.model.inputs(); })
+      .def_prop_ro("outputs", [](const PythonModel& self) { return self.model.outputs(); })
+      .def_prop_ro(
+          "precision",
+          [](const PythonModel& self) { return std::string(to_string(self.model.precision())); },
+          "The precision in use, which is \"f32\" where the one asked for is not available.")
+      .def(
+          "run", run, "inputs"_a, "outputs"_a = nb::none(),
+          "Takes and returns dicts of arrays by name. `outputs` may name any tensors in the graph.")
+      .def(
+          "profile",
+          [](const PythonModel& self, nb::handle inputs) {
+            const Feed feed(inputs);
+            return without_gil([&] { return self.model.profile(feed.inputs()); });
+          },
+          "inputs"_a, "Runs once and times each step.")
+      .def("__getstate__",
+           [](const PythonModel& self) {
+             const auto& [precision, low_memory, passes, limits] = self.options;
+             return nb::make_tuple(self.source, std::string(to_string(precision)), low_memory,
+                                   passes, limits.tensor_bytes, limits.nesting, limits.loop_trips);
+           })
+      .def("__setstate__", [](PythonModel* self, const nb::tuple& state) {
+        const ModelOptions options{
+            convert<Precision>(state[1]),
+            nb::cast<bool>(state[2]),
+            nb::cast<std::vector<std::string>>(state[3]),
+            {nb::cast<int64_t>(state[4]), nb::cast<int>(state[5]), nb::cast<int64_t>(state[6])}};
+        new (self) PythonModel(load(state[0], default_context(), options));
+      });
+}
 
 }  // namespace swath::python

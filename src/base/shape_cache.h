@@ -11,7 +11,7 @@ namespace swath {
 
 // Safe from many threads. A hit allocates nothing, and an entry that is evicted while in use lives
 // until its user is done.
-template <class Key, class Prepared>
+template <class Key, class Prepared, size_t kCapacity = 16>
 class ShapeCache {
  public:
   using Entry = std::shared_ptr<const Prepared>;
@@ -32,8 +32,6 @@ class ShapeCache {
   }
 
  private:
-  static constexpr size_t kCapacity = 16;
-
   mutable std::mutex mutex_;
   mutable std::vector<std::pair<Key, Entry>> entries_;  // most recently used first
 };

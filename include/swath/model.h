@@ -1,0 +1,153 @@
+// Whole networks, from ONNX files or built in code.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "swath/context.h"
+#include "swath/graph.h"
+#include "swath/tensor.h"
+
+namespace swath {
+
+/// What a model may ask for. Past a limit it is refused.
+struct ModelLimits {
+  /// For any one tensor.
+  int64_t tensor_bytes = int64_t{4} << 30;
+  /// Graphs within graphs, and functions within functions.
+  int nesting = 32;
+  /// For any one `Loop`.
+  int64_t loop_trips = 1'000'000;
+};
+
+/// The type that matrix work is done in.
+enum class Precision : uint8_t { kFloat32, kBFloat16, kFloat16 };
+
+constexpr Names<3> names_of(Precision) { return {"precision", {"f32", "bf16", "f16"}}; }
+
+struct ModelOptions {
+  /// A request: `Model::precision` says what is in use.
+  Precision precision = Precision::kFloat32;
+  /// Leaves out Winograd convolution, whose weights are up to four times as large.
+  bool low_memory = false;
+  /// Rewrites to leave out, from among `pass_names()`.
+  std::vector<std::string> disabled_passes{};
+  ModelLimits limits{};
+};
+
+/// The graph rewrites, in the order in which they run.
+SWATH_API std::vector<std::string> pass_names();
+
+/// An input or output, as far as the model declares it.
+struct ValueInfo {
+  struct Dimension {
+    /// -1 if it may change from run to run.
+    int64_t size = -1;
+    std::string name{};
+  };
+
+  std::string name;
+  std::optional<DType> dtype{};
+  std::optional<std::vector<Dimension>> shape{};
+};
+
+/// Such as "image: float32[batch, 3, 224, 224]".
+SWATH_API std::string to_string(const ValueInfo& info);
+
+template <class View>
+struct Named {
+  std::string_view name;
+  View view;
+};
+
+/// An argument that refers to `{{"image", x}, ...}` or to a vector, without copying it.
+template <class View>
+struct NamedViews : std::span<const Named<View>> {
+  NamedViews(std::initializer_list<Named<View>> views) : NamedViews::span(views) {}
+  NamedViews(const std::vector<Named<View>>& views) : NamedViews::span(views) {}
+};
+
+struct RunOptions {
+  /// Asked between nodes, on the calling thread. If it says yes, `run` throws an `Error`.
+  std::function<bool()> cancelled{};
+};
+
+/// One step of one run.
+struct LayerProfile {
+  std::string name;
+  /// With whatever is fused into it, as in "Conv+Add+relu".
+  std::string op;
+  /// Empty for a step without a vector kernel of its own.
+  std::string kernel;
+  TensorInfo output;
+  /// Seconds since the run began.
+  double start = 0;
+  double seconds = 0;
+  /// Arithmetic as the operator is defined, so a method that saves some can pass the FMA peak.
+  double flops = 0;
+  /// The sizes of its inputs and outputs.
+  double bytes = 0;
+};
+
+/// A cheap handle to a network that is ready to run. Any number of threads may run it at once.
+class SWATH_API Model {
+ public:
+  using Inputs = NamedViews<TensorView>;
+  using Outputs = std::map<std::string, Tensor>;
+
+  /// A model that cannot run gets one error that lists every reason.
+  static Model load(const Context& context, const std::string& path,
+                    const ModelOptions& options = {});
+  /// The contents of an ONNX file without external data. They are not needed afterwards.
+  static Model load(const Context& context, std::span<const std::byte> bytes,
+                    const ModelOptions& options = {});
+  Model(const Context& context, const GraphBuilder& graph, const ModelOptions& options = {});
+
+  /// Those that must be given. An initializer that is also listed as an input may be given too.
+  const std::vector<ValueInfo>& inputs() const;
+  const std::vector<ValueInfo>& outputs() const;
+  Precision precision() const;
+
+  /// Returns the model's outputs, or the tensors named, which may be any in the graph.
+  Outputs run(Inputs inputs, const std::vector<std::string>& outputs = {},
+              const RunOptions& options = {}) const;
+  /// Writes into the caller's memory. Once a set of input shapes has been seen this allocates
+  /// nothing, unless the graph has control flow or shapes that depend on data.
+  void run(Inputs inputs, NamedViews<MutableView> outputs, const RunOptions& options = {}) const;
+
+  /// Runs once and times each step.
+  std::vector<LayerProfile> profile(Inputs inputs) const;
+
+ private:
+  class State;
+  Model(const Context& context, graph::Graph graph, const ModelOptions& options);
+
+  std::shared_ptr<const State> state_;
+};
+
+/// What is in an ONNX file, whether or not it can run.
+struct ModelSummary {
+  std::string producer;
+  int opset = 0;
+  std::vector<ValueInfo> inputs, outputs;
+  /// How many nodes there are of each operator.
+  std::map<std::string, int64_t> operators;
+  int64_t weight_bytes = 0;
+  /// Everything that keeps the model from running.
+  std::vector<std::string> problems;
+};
+
+SWATH_API ModelSummary inspect(const std::string& path, const ModelOptions& options = {});
+
+/// ONNX operators that Swath runs, each with the oldest operator set that it follows.
+SWATH_API std::map<std::string, int> supported_operators();
+
+}  // namespace swath

@@ -1,0 +1,56 @@
+#include "graph/compile.h"
+
+#include "graph/nodes/registry.h"
+#include "graph/passes/passes.h"
+#include "graph/program.h"
+
+namespace swath::graph {
+namespace {
+
+struct Sightings {
+  std::string first_node;
+  int64_t count = 0;
+};
+
+void collect_problems(const Environment& environment, const Graph& graph,
+                      std::map<std::string, Sightings>& problems) {
+  for (const auto& [name, value] : graph.unsupported) {
+    problems[text("'", name, "' is ", value.what, ", which is not supported")];
+  }
+  for (const Node& node : graph.nodes) {
+    try {
+      require(!node.outputs.empty(), "it has no outputs");
+      make_binder(environment, node, nullptr);
+    } catch (const Error& error) {
+      Sightings& sightings = problems[text(node.op, ": ", error.what())];
+      if (sightings.count++ == 0) sightings.first_node = display_name(node);
+    }
+    for (const auto& [name, value] : node.attributes) {
+      if (const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&value)) {
+        collect_problems(environment, **subgraph, problems);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> find_problems(const Environment& environment, const Graph& graph) {
+  std::map<std::string, Sightings> problems;
+  collect_problems(environment, graph, problems);
+  std::vector<std::string> lines;
+  for (const auto& [problem, sightings] : problems) {
+    std::string& line = lines.emplace_back(problem);
+    if (sightings.count == 0) continue;
+    line += text(" (node '", sightings.first_node, "'",
+                 sightings.count > 1 ? text(" and ", sightings.count - 1, " more") : "", ")");
+  }
+  return lines;
+}
+
+std::shared_ptr<const Program> compile(const Environment& environment, Graph graph) {
+  run_passes(environment, graph);
+  return std::make_shared<const Program>(environment, graph);
+}
+
+}  // namespace swath::graph

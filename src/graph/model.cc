@@ -1,0 +1,225 @@
+#include <new>
+#include <unordered_set>
+
+#include "graph/compile.h"
+#include "graph/program.h"
+#include "graph/step.h"
+#include "ops/copy.h"
+
+namespace swath {
+namespace {
+
+using graph::Value;
+
+std::string listed(const std::vector<ValueInfo>& values) {
+  std::string list;
+  for (const ValueInfo& value : values) list += text(list.empty() ? "" : "; ", to_string(value));
+  return list.empty() ? "none" : list;
+}
+
+bool conforms(const TensorInfo& actual, const ValueInfo& declared) {
+  if (declared.dtype && *declared.dtype != actual.dtype) return false;
+  return !declared.shape ||
+         std::equal(declared.shape->begin(), declared.shape->end(), actual.shape.begin(),
+                    actual.shape.end(), [](const ValueInfo::Dimension& dimension, int64_t size) {
+                      return dimension.size < 0 || dimension.size == size;
+                    });
+}
+
+template <class Items>
+auto find_named(const Items& items, std::string_view name) {
+  return std::find_if(items.begin(), items.end(), [&](auto& item) { return item.name == name; });
+}
+
+template <class Items>
+bool has_named(const Items& items, std::string_view name) {
+  return find_named(items, name) != items.end();
+}
+
+// The graph compiled for one choice of inputs and outputs.
+struct Variant {
+  std::vector<ValueInfo> inputs, outputs;
+  std::shared_ptr<const graph::Program> program;
+};
+
+}  // namespace
+
+class Model::State {
+ public:
+  using NameAt = FunctionRef<std::string_view(size_t)>;
+  using Deliver = FunctionRef<void(size_t, const TensorView&)>;
+
+  State(graph::Environment environment, graph::Graph graph)
+      : environment_(std::move(environment)), graph_(std::move(graph)) {
+    require(!graph_.outputs.empty(), "the model has no outputs");
+    graph::arrange(graph_);
+    standard_ = make_variant({}, graph_.outputs);
+  }
+
+  const Context& context() const { return environment_.context; }
+  const Variant& standard() const { return standard_; }
+
+  // Hands over the `count` tensors that `name_at` names.
+  void run(Inputs inputs, size_t count, NameAt name_at, Deliver deliver, const RunOptions& options,
+           std::vector<LayerProfile>* profile = nullptr) const try {
+    check_inputs(inputs);
+    const std::shared_ptr<const Variant> special = special_variant(inputs, count, name_at);
+    const Variant& variant = special ? *special : standard_;
+    variant.program->run(
+        [&](int i) { return graph::borrowed(find_named(inputs, variant.inputs[i].name)->view); },
+        [&](std::span<const Value* const> values) {
+          for (size_t i = 0; i < count; ++i) {
+            const Value& value =
+                *values[find_named(variant.outputs, name_at(i)) - variant.outputs.begin()];
+            require(!value.sequence, "'", name_at(i),
+                    "' is a sequence, and only tensors are returned");
+            deliver(i, value.tensor);
+          }
+        },
+        options, profile);
+  } catch (const std::bad_alloc&) {
+    fail("out of memory while running the model");
+  }
+
+ private:
+  // The names of the inputs that are fed, and of the outputs.
+  using Choice = std::pair<std::set<std::string>, std::set<std::string>>;
+
+  void check_inputs(Inputs inputs) const {
+    for (const Named<TensorView>& input : inputs) {
+      const auto declared = find_named(graph_.inputs, input.name);
+      if (declared == graph_.inputs.end()) {
+        fail("the model has no input '", input.name, "'. It expects ", listed(standard_.inputs));
+      }
+      require(&*find_named(inputs, input.name) == &input, "input '", input.name,
+              "' is given twice");
+      if (!conforms(input.view.info(), *declared)) {
+        fail("input '", input.name, "' is ", input.view.info(), ". The model expects ",
+             to_string(*declared));
+      }
+      const int64_t limit = environment_.options.limits.tensor_bytes;
+      require(input.view.info().bytes() <= limit, "input '", input.name, "' is ", input.view.info(),
+              ", past the limit of ", limit, " bytes");
+    }
+    for (const ValueInfo& needed : standard_.inputs) {
+      if (has_named(inputs, needed.name)) continue;
+      fail("input '", needed.name, "' is missing. The model expects ", listed(standard_.inputs));
+    }
+  }
+
+  // Fusion removes tensors and folding bakes initializers in, so asking for an inner tensor or
+  // feeding an initializer needs the graph compiled again.
+  std::shared_ptr<const Variant> special_variant(Inputs inputs, size_t count,
+                                                 NameAt name_at) const {
+    bool is_standard = inputs.size() == standard_.inputs.size();
+    for (size_t i = 0; i < count; ++i) is_standard &= has_named(standard_.outputs, name_at(i));
+    if (is_standard) return nullptr;
+
+    Choice choice;
+    for (const Named<TensorView>& input : inputs) choice.first.emplace(input.name);
+    for (size_t i = 0; i < count; ++i) choice.second.emplace(name_at(i));
+    return variants_.get(choice, [&] {
+      return std::make_shared<const Variant>(make_variant(choice.first, tensors(choice.second)));
+    });
+  }
+
+  std::vector<ValueInfo> tensors(const std::set<std::string>& names) const {
+    std::unordered_set<std::string_view> produced;
+    for (const graph::Node& node : graph_.nodes) {
+      produced.insert(node.outputs.begin(), node.outputs.end());
+    }
+    std::vector<ValueInfo> values;
+    for (const std::string& name : names) {
+      if (name.empty() || !(produced.contains(name) || graph_.constants.contains(name) ||
+                            has_named(graph_.inputs, name))) {
+        fail("the model has no tensor '", name, "'. Its outputs are ", listed(graph_.outputs));
+      }
+      values.push_back({name});
+    }
+    return values;
+  }
+
+  Variant make_variant(const std::set<std::string>& fed, std::vector<ValueInfo> outputs) const {
+    graph::Graph graph = graph_;
+    for (const std::string& name : fed) graph.constants.erase(name);
+    std::erase_if(graph.inputs, [&](auto& input) { return graph.constants.contains(input.name); });
+    graph.outputs = std::move(outputs);
+    graph::prune(graph);
+
+    std::string problems;
+    for (const std::string& problem : find_problems(environment_, graph)) {
+      problems += "\n  " + problem;
+    }
+    require(problems.empty(), "the model cannot run:", problems);
+    return {graph.inputs, graph.outputs, compile(environment_, std::move(graph))};
+  }
+
+  graph::Environment environment_;
+  graph::Graph graph_;
+  Variant standard_;
+  // Each packs weights of its own, so few are kept.
+  ShapeCache<Choice, Variant, 2> variants_;
+};
+
+Model::Model(const Context& context, graph::Graph graph, const ModelOptions& options)
+    : state_(
+          std::make_shared<const State>(graph::Environment{context, options}, std::move(graph))) {}
+
+Model::Model(const Context& context, const GraphBuilder& graph, const ModelOptions& options)
+    : Model(context, *graph.graph_, options) {}
+
+const std::vector<ValueInfo>& Model::inputs() const { return state_->standard().inputs; }
+const std::vector<ValueInfo>& Model::outputs() const { return state_->standard().outputs; }
+Precision Model::precision() const { return Precision::kFloat32; }
+
+Model::Outputs Model::run(Inputs inputs, const std::vector<std::string>& outputs,
+                          const RunOptions& options) const {
+  const auto name_at = [&](size_t i) -> const std::string& {
+    return outputs.empty() ? this->outputs()[i].name : outputs[i];
+  };
+  Outputs results;
+  state_->run(
+      inputs, outputs.empty() ? this->outputs().size() : outputs.size(), name_at,
+      [&](size_t i, const TensorView& result) {
+        results[name_at(i)] = graph::owned_copy(state_->context(), result);
+      },
+      options);
+  return results;
+}
+
+void Model::run(Inputs inputs, NamedViews<MutableView> outputs, const RunOptions& options) const {
+  for (const Named<MutableView>& output : outputs) {
+    for (const Named<TensorView>& input : inputs)
+      require_apart(output.name, input.view, output.view);
+  }
+  state_->run(
+      inputs, outputs.size(), [&](size_t i) { return outputs[i].name; },
+      [&](size_t i, const TensorView& result) {
+        require_output(outputs[i].name, outputs[i].view, result.info());
+        ops::copy(state_->context(), result, outputs[i].view);
+      },
+      options);
+}
+
+std::vector<LayerProfile> Model::profile(Inputs inputs) const {
+  std::vector<LayerProfile> layers;
+  state_->run(
+      inputs, 0, [](size_t) { return std::string_view(); }, [](size_t, const TensorView&) {}, {},
+      &layers);
+  return layers;
+}
+
+std::string to_string(const ValueInfo& info) {
+  std::string line = text(info.name, ": ", info.dtype ? to_string(*info.dtype) : "any type");
+  if (!info.shape) return line;
+  line += "[";
+  for (const ValueInfo::Dimension& dimension : *info.shape) {
+    if (&dimension != info.shape->data()) line += ", ";
+    line += dimension.size >= 0      ? text(dimension.size)
+            : dimension.name.empty() ? "?"
+                                     : dimension.name;
+  }
+  return line + "]";
+}
+
+}  // namespace swath

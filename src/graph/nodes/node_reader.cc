@@ -1,0 +1,121 @@
+#include "graph/compile.h"
+#include "graph/nodes/node.h"
+
+namespace swath::graph {
+namespace {
+
+// In the order of TensorProto.DataType.
+constexpr std::string_view kOnnxTypes[] = {
+    "undefined",      "float32",  "uint8",        "int8",           "uint16",
+    "int16",          "int32",    "int64",        "string",         "bool",
+    "float16",        "float64",  "uint32",       "uint64",         "complex64",
+    "complex128",     "bfloat16", "float8e4m3fn", "float8e4m3fnuz", "float8e5m2",
+    "float8e5m2fnuz", "uint4",    "int4",         "float4e2m1",     "float8e8m0",
+    "uint2",          "int2"};
+
+}  // namespace
+
+std::string onnx_type_name(int64_t code) {
+  return code >= 0 && code < std::ssize(kOnnxTypes) ? text(kOnnxTypes[code]) : text("type ", code);
+}
+
+std::optional<DType> dtype_from_onnx(int64_t code) {
+  static constexpr auto kNames = names_of(DType{}).values;
+  const auto* found = std::find(kNames.begin(), kNames.end(), onnx_type_name(code));
+  if (found == kNames.end()) return std::nullopt;
+  return static_cast<DType>(found - kNames.begin());
+}
+
+std::optional<Tensor> NodeReader::constant(int i) const {
+  if (constants_ == nullptr || !has_input(i)) return std::nullopt;
+  const auto found = constants_->find(node_.inputs[i]);
+  if (found == constants_->end()) return std::nullopt;
+  return found->second;
+}
+
+template <class T>
+T NodeReader::get(const std::string& name, const char* kind, std::optional<T> fallback) {
+  const auto found = node_.attributes.find(name);
+  if (found == node_.attributes.end()) {
+    if (!fallback) fail("the attribute ", name, " is missing");
+    return *std::move(fallback);
+  }
+  read_.insert(name);
+  if (const auto* unsupported = std::get_if<Unsupported>(&found->second)) {
+    fail("the attribute ", name, " is ", unsupported->what, ", which is not supported");
+  }
+  const T* value = std::get_if<T>(&found->second);
+  if (value == nullptr) fail("the attribute ", name, " must be ", kind);
+  return *value;
+}
+
+int64_t NodeReader::integer(const std::string& name, std::optional<int64_t> fallback) {
+  return get(name, "an integer", fallback);
+}
+
+float NodeReader::real(const std::string& name, std::optional<float> fallback) {
+  return get(name, "a float", fallback);
+}
+
+std::string NodeReader::string(const std::string& name, std::optional<std::string> fallback) {
+  return get(name, "a string", std::move(fallback));
+}
+
+int NodeReader::choice(const std::string& name, std::initializer_list<std::string_view> choices) {
+  const std::string value = string(name, text(*choices.begin()));
+  return static_cast<int>(detail::find_name(name, choices, value));
+}
+
+std::vector<int64_t> NodeReader::integers(const std::string& name) {
+  return get(name, "a list of integers", std::optional(std::vector<int64_t>()));
+}
+
+std::vector<float> NodeReader::reals(const std::string& name) {
+  return get(name, "a list of floats", std::optional(std::vector<float>()));
+}
+
+std::vector<std::string> NodeReader::strings(const std::string& name) {
+  return get(name, "a list of strings", std::optional(std::vector<std::string>()));
+}
+
+Tensor NodeReader::tensor(const std::string& name) { return get<Tensor>(name, "a tensor", {}); }
+
+DType NodeReader::dtype(const std::string& name, std::optional<DType> fallback) {
+  if (fallback && !has(name)) return *fallback;
+  const int64_t code = integer(name);
+  const std::optional<DType> dtype = dtype_from_onnx(code);
+  if (!dtype)
+    fail("the attribute ", name, " is ", onnx_type_name(code), ", which is not supported");
+  return *dtype;
+}
+
+Subgraph NodeReader::subgraph(const std::string& name) {
+  const auto source = get<std::shared_ptr<const Graph>>(name, "a graph", {});
+  Subgraph subgraph{source->inputs, source->outputs};
+  if (constants_ == nullptr) return subgraph;
+
+  // Outer constants become its own, so that its weights are packed once. Other captures are inputs.
+  Graph graph = *source;
+  for (const ValueInfo& input : graph.inputs) graph.constants.erase(input.name);
+  for (const std::string& capture : source->captures) {
+    if (const auto constant = constants_->find(capture); constant != constants_->end()) {
+      graph.constants.insert(*constant);
+    } else {
+      const auto found = std::lower_bound(node_.captures.begin(), node_.captures.end(), capture);
+      subgraph.captures.push_back(inputs() + static_cast<int>(found - node_.captures.begin()));
+      graph.inputs.push_back({capture});
+    }
+  }
+  subgraph.program = compile(environment_, std::move(graph));
+  return subgraph;
+}
+
+std::vector<std::string> NodeReader::unread_attributes() const {
+  std::vector<std::string> names;
+  for (const auto& [name, value] : node_.attributes) {
+    if (!read_.contains(name)) names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace swath::graph

@@ -1,0 +1,55 @@
+#include "graph/nodes/registry.h"
+
+namespace swath::graph {
+
+NodeTable activation_nodes();
+NodeTable joining_nodes();
+NodeTable shape_nodes();
+
+namespace {
+
+constexpr NodeTable (*kTables[])() = {
+    activation_nodes,
+    joining_nodes,
+    shape_nodes,
+};
+
+const NodeType* find_type(std::string_view op) {
+  for (const auto table : kTables) {
+    for (const NodeType& type : table()) {
+      if (type.op == op) return &type;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Binder make_binder(const Environment& environment, const Node& node,
+                   const NodeReader::Constants* constants) {
+  const NodeType* type = find_type(node.op);
+  if (type == nullptr) fail("the operator is not supported");
+  require(node.opset >= type->since, "opset ", node.opset, " is not supported; it must be ",
+          type->since, " or later");
+  require(std::ssize(node.inputs) <= type->max_inputs || !node.fused.label.empty(), "it has ",
+          node.inputs.size(), " inputs; at most ", type->max_inputs, " are supported");
+
+  NodeReader reader(environment, node, constants);
+  Binder binder = type->factory(reader);
+  std::string unread;
+  for (const std::string& name : reader.unread_attributes()) {
+    unread += text(unread.empty() ? "" : ", ", name);
+  }
+  require(unread.empty(), "unsupported attribute ", unread);
+  return binder;
+}
+
+}  // namespace swath::graph
+
+std::map<std::string, int> swath::supported_operators() {
+  std::map<std::string, int> operators;
+  for (const auto table : graph::kTables) {
+    for (const graph::NodeType& type : table()) operators.emplace(type.op, type.since);
+  }
+  return operators;
+}

@@ -1,0 +1,12 @@
+// From an operator's name to the code that runs it.
+#pragma once
+
+#include "graph/nodes/node.h"
+
+namespace swath::graph {
+
+// Refuses a node whose operator, version, inputs or attributes are not supported.
+Binder make_binder(const Environment& environment, const Node& node,
+                   const NodeReader::Constants* constants);
+
+}  // namespace swath::graph

@@ -1,0 +1,38 @@
+#include "graph/passes/passes.h"
+
+namespace swath::graph {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  void (*run)(const Environment&, Graph&);
+};
+
+constexpr Pass kPasses[] = {
+    {"fold_constants", fold_constants},
+};
+
+}  // namespace
+
+void run_passes(const Environment& environment, Graph& graph) {
+  const std::vector<std::string> names = pass_names();
+  const std::vector<std::string_view> choices(names.begin(), names.end());
+  std::vector<bool> disabled(names.size());
+  for (const std::string& name : environment.options.disabled_passes) {
+    disabled[detail::find_name("pass", choices, name)] = true;
+  }
+  prune(graph);
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (disabled[i]) continue;
+    kPasses[i].run(environment, graph);
+    prune(graph);
+  }
+}
+
+}  // namespace swath::graph
+
+std::vector<std::string> swath::pass_names() {
+  std::vector<std::string> names;
+  for (const graph::Pass& pass : graph::kPasses) names.emplace_back(pass.name);
+  return names;
+}

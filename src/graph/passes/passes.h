@@ -1,0 +1,14 @@
+// Rewrites of a graph, one to a file. Each keeps the answer, and every name that is still read.
+#pragma once
+
+#include "graph/graph.h"
+#include "graph/value.h"
+
+namespace swath::graph {
+
+// Runs those that the options leave on, and prunes what each leaves behind.
+void run_passes(const Environment& environment, Graph& graph);
+
+void fold_constants(const Environment& environment, Graph& graph);
+
+}  // namespace swath::graph

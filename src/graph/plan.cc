@@ -1,0 +1,220 @@
+#include "graph/plan.h"
+
+#include <limits>
+
+#include "base/memory.h"
+#include "base/views.h"
+#include "graph/arena.h"
+#include "graph/step.h"
+
+namespace swath::graph {
+namespace {
+
+using OutputKind = Binding::Output::Kind;
+
+class Planner {
+ public:
+  Planner(const Environment& environment, const RunOptions& run_options, const Code& code,
+          const Signature& signature)
+      : environment_(environment),
+        run_options_(run_options),
+        code_(code),
+        known_(code.is_constant),
+        slots_(code.values.size()) {
+    plan_.values = code.values;
+    for (int i = 0; i < code.inputs; ++i) {
+      if (signature[i]) {
+        plan_.values[i] = placeholder(*signature[i]);
+        slots_[i].input = i;
+      } else {
+        slots_[i].late = true;
+      }
+    }
+    for (const Step& step : code.steps) {
+      for (const int value : step.inputs) {
+        if (value >= 0) ++slots_[value].uses;
+      }
+    }
+    for (const int value : code.outputs) ++slots_[value].uses;
+  }
+
+  Plan build() && {
+    for (const Step& step : code_.steps) add(step);
+    for (const int value : code_.outputs) read(value, kUntilTheEnd);
+    assign_homes();
+    return std::move(plan_);
+  }
+
+ private:
+  static constexpr int kUntilTheEnd = std::numeric_limits<int>::max();
+
+  struct Slot {
+    // Its memory is part of one of these, from `offset` on.
+    int buffer = -1, input = -1;
+    int64_t offset = 0;
+    // Alone in its buffer, which it fills.
+    bool owns_buffer = false;
+    bool late = false;
+    int uses = 0;
+    int last_read = -1;
+  };
+
+  int now() const { return static_cast<int>(plan_.actions.size()); }
+
+  template <class Test>
+  static bool any_input(const Step& step, const Test& test) {
+    return std::any_of(step.inputs.begin(), step.inputs.end(),
+                       [&](int value) { return value >= 0 && test(value); });
+  }
+
+  void add(const Step& step) {
+    if (any_input(step, [&](int value) { return slots_[value].late; })) return add_late(step);
+    if (!any_input(step, [&](int value) { return !known_[value]; })) return fold(step);
+    Binding binding(environment_, run_options_, step, plan_.values, &known_);
+    Runner runner;
+    try {
+      runner = bind_step(step, binding);
+    } catch (const Binding::ContentsUnknown&) {
+      return add_late(step);
+    }
+    Binding::Result& result = binding.result();
+    for (int i = 0; i < binding.outputs(); ++i) {
+      if (step.has_output(i)) add_output(step, step.outputs[i], result.outputs[i]);
+    }
+    if (!runner) return;
+    for (const Binding::Placement& placement : result.placements) place(step, placement);
+    for (const int value : step.inputs) read(value, now());
+    plan_.actions.push_back({&step, std::move(runner), std::move(result.kernel), result.flops});
+  }
+
+  void fold(const Step& step) {
+    evaluate_step(environment_, run_options_, step, plan_.values);
+    for (const int value : step.outputs) {
+      if (value >= 0) known_[value] = true;
+    }
+  }
+
+  // Its outputs may be aliases of its inputs, so their part of the arena is never reused.
+  void add_late(const Step& step) {
+    for (const int value : step.inputs) {
+      if (value >= 0) read(value, slots_[value].late ? now() : kUntilTheEnd);
+    }
+    for (const int value : step.outputs) {
+      if (value >= 0) slots_[value].late = true;
+    }
+    plan_.actions.push_back({&step});
+  }
+
+  void add_output(const Step& step, int value, const Binding::Output& output) {
+    plan_.values[value] = output.value;
+    Slot& slot = slots_[value];
+    if (output.kind == OutputKind::kKnown) {
+      known_[value] = true;
+    } else if (output.kind == OutputKind::kAlias) {
+      const int whole = step.inputs[output.input];
+      slot.buffer = slots_[whole].buffer;
+      slot.input = slots_[whole].input;
+      slot.offset =
+          slots_[whole].offset + byte_offset(plan_.values[whole].tensor, output.value.tensor);
+    } else {
+      slot.buffer = static_cast<int>(buffers_.size());
+      slot.owns_buffer = true;
+      buffers_.push_back({output.value.tensor.info().bytes(), now(), now(),
+                          output.input >= 0 ? overwritable(step, output) : -1});
+    }
+  }
+
+  // The input's buffer, if the output would cover it exactly and no other input is part of it.
+  int overwritable(const Step& step, const Binding::Output& output) const {
+    const int input = step.inputs[output.input];
+    const Slot& slot = slots_[input];
+    const Tensor& old = plan_.values[input].tensor;
+    const Tensor& fresh = output.value.tensor;
+    const bool covers = slot.buffer >= 0 && slot.offset == 0 && old.info() == fresh.info() &&
+                        buffers_[slot.buffer].bytes == old.info().bytes() && same_steps(old, fresh);
+    const auto shares = [&](int value) {
+      return value >= 0 && slots_[value].buffer == slot.buffer;
+    };
+    return covers && std::count_if(step.inputs.begin(), step.inputs.end(), shares) == 1
+               ? slot.buffer
+               : -1;
+  }
+
+  static bool same_steps(const TensorView& a, const TensorView& b) {
+    for (int axis = 0; axis < a.rank(); ++axis) {
+      if (a.shape()[axis] > 1 && a.strides()[axis] != b.strides()[axis]) return false;
+    }
+    return true;
+  }
+
+  // Moves a value that only this step reads into the step's output.
+  void place(const Step& step, const Binding::Placement& placement) {
+    const int value = step.inputs[placement.input];
+    Slot& slot = slots_[value];
+    Slot& whole = slots_[step.outputs[0]];
+    const Tensor& tensor = plan_.values[value].tensor;
+    // A producer that would have to write across its own grain is slower than a copy afterwards.
+    if (!slot.owns_buffer || slot.uses != 1 || tensor.elements() == 0 ||
+        memory_order(tensor).back() != memory_order(placement.part).back()) {
+      return;
+    }
+    ArenaBuffer& old = buffers_[slot.buffer];
+    buffers_[whole.buffer].first_step = std::min(buffers_[whole.buffer].first_step, old.first_step);
+    old.bytes = 0;
+    slot.buffer = whole.buffer;
+    slot.offset = byte_offset(plan_.values[step.outputs[0]].tensor, placement.part);
+    slot.owns_buffer = whole.owns_buffer = false;
+    plan_.values[value] = Tensor(placement.part, nullptr);
+  }
+
+  void read(int value, int step) {
+    if (value < 0) return;
+    Slot& slot = slots_[value];
+    slot.last_read = std::max(slot.last_read, step);
+    if (slot.buffer >= 0) {
+      buffers_[slot.buffer].last_step = std::max(buffers_[slot.buffer].last_step, step);
+    }
+  }
+
+  void assign_homes() {
+    for (ArenaBuffer& buffer : buffers_) buffer.last_step = std::min(buffer.last_step, now());
+    plan_.arena_bytes = lay_out(buffers_, now());
+    for (int value = 0; value < std::ssize(slots_); ++value) {
+      const Slot& slot = slots_[value];
+      if (slot.buffer >= 0) {
+        plan_.in_arena.push_back({value, -1, buffers_[slot.buffer].offset + slot.offset});
+      } else if (slot.input >= 0 && value >= code_.inputs) {
+        plan_.in_inputs.push_back({value, slot.input, slot.offset});
+      } else if (slot.late) {
+        plan_.late_values.push_back(value);
+        if (slot.last_read >= 0 && slot.last_read < now()) {
+          plan_.actions[slot.last_read].finished.push_back(value);
+        }
+      } else if (slot.last_read < 0) {
+        plan_.values[value] = {};  // only needed for folding
+      }
+    }
+  }
+
+  const Environment& environment_;
+  const RunOptions& run_options_;
+  const Code& code_;
+  Plan plan_;
+  std::vector<bool> known_;
+  std::vector<Slot> slots_;
+  std::vector<ArenaBuffer> buffers_;
+};
+
+}  // namespace
+
+Plan make_plan(const Environment& environment, const RunOptions& run_options, const Code& code,
+               const Signature& signature) {
+  return Planner(environment, run_options, code, signature).build();
+}
+
+Tensor placeholder(const TensorInfo& info) {
+  alignas(kCacheLine) static constexpr std::byte kOrigin{};
+  return borrowed(TensorView(&kOrigin, info));
+}
+
+}  // namespace swath::graph

@@ -1,0 +1,56 @@
+#include "onnx/mapped_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+
+#include "base/check.h"
+
+namespace swath::onnx {
+namespace {
+
+struct Descriptor {
+  ~Descriptor() {
+    if (number >= 0) close(number);
+  }
+  int number;
+};
+
+[[noreturn]] void fail_to_read(const std::string& path) {
+  fail("cannot read ", path, ": ", std::generic_category().message(errno));
+}
+
+}  // namespace
+
+MappedFile::MappedFile(const std::string& path) {
+  require(path.find('\0') == std::string::npos, "the path holds a zero byte");
+  // Opening a pipe would otherwise wait for a writer.
+  const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  struct stat status {};
+  if (file.number < 0 || fstat(file.number, &status) != 0) fail_to_read(path);
+  require(S_ISREG(status.st_mode), "cannot read ", path, ": it is ",
+          S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+  if (status.st_size == 0) return;
+  const void* memory = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
+  if (memory == MAP_FAILED) fail_to_read(path);
+  bytes_ = {static_cast<const char*>(memory), static_cast<size_t>(status.st_size)};
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
+}
+
+void MappedFile::move_out(std::string_view part, void* to) const {
+  std::memcpy(to, part.data(), part.size());
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  if (part.size() < page) return;
+  const size_t lead = (part.data() - bytes_.data()) % page;
+  madvise(const_cast<char*>(part.data()) - lead, lead + part.size(), MADV_DONTNEED);
+}
+
+}  // namespace swath::onnx

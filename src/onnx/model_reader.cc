@@ -1,0 +1,234 @@
+#include "onnx/model_reader.h"
+
+#include <limits>
+
+#include "graph/nodes/node.h"
+
+namespace swath::onnx {
+namespace {
+
+using graph::AttributeValue;
+using graph::Graph;
+using graph::Unsupported;
+
+// Field numbers, from onnx.proto.
+struct ModelField {
+  enum : uint8_t { kProducer = 2, kGraph = 7, kOpset = 8 };
+};
+struct OpsetField {
+  enum : uint8_t { kDomain = 1, kVersion = 2 };
+};
+struct GraphField {
+  enum : uint8_t { kNode = 1, kInitializer = 5, kInput = 11, kOutput = 12, kSparse = 15 };
+};
+struct NodeField {
+  enum : uint8_t { kInput = 1, kOutput, kName, kOp, kAttribute, kDomain = 7 };
+};
+struct AttributeField {
+  enum : uint8_t {
+    kName = 1,
+    kFloat,
+    kInt,
+    kString,
+    kTensor,
+    kGraph,
+    kFloats,
+    kInts,
+    kStrings,
+    kType = 20
+  };
+};
+struct AttributeType {
+  enum : uint8_t { kFloat = 1, kInt, kString, kTensor, kGraph, kFloats, kInts, kStrings };
+};
+struct ValueField {
+  enum : uint8_t { kName = 1, kType = 2 };
+};
+struct TypeField {
+  enum : uint8_t { kTensor = 1, kElement = 1, kShape = 2, kDimension = 1, kSize = 1, kSymbol = 2 };
+};
+
+// The version of each domain's operator set. The default domain is "".
+using Opsets = std::map<std::string, int>;
+
+std::string domain_name(Message& message) {
+  const std::string domain = message.name();
+  return domain == "ai.onnx" ? "" : domain;
+}
+
+void read_opset(Message message, Opsets& opsets) {
+  std::string domain;
+  int64_t version = 0;
+  while (message.next()) {
+    if (message.field() == OpsetField::kDomain) domain = domain_name(message);
+    if (message.field() == OpsetField::kVersion) version = message.integer();
+  }
+  opsets[domain] =
+      static_cast<int>(std::clamp<int64_t>(version, 0, std::numeric_limits<int>::max()));
+}
+
+std::vector<ValueInfo::Dimension> read_shape(Message message) {
+  std::vector<ValueInfo::Dimension> shape;
+  while (message.next()) {
+    if (message.field() != TypeField::kDimension) continue;
+    ValueInfo::Dimension& dimension = shape.emplace_back();
+    for (Message fields = message.message(); fields.next();) {
+      if (fields.field() == TypeField::kSize)
+        dimension.size = std::max<int64_t>(fields.integer(), -1);
+      if (fields.field() == TypeField::kSymbol) dimension.name = fields.name();
+    }
+  }
+  return shape;
+}
+
+// Anything but a tensor is left without a type.
+ValueInfo read_value_info(Message message, Graph& graph) {
+  ValueInfo info;
+  int64_t element = 0;
+  while (message.next()) {
+    if (message.field() == ValueField::kName) info.name = message.name();
+    if (message.field() != ValueField::kType) continue;
+    for (Message type = message.message(); type.next();) {
+      if (type.field() != TypeField::kTensor) continue;
+      for (Message tensor = type.message(); tensor.next();) {
+        if (tensor.field() == TypeField::kElement) element = tensor.integer();
+        if (tensor.field() == TypeField::kShape) info.shape = read_shape(tensor.message());
+      }
+    }
+  }
+  require(!info.name.empty(), "an input or output has no name");
+  info.dtype = graph::dtype_from_onnx(element);
+  if (element != 0 && !info.dtype) {
+    graph.unsupported[info.name] = {"a tensor of " + graph::onnx_type_name(element)};
+  }
+  return info;
+}
+
+// Protobuf may leave out a value that is zero or empty.
+AttributeValue empty_attribute(int64_t type) {
+  if (type == AttributeType::kFloat) return 0.0F;
+  if (type == AttributeType::kInt) return int64_t{0};
+  if (type == AttributeType::kString) return std::string();
+  if (type == AttributeType::kFloats) return std::vector<float>();
+  if (type == AttributeType::kInts) return std::vector<int64_t>();
+  if (type == AttributeType::kStrings) return std::vector<std::string>();
+  return Unsupported{text("of attribute type ", type)};
+}
+
+template <class List>
+List& as_list(std::optional<AttributeValue>& value) {
+  if (!value || !std::holds_alternative<List>(*value)) value = List();
+  return std::get<List>(*value);
+}
+
+class GraphReader {
+ public:
+  GraphReader(const Origin& origin, const ModelLimits& limits, Opsets opsets)
+      : tensors_(origin, limits), limits_(limits), opsets_(std::move(opsets)) {}
+
+  Graph read_graph(Message message, int depth) {
+    require(depth <= limits_.nesting, "its graphs nest past the limit of ", limits_.nesting);
+    Graph graph;
+    while (message.next()) {
+      const uint32_t field = message.field();
+      if (field == GraphField::kNode) graph.nodes.push_back(read_node(message.message(), depth));
+      if (field == GraphField::kInitializer) read_initializer(message.message(), graph);
+      if (field == GraphField::kInput || field == GraphField::kOutput) {
+        ValueInfo info = read_value_info(message.message(), graph);
+        (field == GraphField::kInput ? graph.inputs : graph.outputs).push_back(std::move(info));
+      }
+      require(field != GraphField::kSparse, "sparse initializers are not supported");
+    }
+    return graph;
+  }
+
+ private:
+  void read_initializer(Message message, Graph& graph) {
+    NamedTensor initializer = tensors_.read(message);
+    if (auto* tensor = std::get_if<Tensor>(&initializer.value)) {
+      graph.constants[initializer.name] = std::move(*tensor);
+    } else {
+      graph.unsupported[initializer.name] = std::get<Unsupported>(initializer.value);
+    }
+  }
+
+  graph::Node read_node(Message message, int depth) {
+    graph::Node node;
+    std::string domain;
+    while (message.next()) {
+      const uint32_t field = message.field();
+      if (field == NodeField::kInput) node.inputs.push_back(message.name());
+      if (field == NodeField::kOutput) node.outputs.push_back(message.name());
+      if (field == NodeField::kName) node.name = message.name();
+      if (field == NodeField::kOp) node.op = message.name();
+      if (field == NodeField::kDomain) domain = domain_name(message);
+      if (field == NodeField::kAttribute) {
+        node.attributes.insert(read_attribute(message.message(), depth));
+      }
+    }
+    if (!domain.empty()) node.op = domain + "." + node.op;
+    if (const auto opset = opsets_.find(domain); opset != opsets_.end()) node.opset = opset->second;
+    while (!node.inputs.empty() && node.inputs.back().empty()) node.inputs.pop_back();
+    return node;
+  }
+
+  std::pair<std::string, AttributeValue> read_attribute(Message message, int depth) {
+    std::string name;
+    int64_t type = 0;
+    std::optional<AttributeValue> value;
+    while (message.next()) {
+      const uint32_t field = message.field();
+      if (field == AttributeField::kName) name = message.name();
+      if (field == AttributeField::kType) type = message.integer();
+      if (field == AttributeField::kFloat) value = message.real();
+      if (field == AttributeField::kInt) value = message.integer();
+      if (field == AttributeField::kString) value = std::string(message.bytes());
+      if (field == AttributeField::kFloats) message.append_to(as_list<std::vector<float>>(value));
+      if (field == AttributeField::kInts) message.append_to(as_list<std::vector<int64_t>>(value));
+      if (field == AttributeField::kStrings) {
+        as_list<std::vector<std::string>>(value).emplace_back(message.bytes());
+      }
+      if (field == AttributeField::kTensor) {
+        std::visit([&](auto tensor) { value = tensor; }, tensors_.read(message.message()).value);
+      }
+      if (field == AttributeField::kGraph) {
+        value = std::make_shared<const Graph>(read_graph(message.message(), depth + 1));
+      }
+    }
+    return {name, value ? *std::move(value) : empty_attribute(type)};
+  }
+
+  TensorReader tensors_;
+  ModelLimits limits_;
+  Opsets opsets_;
+};
+
+}  // namespace
+
+ModelFile read_model(std::string_view bytes, const Origin& origin, const ModelLimits& limits) try {
+  require(!bytes.empty(), "it is empty");
+  // protozero's lengths would wrap.
+  require(bytes.size() <= std::numeric_limits<uint32_t>::max(),
+          "it is over 4 GiB; larger weights must be external data");
+  require(!bytes.starts_with("version https://git-lfs"),
+          "it is a Git LFS pointer, and not the model itself");
+  ModelFile model;
+  Opsets opsets;
+  std::optional<Message> graph;
+  for (Message message(bytes); message.next();) {
+    if (message.field() == ModelField::kProducer) model.producer = message.name();
+    if (message.field() == ModelField::kGraph) graph = message.message();
+    if (message.field() == ModelField::kOpset) read_opset(message.message(), opsets);
+  }
+  if (!graph) fail("it is damaged or not ONNX: it has no graph");
+  require(!opsets.empty(), "it is damaged or cut short: it names no operator set");
+  model.opset = opsets[""];
+  model.graph = GraphReader(origin, limits, opsets).read_graph(*graph, 0);
+  return model;
+} catch (const protozero::end_of_buffer_exception&) {
+  fail("it is cut short, damaged or not ONNX: a field runs past the end");
+} catch (const protozero::exception& error) {
+  fail("it is damaged or not ONNX: ", error.what());
+}
+
+}  // namespace swath::onnx

@@ -1,0 +1,44 @@
+// Reads TensorProto messages, whose data is inside the model or in a file beside it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <variant>
+
+#include "graph/graph.h"
+#include "onnx/mapped_file.h"
+#include "onnx/message.h"
+
+namespace swath::onnx {
+
+// Where a model's bytes came from. One that came from memory has neither.
+struct Origin {
+  const MappedFile* file = nullptr;
+  std::optional<std::string> path;
+};
+
+struct NamedTensor {
+  std::string name;
+  std::variant<Tensor, graph::Unsupported> value;
+};
+
+class TensorReader {
+ public:
+  TensorReader(Origin origin, const ModelLimits& limits)
+      : origin_(std::move(origin)), limits_(limits) {}
+
+  // The result owns a copy of the data, so the files may change once the model is loaded.
+  NamedTensor read(Message message);
+
+ private:
+  struct Fields;
+
+  Tensor contents(const Fields& fields, const TensorInfo& info);
+  Tensor external_contents(const Fields& fields, const TensorInfo& info);
+
+  Origin origin_;
+  ModelLimits limits_;
+  std::map<std::string, MappedFile> data_files_;
+};
+
+}  // namespace swath::onnx
