@@ -29,15 +29,21 @@ KernelTable describe(const Context& context) {
 
 std::vector<KernelTable> kernel_tables(const Context& context) {
   using namespace kernels;
-  return {
-      describe<ActivationFamily>(context),  describe<ChannelsFamily>(context),
-      describe<ColorFamily>(context),       describe<CopyFamily>(context),
-      describe<ElementwiseFamily>(context), describe<FftFamily>(context),
-      describe<NormalizeFamily>(context),   describe<PeakFamily>(context),
-      describe<ReduceFamily>(context),      describe<ResizeFamily>(context),
-      describe<RoiFamily>(context),         describe<ScaleLevelsFamily>(context),
-      describe<SoftmaxFamily>(context),
-  };
+  std::vector<KernelTable> tables;
+  tables.push_back(describe<ActivationFamily>(context));
+  tables.push_back(describe<ChannelsFamily>(context));
+  tables.push_back(describe<ColorFamily>(context));
+  tables.push_back(describe<CopyFamily>(context));
+  tables.push_back(describe<ElementwiseFamily>(context));
+  tables.push_back(describe<FftFamily>(context));
+  tables.push_back(describe<NormalizeFamily>(context));
+  tables.push_back(describe<PeakFamily>(context));
+  tables.push_back(describe<ReduceFamily>(context));
+  tables.push_back(describe<ResizeFamily>(context));
+  tables.push_back(describe<RoiFamily>(context));
+  tables.push_back(describe<ScaleLevelsFamily>(context));
+  tables.push_back(describe<SoftmaxFamily>(context));
+  return tables;
 }
 
 }  // namespace swath
