@@ -1,7 +1,141 @@
-#include <nanobind/nanobind.h>
+#include "swath/remap.h"
+
+#include <nanobind/stl/pair.h>
+
+#include <vector>
+
+#include "casters.h"
+#include "swath/warp.h"
 
 namespace swath::python {
+namespace {
 
-void bind_remap(nanobind::module_&) {}
+// The numbers of an array or of nested lists, row by row. `shape` is null for any shape.
+std::vector<double> numbers(nb::handle value, const char* wanted, const Shape* shape = nullptr) {
+  ArrayBuffer buffer;
+  const Shape actual = buffer.read(value).shape();
+  if (shape != nullptr && actual != *shape) refuse_argument(wanted, value);
+  return convert<Fill>(nb::module_::import_("numpy").attr("ravel")(value)).values;
+}
+
+// With two rows, the third is that of the identity.
+Matrix3x3 matrix_of(nb::handle value, const char* wanted, int64_t rows = 3) {
+  const Shape shape{rows, 3};
+  Matrix3x3 matrix{0, 0, 0, 0, 0, 0, 0, 0, 1};
+  std::ranges::copy(numbers(value, wanted, &shape), matrix.begin());
+  return matrix;
+}
+
+template <class Operator>
+nb::object resample(const Operator& op, const TensorView& image, nb::handle out) {
+  if (!out.is_none()) return run_operator(op, out, image);
+  return to_numpy(without_gil([&] { return op.run(image); }));
+}
+
+nb::object remap_once(const TensorView& image, const TensorView& map_x, const TensorView& map_y,
+                      Interpolation interpolation, Border border, const Fill& fill, nb::handle out,
+                      ContextArgument context) {
+  const RemapOptions options{interpolation, border, fill};
+  if (out.is_none()) {
+    return to_numpy(without_gil([&] { return remap(context, image, map_x, map_y, options); }));
+  }
+  ArrayBuffer buffer;
+  const MutableView output = buffer.write(out);
+  without_gil([&] { remap(context, image, map_x, map_y, options, output); });
+  return nb::borrow(out);
+}
+
+// The context stays behind: another process has threads of its own.
+nb::tuple state_of(const Remap& self) {
+  const RemapOptions& options = self.options();
+  nb::list fill;
+  for (const double value : options.fill.values) fill.append(value);
+  return nb::make_tuple(Tensor::copy_of(self.map_x()), Tensor::copy_of(self.map_y()),
+                        nb::make_tuple(self.source_size().height, self.source_size().width),
+                        std::string(to_string(options.interpolation)),
+                        std::string(to_string(options.border)), fill);
+}
+
+void restore(Remap* self, const nb::tuple& state) {
+  ArrayBuffer map_x, map_y;
+  new (self)
+      Remap(default_context(), map_x.read(state[0]), map_y.read(state[1]), convert<Size>(state[2]),
+            {convert<Interpolation>(state[3]), convert<Border>(state[4]), convert<Fill>(state[5])});
+}
+
+std::pair<Tensor, Tensor> maps_of_lens(Size size, nb::handle camera, nb::handle distortion,
+                                       LensModel model, nb::handle new_camera, nb::handle rotation,
+                                       ContextArgument context) {
+  Lens lens{.camera = matrix_of(camera, "lens_maps: camera must be a 3 x 3 matrix"),
+            .model = model};
+  if (!distortion.is_none() && ArrayBuffer().read(distortion).elements() > 0) {
+    lens.distortion = numbers(distortion, nullptr);
+  }
+  if (!new_camera.is_none()) {
+    lens.new_camera = matrix_of(new_camera, "lens_maps: new_camera must be a 3 x 3 matrix");
+  }
+  if (!rotation.is_none()) {
+    lens.rotation = matrix_of(rotation, "lens_maps: rotation must be a 3 x 3 matrix");
+  }
+  const Maps maps = without_gil([&] { return lens_maps(context, size, lens); });
+  return {maps.x, maps.y};
+}
+
+void bind_warp(nb::module_& module, const char* name, int64_t rows, const char* wanted,
+               const char* doc) {
+  module.def(
+      name,
+      [rows, wanted](const TensorView& image, nb::handle matrix, Size size, bool inverse,
+                     Interpolation interpolation, Border border, const Fill& fill, nb::handle out,
+                     ContextArgument context) {
+        const Warp warp(context, matrix_of(matrix, wanted, rows), size,
+                        {inverse, interpolation, border, fill});
+        return resample(warp, image, out);
+      },
+      "image"_a, "matrix"_a, "size"_a, nb::kw_only(), "inverse"_a = false,
+      "interpolation"_a = "linear", "border"_a = "constant", "fill"_a = 0, "out"_a = nb::none(),
+      "context"_a = nb::none(), doc);
+}
+
+}  // namespace
+
+void bind_remap(nb::module_& module) {
+  module.def(
+      "remap", remap_once, "image"_a, "map_x"_a, "map_y"_a, nb::kw_only(),
+      "interpolation"_a = "linear", "border"_a = "constant", "fill"_a = 0, "out"_a = nb::none(),
+      "context"_a = nb::none(),
+      "out[r, c] = image(map_x[r, c], map_y[r, c]), for an HW or HWC image.\n\n"
+      "`interpolation` is floor, nearest, linear or cubic. `border` is constant, replicate,\n"
+      "reflect, reflect101, wrap or transparent. `fill` is a number, or one for each channel.");
+
+  nb::class_<Remap>(module, "Remap", "Fixed maps, compiled once. Gives the same bytes as `remap`.")
+      .def(
+          "__init__",
+          [](Remap* self, const TensorView& map_x, const TensorView& map_y, Size source_size,
+             Interpolation interpolation, Border border, const Fill& fill,
+             ContextArgument context) {
+            new (self) Remap(context, map_x, map_y, source_size, {interpolation, border, fill});
+          },
+          "map_x"_a, "map_y"_a, "source_size"_a, nb::kw_only(), "interpolation"_a = "linear",
+          "border"_a = "constant", "fill"_a = 0, "context"_a = nb::none())
+      .def("__call__", resample<Remap>, "image"_a, nb::kw_only(), "out"_a = nb::none())
+      .def(
+          "explain",
+          [](const Remap& self, const TensorView& image) { return self.explain(image.info()); },
+          "image"_a, "The kernel chosen for this image, and why those before it were not.")
+      .def("__getstate__", state_of)
+      .def("__setstate__", restore);
+
+  module.def("lens_maps", maps_of_lens, "size"_a, "camera"_a, "distortion"_a.none(), nb::kw_only(),
+             "model"_a = "pinhole", "new_camera"_a = nb::none(), "rotation"_a = nb::none(),
+             "context"_a = nb::none(),
+             "(map_x, map_y) that take a lens's distortion away, from OpenCV's camera matrix and\n"
+             "coefficients. `model` is pinhole or fisheye.");
+
+  bind_warp(module, "warp_affine", 2, "warp_affine: matrix must be 2 x 3",
+            "Warps by a 2 x 3 matrix from source to output, or the other way with `inverse`.");
+  bind_warp(module, "warp_perspective", 3, "warp_perspective: matrix must be 3 x 3",
+            "Warps by a 3 x 3 matrix from source to output, or the other way with `inverse`.");
+}
 
 }  // namespace swath::python

@@ -7,6 +7,7 @@
 #include "kernels/normalize/normalize.h"
 #include "kernels/peak/peak.h"
 #include "kernels/reduce/reduce.h"
+#include "kernels/remap/remap.h"
 #include "kernels/resize/resize.h"
 #include "kernels/roi/roi.h"
 #include "kernels/softmax/softmax.h"
@@ -39,6 +40,9 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<NormalizeFamily>(context));
   tables.push_back(describe<PeakFamily>(context));
   tables.push_back(describe<ReduceFamily>(context));
+  tables.push_back(describe<RemapFamily>(context));
+  tables.push_back(describe<RemapLocateFamily>(context));
+  tables.push_back(describe<RemapProjectFamily>(context));
   tables.push_back(describe<ResizeFamily>(context));
   tables.push_back(describe<RoiFamily>(context));
   tables.push_back(describe<ScaleLevelsFamily>(context));

@@ -1,0 +1,112 @@
+"""Remapping and warping images."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import swath as sw
+from rows import Call, Row, opencv
+from rows.resize import noise
+
+HEIGHT, WIDTH = SIZE = (1080, 1920)
+Image = NDArray[Any]
+Maps = tuple[Image, Image]
+
+
+def describe(image: Image) -> str:
+    return f"1080p {'RGB' if image.ndim == 3 else 'grey'} {image.dtype}"
+
+
+def lens(k1: float) -> Maps:
+    camera = [[1400, 0, WIDTH / 2], [0, 1400, HEIGHT / 2], [0, 0, 1]]
+    return sw.lens_maps(SIZE, camera, [k1, 0.08, 0.001, -0.0005])
+
+
+def rotation(degrees: float) -> Image:
+    """About the middle of the frame."""
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    turn = np.array([[cos, sin], [-sin, cos]])
+    middle = np.array([WIDTH, HEIGHT]) / 2
+    return np.column_stack([turn, middle - turn @ middle])
+
+
+def maps_of(matrix: Image) -> Maps:
+    y, x = np.indices(SIZE)
+    map_x, map_y = ((a * x + b * y + c).astype(np.float32) for a, b, c in matrix)
+    return map_x, map_y
+
+
+def random_maps() -> Maps:
+    map_x, map_y = np.random.default_rng(0).random((2, *SIZE), np.float32)
+    return map_x * (WIDTH - 1), map_y * (HEIGHT - 1)
+
+
+def flag(interpolation: str) -> int:
+    return int(getattr(opencv(), "INTER_" + interpolation.upper()))
+
+
+def remap(
+    context: sw.Context,
+    name: str,
+    image: Image,
+    maps: Maps,
+    target: float = 1,
+    interpolation: str = "linear",
+    prepared: bool = False,
+) -> Row:
+    options: dict[str, Any] = {"interpolation": interpolation, "context": context}
+    ours: Call = partial(sw.remap, image, *maps, **options)
+    if prepared:
+        ours = partial(sw.Remap(*maps, SIZE, **options), image)
+    return Row(
+        f"remap {interpolation}, {name}, {describe(image)}, "
+        + ("prepared" if prepared else "one call"),
+        ours=ours,
+        peers={"OpenCV": lambda: partial(opencv().remap, image, *maps, flag(interpolation))},
+        target=target,
+        bytes_moved=2 * image.nbytes + (0 if prepared else 2 * maps[0].nbytes),
+        rtol=0,
+        atol=0.1 if image.dtype == np.float32 else 1,
+    )
+
+
+def warp(context: sw.Context, name: str, image: Image, matrix: Image) -> Row:
+    kind = "affine" if len(matrix) == 2 else "perspective"
+    return Row(
+        f"warp {kind}, {name}, {describe(image)}",
+        ours=partial(getattr(sw, "warp_" + kind), image, matrix, SIZE, context=context),
+        peers={
+            "OpenCV": lambda: partial(
+                getattr(opencv(), "warp" + kind.title()), image, matrix, (WIDTH, HEIGHT)
+            )
+        },
+        target=1.5,
+        bytes_moved=2 * image.nbytes,
+        rtol=0,
+        atol=0.1 if image.dtype == np.float32 else 1,
+    )
+
+
+def rows(context: sw.Context) -> Iterator[Row]:
+    images = noise(1), noise(3)
+    barrel, pincushion = lens(-0.28), lens(0.1)
+    for name, maps in (("barrel lens", barrel), ("pincushion lens", pincushion)):
+        for image in images:
+            yield remap(context, name, image, maps, 1.5)
+            yield remap(context, name, image, maps, 3, prepared=True)
+    for name, maps in (("rotation by 30", maps_of(rotation(30))), ("random map", random_maps())):
+        for image in images:
+            yield remap(context, name, image, maps)
+    for image in images:
+        yield remap(context, "other modes", image, barrel, interpolation="nearest")
+        yield remap(context, "other modes", image, barrel, interpolation="cubic")
+        yield remap(context, "other modes", image.astype(np.float32), barrel)
+
+    keystone = np.array([[0.9, 0.12, 20], [-0.03, 1.05, 10], [-4e-5, 1e-4, 1]])
+    for image in images:
+        yield warp(context, "rotation by 3", image, rotation(3))
+        yield warp(context, "rotation by 30", image, rotation(30))
+        yield warp(context, "keystone", image, keystone)
