@@ -6,6 +6,8 @@
 #include "kernels/fft/fft.h"
 #include "kernels/normalize/normalize.h"
 #include "kernels/peak/peak.h"
+#include "kernels/pool/pool.h"
+#include "kernels/range/range.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/remap/remap.h"
 #include "kernels/resize/resize.h"
@@ -39,6 +41,8 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<FftFamily>(context));
   tables.push_back(describe<NormalizeFamily>(context));
   tables.push_back(describe<PeakFamily>(context));
+  tables.push_back(describe<PoolFamily>(context));
+  tables.push_back(describe<RangeFamily>(context));
   tables.push_back(describe<ReduceFamily>(context));
   tables.push_back(describe<RemapFamily>(context));
   tables.push_back(describe<RemapLocateFamily>(context));

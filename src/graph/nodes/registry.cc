@@ -4,14 +4,14 @@ namespace swath::graph {
 
 NodeTable activation_nodes();
 NodeTable joining_nodes();
+NodeTable pooling_nodes();
+NodeTable range_nodes();
 NodeTable shape_nodes();
 
 namespace {
 
 constexpr NodeTable (*kTables[])() = {
-    activation_nodes,
-    joining_nodes,
-    shape_nodes,
+    activation_nodes, joining_nodes, pooling_nodes, range_nodes, shape_nodes,
 };
 
 const NodeType* find_type(std::string_view op) {

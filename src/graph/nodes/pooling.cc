@@ -1,0 +1,103 @@
+// The pools and MaxUnpool.
+#include "ops/pooling/pooling.h"
+
+#include "graph/nodes/node.h"
+
+namespace swath::graph {
+namespace {
+
+// ONNX's strides default to one, where the operators' default to the kernel.
+PerAxis ones_unless_given(NodeReader& node, const std::string& name) {
+  const Dims values = node.dims(name);
+  return values.rank() == 0 ? PerAxis(1) : PerAxis(values);
+}
+
+Padding read_pads(NodeReader& node) {
+  const Dims pads = node.dims("pads");
+  require(pads.rank() % 2 == 0, "pads is ", pads, "; it needs two numbers for each axis");
+  Padding padding;
+  if (pads.rank() == 0) return padding;
+  padding.before = Dims(std::span(pads.begin(), pads.rank() / 2));
+  padding.after = Dims(std::span(pads.begin() + pads.rank() / 2, pads.end()));
+  return padding;
+}
+
+Dims read_kernel(NodeReader& node) {
+  const Dims kernel = node.dims("kernel_shape");
+  require(kernel.rank() > 0, "kernel_shape is missing");
+  return kernel;
+}
+
+PoolOptions read_windows(NodeReader& node) {
+  if (node.op().starts_with("Global")) return {};
+  PoolOptions options{read_kernel(node), ones_unless_given(node, "strides"), read_pads(node),
+                      ones_unless_given(node, "dilations"), node.flag("ceil_mode")};
+  const int mode = node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
+  if (mode > 0) options.padding = static_cast<PaddingMode>(mode - 1);
+  return options;
+}
+
+Binder bind_pooling(const ops::Pooling& pooling) {
+  return [pooling](Binding& binding) -> Runner {
+    const TensorInfo values = ops::check_pooling(pooling, binding.info(0));
+    binding.output_like_inputs(0, values);
+    if (pooling.options.indices) binding.output_like_inputs(1, {DType::kInt64, values.shape});
+    binding.describe(
+        [&] { return ops::explain_pool(binding.context(), pooling, binding.input(0)); });
+    return [pooling](const Operands& io) {
+      ops::pool(io.context(), pooling, io.input(0), io.output(0),
+                pooling.options.indices ? &io.output(1) : nullptr);
+    };
+  };
+}
+
+Binder max_pool(NodeReader& node) {
+  ops::Pooling pooling{PoolKind::kMax, read_windows(node)};
+  if (node.op() == "MaxPool") {
+    pooling.column_major = node.flag("storage_order");
+    if (node.has_output(1)) pooling.options.indices = IndexKind::kTensor;
+  }
+  return bind_pooling(pooling);
+}
+
+Binder average_pool(NodeReader& node) {
+  ops::Pooling pooling{PoolKind::kAvg, read_windows(node)};
+  pooling.options.count_include_pad = node.op() == "AveragePool" && node.flag("count_include_pad");
+  return bind_pooling(pooling);
+}
+
+Binder lp_pool(NodeReader& node) {
+  const double p = node.opset() < 2 ? node.real("p", 2) : static_cast<double>(node.integer("p", 2));
+  return bind_pooling({PoolKind::kL2, read_windows(node), p});
+}
+
+// Indices count the elements of the output, whose shape may be given. That is what undoes a
+// MaxPool whose windows left part of its input over.
+Binder max_unpool(NodeReader& node) {
+  const UnpoolOptions given{read_kernel(node), ones_unless_given(node, "strides"), read_pads(node),
+                            1, IndexKind::kTensor};
+  return [given](Binding& binding) {
+    UnpoolOptions options = given;
+    if (binding.has_input(2)) {
+      const Shape shape = binding.dims(2);
+      const Shape& x = binding.info(0).shape;
+      require(shape.rank() == x.rank() && x.rank() > 2 && shape[0] == x[0] && shape[1] == x[1],
+              "output_shape is ", shape, "; it must have the rank, batch and channels of ", x);
+      options.size = Dims(std::span(shape.begin() + 2, shape.end()));
+    }
+    return bind_operator<2>(binding, MaxUnpool(binding.context(), options));
+  };
+}
+
+constexpr NodeType kTypes[] = {
+    {"AveragePool", 1, 1, average_pool}, {"GlobalAveragePool", 1, 1, average_pool},
+    {"GlobalLpPool", 1, 1, lp_pool},     {"GlobalMaxPool", 1, 1, max_pool},
+    {"LpPool", 1, 1, lp_pool},           {"MaxPool", 1, 1, max_pool},
+    {"MaxUnpool", 9, 3, max_unpool},
+};
+
+}  // namespace
+
+NodeTable pooling_nodes() { return kTypes; }
+
+}  // namespace swath::graph
