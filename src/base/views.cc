@@ -9,14 +9,29 @@
 namespace swath {
 namespace {
 
-std::pair<uintptr_t, uintptr_t> address_span(const TensorView& view) {
-  auto low = reinterpret_cast<uintptr_t>(view.data());
-  auto high = low + size_of(view.dtype());
+// From the lowest address to past the highest, leaving out axes that step by whole periods.
+Interval address_span(const TensorView& view, int64_t period = 0) {
+  const auto first = static_cast<int64_t>(reinterpret_cast<uintptr_t>(view.data()));
+  Interval span{first, first + size_of(view.dtype())};
   for (int axis = 0; axis < view.rank(); ++axis) {
-    const int64_t reach = (view.shape()[axis] - 1) * view.strides()[axis] * size_of(view.dtype());
-    (reach < 0 ? low : high) += reach;
+    const int64_t step = view.strides()[axis] * size_of(view.dtype());
+    if (period > 0 && step % period == 0) continue;
+    (step < 0 ? span.begin : span.end) += (view.shape()[axis] - 1) * step;
   }
-  return {low, high};
+  return span;
+}
+
+// Whether the two take turns in memory, as the channel slices of one tensor do: within each step
+// of some axis of `a`, they keep to different bytes.
+bool interleave(const TensorView& a, const TensorView& b) {
+  return std::any_of(a.strides().begin(), a.strides().end(), [&](int64_t stride) {
+    const int64_t period = std::abs(stride) * size_of(a.dtype());
+    if (period == 0) return false;
+    const Interval first = address_span(a, period);
+    const Interval second = address_span(b, period);
+    const int64_t gap = floor_mod(second.begin - first.begin, period);
+    return gap >= first.size() && gap + second.size() <= period;
+  });
 }
 
 }  // namespace
@@ -142,9 +157,9 @@ Strides broadcast_strides(const TensorView& view, const Shape& shape) {
 
 bool may_overlap(const TensorView& a, const TensorView& b) {
   if (a.elements() == 0 || b.elements() == 0) return false;
-  const auto [a_low, a_high] = address_span(a);
-  const auto [b_low, b_high] = address_span(b);
-  return a_low < b_high && b_low < a_high;
+  const Interval first = address_span(a);
+  const Interval second = address_span(b);
+  return first.begin < second.end && second.begin < first.end && !interleave(a, b);
 }
 
 bool same_elements(const TensorView& a, const TensorView& b) {
