@@ -74,6 +74,7 @@ def window(
         op_type = "MaxPool" if kind == "max" else "AveragePool"
         peers["ONNX Runtime"] = lambda: onnx_runtime(op_type, x, outputs=1 + indices, **node)
     elif dtype == "uint8":
+        del peers["PyTorch"]  # which refuses bytes in this layout
         peers["ONNX Runtime"] = partial(
             onnx_runtime, "NhwcMaxPool", x, domain="com.microsoft", **node
         )
