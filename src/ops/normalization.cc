@@ -1,6 +1,6 @@
 // Apart from layer normalization's kernel, each of these finds a factor and an offset for every
 // group of elements and leaves the rest to the broadcasting engine, in whatever layout `x` has.
-#include "swath/normalization.h"
+#include "ops/normalization.h"
 
 #include <cmath>
 
@@ -160,6 +160,22 @@ int check_local_response_norm(int64_t size, const LocalResponseNormOptions& opti
 
 }  // namespace
 
+void ops::fold_batch_norm(const Context& context, const TensorView& mean,
+                          const TensorView& variance, const Affine& affine, float epsilon,
+                          const MutableView& factors, const MutableView& offsets) {
+  const FloatMode mode(Denormals::kKeep);
+  const int64_t channels = factors.elements();
+  const PerChannel means(context, mean, channels), variances(context, variance, channels);
+  const PerChannel scale(context, affine.scale, channels), bias(context, affine.bias, channels);
+  visit_dtype_among<float, double>(factors.dtype(), [&]<class T>(T) {
+    for (int64_t c = 0; c < channels; ++c) {
+      const double factor = scale[c] / std::sqrt(variances[c] + epsilon);
+      factors.data<T>()[c] = static_cast<T>(factor);
+      offsets.data<T>()[c] = static_cast<T>(bias[c] - means[c] * factor);
+    }
+  });
+}
+
 Affine::Affine(const std::optional<TensorView>& scale, const std::optional<TensorView>& bias) {
   static constexpr float kOne = 1;
   static constexpr float kZero = 0;
@@ -214,18 +230,12 @@ Result<TensorInfo> BatchNorm::validate(const TensorInfo& x) const {
 void BatchNorm::run(const TensorView& x, const MutableView& y) const {
   const int axis = check_batch_norm(mean_, variance_, affine_, options_, x.info());
   if (!check_run("batch_norm", x, y)) return;
-  const FloatMode mode(Denormals::kKeep);
   Shape shape = Dims::filled(x.rank(), 1);
-  const int64_t channels = shape[axis] = x.shape()[axis];
-  const PerChannel mean(context_, mean_, channels), variance(context_, variance_, channels);
-  const PerChannel scale(context_, affine_.scale, channels), bias(context_, affine_.bias, channels);
-  const ScratchTensor factors({kReal, shape}), offsets({kReal, shape});
-  for (int64_t c = 0; c < channels; ++c) {
-    const double factor = scale[c] / std::sqrt(variance[c] + options_.epsilon);
-    factors.data<double>()[c] = factor;
-    offsets.data<double>()[c] = bias[c] - mean[c] * factor;
-  }
-  ops::mul_add(context_, x, factors, offsets, y);
+  shape[axis] = x.shape()[axis];
+  const ScratchTensor factors({working_type(x.dtype()), {shape[axis]}}), offsets(factors.info());
+  ops::fold_batch_norm(context_, mean_, variance_, affine_, options_.epsilon, factors, offsets);
+  ops::mul_add(context_, x, reshaped<TensorView>(factors, shape),
+               reshaped<TensorView>(offsets, shape), y);
 }
 
 Result<TensorInfo> GroupNorm::validate(const TensorInfo& x) const {

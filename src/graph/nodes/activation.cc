@@ -3,6 +3,11 @@
 
 #include <limits>
 
+#include "base/dtypes.h"
+#include "base/views.h"
+#include "ops/copy.h"
+#include "swath/elementwise.h"
+
 namespace swath::graph {
 namespace {
 
@@ -28,26 +33,83 @@ std::optional<Activation> read_clip(NodeReader& node) {
   return Activation(Kind::kClip, low, high);
 }
 
-Activation bound_clip(const Binding& binding) {
-  return {Kind::kClip, binding.has_input(1) ? binding.real(1) : -kInfinity,
-          binding.has_input(2) ? binding.real(2) : kInfinity};
+// Clip whose bounds come with the run, or are of a type that a float32 cannot stand for.
+Runner bind_general_clip(Binding& binding) {
+  const TensorInfo& x = binding.info(0);
+  for (const int i : {1, 2}) {
+    if (!binding.has_input(i)) continue;
+    require(binding.info(i).elements() == 1 && binding.info(i).dtype == x.dtype, "input ", i,
+            " is ", binding.info(i), "; it must be one ", x.dtype);
+  }
+  binding.output_like_inputs(0, x);
+  return [](const Operands& io) {
+    const TensorView* from = &io.input(0);
+    for (const int i : {1, 2}) {
+      if (!io.has_input(i)) continue;
+      Binary(io.context(), i == 1 ? BinaryKind::kMax : BinaryKind::kMin)
+          .run(*from, reshaped(io.input(i), {}), io.output());
+      from = &io.output();
+    }
+    if (!same_elements(*from, io.output())) ops::copy(io.context(), *from, io.output());
+  };
+}
+
+Runner bind_integer_relu(Binding& binding) {
+  binding.output_like_inputs(0, binding.info(0));
+  return [op = Binary(binding.context(), BinaryKind::kMax)](const Operands& io) {
+    static constexpr int64_t kZero = 0;
+    op.run(io.input(0), TensorView(&kZero, TensorInfo{io.input(0).dtype(), {}}), io.output());
+  };
+}
+
+// Shrink's parameters are floats, whatever the type of its elements.
+Runner bind_through_doubles(Binding& binding, const Activate& op) {
+  binding.output_like_inputs(0, binding.info(0));
+  return [op](const Operands& io) {
+    const ops::DenseOutput reals(io.context(), io.output(), DType::kFloat64);
+    ops::copy(io.context(), io.input(0), reals.view());
+    op.run(reals.view(), reals.view());
+    reals.finish();
+  };
+}
+
+Runner bind_activation(Binding& binding, const std::optional<Activation>& known) {
+  const bool integers = is_integer(binding.info(0).dtype);
+  if (!known || (integers && known->kind == Kind::kClip)) return bind_general_clip(binding);
+  if (integers && known->kind == Kind::kRelu) return bind_integer_relu(binding);
+  const Activate op(binding.context(), *known);
+  if (integers && known->kind == Kind::kShrink) return bind_through_doubles(binding, op);
+  return bind_operator<1>(binding, op);
 }
 
 Binder activation(NodeReader& node) {
-  return [known = read_activation(node)](Binding& binding) {
-    const Activate op(binding.context(), known ? *known : bound_clip(binding));
-    Runner runner = bind_operator<1>(binding, op);
+  return [known = read_activation(node), has_bounds = node.opset() >= 11](Binding& binding) {
+    require(has_bounds || !known || known->kind != Kind::kClip || is_float(binding.info(0).dtype),
+            "before opset 11 the input must be a float");
+    Runner runner = bind_activation(binding, known);
     binding.may_overwrite(0);
     return runner;
   };
 }
 
 constexpr NodeType kTypes[] = {
-    {"Clip", 1, 3, activation},        {"Gelu", 20, 1, activation},
-    {"HardSigmoid", 1, 1, activation}, {"HardSwish", 14, 1, activation},
-    {"LeakyRelu", 1, 1, activation},   {"Relu", 1, 1, activation},
-    {"Sigmoid", 1, 1, activation},     {"Swish", 24, 1, activation},
+    {"Celu", 12, 1, activation},
+    {"Clip", 1, 3, activation},
+    {"Elu", 1, 1, activation},
+    {"Gelu", 20, 1, activation},
+    {"HardSigmoid", 1, 1, activation},
+    {"HardSwish", 14, 1, activation},
+    {"LeakyRelu", 1, 1, activation},
+    {"Mish", 18, 1, activation},
+    {"Relu", 1, 1, activation},
+    {"Selu", 6, 1, activation},
+    {"Shrink", 9, 1, activation},
+    {"Sigmoid", 1, 1, activation},
+    {"Softplus", 1, 1, activation},
+    {"Softsign", 1, 1, activation},
+    {"Swish", 24, 1, activation},
     {"Tanh", 1, 1, activation},
+    {"ThresholdedRelu", 10, 1, activation},
 };
 
 }  // namespace
@@ -58,6 +120,19 @@ std::optional<Activation> read_activation(NodeReader& node) {
   if (op == "Sigmoid") return Kind::kSigmoid;
   if (op == "Tanh") return Kind::kTanh;
   if (op == "HardSwish") return Kind::kHardSwish;
+  if (op == "Softplus") return Kind::kSoftplus;
+  if (op == "Softsign") return Kind::kSoftsign;
+  if (op == "Mish") return Kind::kMish;
+  if (op == "Elu") return Activation(Kind::kElu, node.real("alpha", 1));
+  if (op == "Celu") return Activation(Kind::kCelu, node.real("alpha", 1));
+  if (op == "ThresholdedRelu") return Activation(Kind::kThresholdedRelu, node.real("alpha", 1));
+  if (op == "Shrink") {
+    return Activation(Kind::kShrink, node.real("lambd", 0.5F), node.real("bias", 0));
+  }
+  if (op == "Selu") {
+    const Activation usual(Kind::kSelu);
+    return Activation(Kind::kSelu, node.real("alpha", usual.alpha), node.real("gamma", usual.beta));
+  }
   if (op == "Clip") return read_clip(node);
   if (op == "LeakyRelu") return Activation(Kind::kLeakyRelu, node.real("alpha", 0.01F));
   if (op == "Swish") return Activation(Kind::kSilu, node.real("alpha", 1));

@@ -3,15 +3,21 @@
 namespace swath::graph {
 
 NodeTable activation_nodes();
+NodeTable elementwise_nodes();
 NodeTable joining_nodes();
 NodeTable pooling_nodes();
 NodeTable range_nodes();
+NodeTable normalization_nodes();
+NodeTable reduction_nodes();
 NodeTable shape_nodes();
+NodeTable softmax_nodes();
 
 namespace {
 
 constexpr NodeTable (*kTables[])() = {
     activation_nodes, joining_nodes, pooling_nodes, range_nodes, shape_nodes,
+    activation_nodes, elementwise_nodes, joining_nodes, normalization_nodes,
+    reduction_nodes,  shape_nodes,       softmax_nodes,
 };
 
 const NodeType* find_type(std::string_view op) {

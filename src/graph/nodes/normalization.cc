@@ -1,0 +1,211 @@
+// The normalization nodes. Scales and biases are read on each run, so they need not be constants.
+#include "ops/normalization.h"
+
+#include "base/views.h"
+#include "graph/nodes/node.h"
+#include "ops/broadcast.h"
+#include "ops/copy.h"
+#include "ops/reduce.h"
+#include "swath/elementwise.h"
+
+namespace swath::graph {
+namespace {
+
+using ops::AxisSet;
+using ops::ScratchTensor;
+
+// These take a `Binding` or `Operands`.
+template <class Inputs>
+Affine affine_of(const Inputs& node) {
+  return {node.input(1), node.has_input(2) ? std::optional(node.input(2)) : std::nullopt};
+}
+
+template <class Inputs>
+BatchNorm batch_norm_of(const Inputs& node, float epsilon) {
+  return {node.context(), node.input(3), node.input(4), affine_of(node), {.epsilon = epsilon}};
+}
+
+template <class Operator>
+Binder in_place(const Operator& op) {
+  return [op](Binding& binding) {
+    Runner runner = bind_operator<1>(binding, op);
+    binding.may_overwrite(0);
+    return runner;
+  };
+}
+
+// The shape of a number for each channel of `x`.
+Shape per_channel(const Shape& x) {
+  Shape shape = Dims::filled(x.rank(), 1);
+  shape[1] = x[1];
+  return shape;
+}
+
+Runner bind_folded_batch_norm(Binding& binding, float epsilon) {
+  const TensorInfo& x = binding.info(0);
+  const Tensor factors({ops::working_type(x.dtype), {x.shape[1]}}), offsets(factors.info());
+  ops::fold_batch_norm(binding.context(), binding.tensor(3), binding.tensor(4),
+                       {binding.tensor(1), binding.tensor(2)}, epsilon, factors, offsets);
+  const Shape shape = per_channel(x.shape);
+  return [a = reshaped(factors, shape), b = reshaped(offsets, shape)](const Operands& io) {
+    ops::mul_add(io.context(), io.input(0), a, b, io.output());
+  };
+}
+
+// Normalizes with the batch's own statistics, and blends those into the running ones.
+Runner bind_batch_statistics(Binding& binding, float epsilon, double momentum) {
+  require(binding.info(0).elements() > 0, "training_mode needs an input with elements");
+  for (const int i : {1, 2})
+    binding.output(i, {binding.info(2 + i).dtype, {binding.info(0).shape[1]}});
+  return [=](const Operands& io) {
+    const Context& context = io.context();
+    const TensorView& x = io.input(0);
+    const ScratchTensor mean({DType::kFloat64, per_channel(x.shape())}), variance(mean.info());
+    const AxisSet others("batch_norm", without_axis(row_major_order(x.rank()), 1), x.rank());
+    ops::moments(context, x, others, true, mean, variance);
+    const MutableView statistics[] = {reshaped<MutableView>(mean, {x.shape()[1]}),
+                                      reshaped<MutableView>(variance, {x.shape()[1]})};
+    BatchNorm(context, statistics[0], statistics[1], affine_of(io), {.epsilon = epsilon})
+        .run(x, io.output());
+    const double rest = 1 - momentum;
+    for (const int i : {1, 2}) {
+      if (!io.has_output(i)) continue;
+      const MutableView& fresh = statistics[i - 1];
+      Binary(context, BinaryKind::kMul).run(fresh, TensorView(&rest, {}), fresh);
+      ops::mul_add(context, io.input(2 + i), TensorView(&momentum, {}), fresh, io.output(i));
+    }
+  };
+}
+
+Binder batch_norm(NodeReader& node) {
+  // Exporters wrote these two carelessly; the shapes and the outputs tell the same.
+  if (node.opset() < 9) node.ignore("spatial");
+  if (node.opset() < 7) node.ignore("is_test");
+  const float epsilon = node.real("epsilon", 1e-5F);
+  const float momentum = node.real("momentum", 0.9F);
+  const bool training = node.flag("training_mode");
+  const bool is_fixed =
+      node.constant(1) && node.constant(2) && node.constant(3) && node.constant(4);
+  return [=](Binding& binding) -> Runner {
+    const TensorInfo y = batch_norm_of(binding, epsilon).validate(binding.info(0)).value();
+    binding.output(0, y, memory_order(binding.input(0)));
+    binding.may_overwrite(0);
+    if (training) return bind_batch_statistics(binding, epsilon, momentum);
+    if (is_fixed) return bind_folded_batch_norm(binding, epsilon);
+    return
+        [epsilon](const Operands& io) { batch_norm_of(io, epsilon).run(io.input(0), io.output()); };
+  };
+}
+
+// LayerNormalization's second and third outputs.
+void write_statistics(const Operands& io, AxisSet axes, float epsilon) {
+  const Context& context = io.context();
+  const TensorView& x = io.input(0);
+  const ScratchTensor mean({DType::kFloat64, axes.reduced(x.shape())}), spread(mean.info());
+  if (x.elements() > 0) {
+    ops::moments(context, x, axes, true, mean, spread);
+  } else {
+    for (const MutableView& empty : {MutableView(mean), MutableView(spread)}) {
+      ops::copy(context, Affine().bias, empty);
+    }
+  }
+  const double addend = epsilon;
+  const double exponent = -0.5;
+  Binary(context, BinaryKind::kAdd).run(spread, TensorView(&addend, {}), spread);
+  Binary(context, BinaryKind::kPow).run(spread, TensorView(&exponent, {}), spread);
+  if (io.has_output(1)) ops::copy(context, mean, io.output(1));
+  if (io.has_output(2)) ops::copy(context, spread, io.output(2));
+}
+
+// Both LayerNormalization and RMSNormalization, whose result has the type of its scale.
+Binder layer_norm(NodeReader& node) {
+  const LayerNormOptions options{node.integer("axis", -1), node.real("epsilon", 1e-5F),
+                                 node.op() == "RMSNormalization"};
+  const DType stash = node.dtype("stash_type", DType::kFloat32);
+  return [options, stash](Binding& binding) -> Runner {
+    const TensorView& x = binding.input(0);
+    const LayerNorm op(binding.context(), affine_of(binding), options);
+    TensorInfo y = op.validate(x.info()).value();
+    if (options.rms) y.dtype = binding.info(1).dtype;
+    const AxisSet axes = AxisSet::from(normalize_axis("layer_norm", options.axis, x.rank()));
+    // The kernel works on rows, and so does the matrix product that usually comes next.
+    binding.output(0, y, ops::fold_into_rows(x, axes).order);
+    for (int i = 1; i <= 2 && !options.rms; ++i) binding.output(i, {stash, axes.reduced(y.shape)});
+    binding.may_overwrite(0);
+    binding.describe([&] { return op.explain(x.info()); });
+    return [options, axes](const Operands& io) {
+      if (io.has_output(1) || io.has_output(2)) write_statistics(io, axes, options.epsilon);
+      const LayerNorm norm(io.context(), affine_of(io), options);
+      if (io.output().dtype() == io.input(0).dtype()) return norm.run(io.input(0), io.output());
+      const ops::DenseOutput output(io.context(), io.output(), io.input(0).dtype());
+      norm.run(io.input(0), output.view());
+      output.finish();
+    };
+  };
+}
+
+// Before opset 21 the scale and the bias had one number for each group.
+Runner bind_per_group_affine(int64_t groups, const ChannelNormOptions& options) {
+  return [=](const Operands& io) {
+    const int64_t channels = io.input(0).shape()[1];
+    const auto repeated = [&](int i) {
+      return broadcast_to(unsqueezed(io.input(i), 1), {groups, channels / groups});
+    };
+    const ops::DenseInput scale(io.context(), repeated(1)), bias(io.context(), repeated(2));
+    const Affine affine(reshaped(scale.view(), {channels}), reshaped(bias.view(), {channels}));
+    GroupNorm(io.context(), groups, affine, options).run(io.input(0), io.output());
+  };
+}
+
+// Both GroupNormalization and InstanceNormalization.
+Binder group_norm(NodeReader& node) {
+  const bool has_groups = node.op() == "GroupNormalization";
+  const auto groups = has_groups ? std::optional(node.integer("num_groups")) : std::nullopt;
+  if (has_groups) node.ignore("stash_type");
+  const ChannelNormOptions options{.epsilon = node.real("epsilon", 1e-5F)};
+  return [=, legacy = has_groups && node.opset() < 21](Binding& binding) -> Runner {
+    const bool per_group = legacy && binding.info(1).shape == Shape{*groups} &&
+                           binding.info(2).shape == Shape{*groups};
+    const GroupNorm op(binding.context(), groups, per_group ? Affine() : affine_of(binding),
+                       options);
+    binding.output_like_inputs(0, op.validate(binding.info(0)).value());
+    binding.may_overwrite(0);
+    if (per_group) return bind_per_group_affine(*groups, options);
+    return [groups, options](const Operands& io) {
+      GroupNorm(io.context(), groups, affine_of(io), options).run(io.input(0), io.output());
+    };
+  };
+}
+
+Binder lp_norm(NodeReader& node) {
+  return in_place(LpNorm(node.context(), {node.integer("axis", -1), node.integer("p", 2)}));
+}
+
+Binder mean_variance_norm(NodeReader& node) {
+  const Dims axes = node.has("axes") ? node.dims("axes") : Dims{0, 2, 3};
+  return in_place(MeanVarianceNorm(node.context(), axes, node.real("epsilon", 1e-9F)));
+}
+
+Binder local_response_norm(NodeReader& node) {
+  return in_place(LocalResponseNorm(
+      node.context(), node.integer("size"),
+      {node.real("alpha", 1e-4F), node.real("beta", 0.75F), node.real("bias", 1)}));
+}
+
+constexpr NodeType kTypes[] = {
+    {"BatchNormalization", 6, 5, batch_norm},
+    {"GroupNormalization", 18, 3, group_norm},
+    {"InstanceNormalization", 1, 3, group_norm},
+    {"LRN", 1, 1, local_response_norm},
+    // Before opset 17, ONNX Runtime's optimizer wrote the same operator into this domain.
+    {"LayerNormalization", 1, 3, layer_norm},
+    {"LpNormalization", 1, 1, lp_norm},
+    {"MeanVarianceNormalization", 9, 1, mean_variance_norm},
+    {"RMSNormalization", 23, 2, layer_norm},
+};
+
+}  // namespace
+
+NodeTable normalization_nodes() { return kTypes; }
+
+}  // namespace swath::graph
