@@ -135,9 +135,9 @@ Binder cast(NodeReader& node) {
   // These two concern only the 8-bit floats.
   node.ignore("saturate");
   node.ignore("round_mode");
-  const auto given = node.op() == "Cast" ? std::optional(node.dtype("to")) : std::nullopt;
-  return [given](Binding& binding) -> Runner {
-    const DType dtype = given ? *given : binding.info(1).dtype;
+  const bool named = node.op() == "Cast";
+  return [named, to = named ? node.dtype("to") : DType{}](Binding& binding) -> Runner {
+    const DType dtype = named ? to : binding.info(1).dtype;
     if (dtype == binding.info(0).dtype) {
       binding.alias(0, 0, binding.input(0));
       return {};

@@ -3,13 +3,16 @@
 namespace swath::graph {
 
 NodeTable activation_nodes();
+NodeTable detection_nodes();
 NodeTable elementwise_nodes();
 NodeTable joining_nodes();
 NodeTable pooling_nodes();
 NodeTable range_nodes();
 NodeTable normalization_nodes();
 NodeTable reduction_nodes();
+NodeTable rotary_nodes();
 NodeTable shape_nodes();
+NodeTable signal_nodes();
 NodeTable softmax_nodes();
 
 namespace {
@@ -18,6 +21,8 @@ constexpr NodeTable (*kTables[])() = {
     activation_nodes, joining_nodes, pooling_nodes, range_nodes, shape_nodes,
     activation_nodes, elementwise_nodes, joining_nodes, normalization_nodes,
     reduction_nodes,  shape_nodes,       softmax_nodes,
+    activation_nodes, elementwise_nodes, joining_nodes, normalization_nodes, reduction_nodes,
+    shape_nodes,      detection_nodes,   rotary_nodes,  signal_nodes,        softmax_nodes,
 };
 
 const NodeType* find_type(std::string_view op) {
