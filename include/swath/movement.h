@@ -146,9 +146,9 @@ class SWATH_API Tile {
 };
 
 /// Sets every element to one value, which an integer type must hold exactly.
-class SWATH_API Fill {
+class SWATH_API FillWith {
  public:
-  Fill(Context context, double value) : context_(std::move(context)), value_(value) {}
+  FillWith(Context context, double value) : context_(std::move(context)), value_(value) {}
 
   Result<TensorInfo> validate(const TensorInfo& y) const;
   void run(const MutableView& y) const;
@@ -185,7 +185,7 @@ inline Tensor tile(const Context& context, const TensorView& x, const Dims& repe
 
 inline Tensor fill(const Context& context, const TensorInfo& info, double value) {
   Tensor y(info);
-  Fill(context, value).run(y);
+  FillWith(context, value).run(y);
   return y;
 }
 
