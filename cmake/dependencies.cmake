@@ -13,6 +13,13 @@ function(swath_find_header variable header package)
   endif()
 endfunction()
 
+function(swath_find_library variable name package)
+  find_library(${variable} ${name})
+  if(NOT ${variable})
+    swath_missing(lib${name} ${package})
+  endif()
+endfunction()
+
 macro(swath_find_package name package)
   find_package(${name} QUIET ${ARGN})
   if(NOT ${name}_FOUND)

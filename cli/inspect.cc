@@ -1,0 +1,56 @@
+// swath inspect
+#include "commands.h"
+#include "json.h"
+
+namespace swath::cli {
+namespace {
+
+// A dimension is its size, or else its name, or else null.
+Json to_json(const std::vector<ValueInfo>& values) {
+  Json list = Json::array();
+  for (const ValueInfo& value : values) {
+    Json shape;
+    if (value.shape) {
+      shape = Json::array();
+      for (const auto& [size, name] : *value.shape) {
+        shape.push_back(size >= 0 ? Json(size) : name.empty() ? Json() : Json(name));
+      }
+    }
+    list.push_back({{"name", value.name},
+                    {"dtype", value.dtype ? Json(to_string(*value.dtype)) : Json()},
+                    {"shape", shape}});
+  }
+  return list;
+}
+
+void print_values(std::string_view title, const std::vector<ValueInfo>& values) {
+  print(title);
+  for (const ValueInfo& value : values) print("  " + to_string(value));
+}
+
+}  // namespace
+
+void inspect_command(const ModelArguments& arguments, bool json) {
+  const ModelSummary model = inspect(arguments.path, arguments.options);
+  if (json) {
+    return print(to_text({{"producer", model.producer},
+                          {"opset", model.opset},
+                          {"weight_bytes", model.weight_bytes},
+                          {"inputs", to_json(model.inputs)},
+                          {"outputs", to_json(model.outputs)},
+                          {"operators", model.operators},
+                          {"problems", model.problems}}));
+  }
+  print(formatted("Opset %d, %.2f MB of weights", model.opset, 1e-6 * model.weight_bytes) +
+        (model.producer.empty() ? "" : ", from " + model.producer));
+  print_values("Inputs", model.inputs);
+  print_values("Outputs", model.outputs);
+  print("Operators");
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [op, count] : model.operators) rows.push_back({std::to_string(count), op});
+  print_table("rl", rows);
+  print(model.problems.empty() ? "Swath has all that this model needs." : "Cannot run");
+  for (const std::string& problem : model.problems) print("  " + problem);
+}
+
+}  // namespace swath::cli

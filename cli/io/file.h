@@ -1,0 +1,24 @@
+// Opening files, and writing them whole or not at all. Failures are `swath::Error`s.
+#pragma once
+
+#include <cstdio>
+#include <functional>
+#include <string>
+
+#include "swath/error.h"
+
+namespace swath::cli {
+
+/// Hands the open file to `read`, and puts `path` before the message of any error.
+void read_file(const std::string& path, const std::function<void(std::FILE*)>& read);
+
+/// Hands a new file to `write`, which takes the place of `path` only once it is complete.
+void write_file(const std::string& path, const std::function<void(std::FILE*)>& write);
+
+/// The next byte, which stays unread, or EOF.
+int peek(std::FILE* file);
+
+/// In lower case, with its dot.
+std::string extension_of(const std::string& path);
+
+}  // namespace swath::cli
