@@ -24,8 +24,10 @@ struct ModelLimits {
   int64_t tensor_bytes = int64_t{4} << 30;
   /// Graphs within graphs, and functions within functions.
   int nesting = 32;
-  /// For any one `Loop`.
+  /// For any one `Loop`, `Scan` or `SplitToSequence`.
   int64_t loop_trips = 1'000'000;
+  /// In a file, with each call of a function counted in full.
+  int64_t nodes = 1'000'000;
 };
 
 /// The type that matrix work is done in.

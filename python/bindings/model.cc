@@ -156,12 +156,13 @@ void bind_model(nb::module_& module) {
   bind_descriptions(module);
   const ModelLimits defaults;
   nb::class_<ModelLimits>(module, "ModelLimits", "What a model may ask for before it is refused.")
-      .def(nb::init<int64_t, int, int64_t>(), nb::kw_only(),
+      .def(nb::init<int64_t, int, int64_t, int64_t>(), nb::kw_only(),
            "tensor_bytes"_a = defaults.tensor_bytes, "nesting"_a = defaults.nesting,
-           "loop_trips"_a = defaults.loop_trips)
+           "loop_trips"_a = defaults.loop_trips, "nodes"_a = defaults.nodes)
       .def_ro("tensor_bytes", &ModelLimits::tensor_bytes)
       .def_ro("nesting", &ModelLimits::nesting)
-      .def_ro("loop_trips", &ModelLimits::loop_trips);
+      .def_ro("loop_trips", &ModelLimits::loop_trips)
+      .def_ro("nodes", &ModelLimits::nodes);
 
   nb::class_<PythonModel>(module, "Model",
                           "A network from an ONNX file. Many threads may run it at once.")
@@ -196,14 +197,15 @@ void bind_model(nb::module_& module) {
            [](const PythonModel& self) {
              const auto& [precision, low_memory, passes, limits] = self.options;
              return nb::make_tuple(self.source, std::string(to_string(precision)), low_memory,
-                                   passes, limits.tensor_bytes, limits.nesting, limits.loop_trips);
+                                   passes, limits.tensor_bytes, limits.nesting, limits.loop_trips,
+                                   limits.nodes);
            })
       .def("__setstate__", [](PythonModel* self, const nb::tuple& state) {
-        const ModelOptions options{
-            convert<Precision>(state[1]),
-            nb::cast<bool>(state[2]),
-            nb::cast<std::vector<std::string>>(state[3]),
-            {nb::cast<int64_t>(state[4]), nb::cast<int>(state[5]), nb::cast<int64_t>(state[6])}};
+        const ModelOptions options{convert<Precision>(state[1]),
+                                   nb::cast<bool>(state[2]),
+                                   nb::cast<std::vector<std::string>>(state[3]),
+                                   {nb::cast<int64_t>(state[4]), nb::cast<int>(state[5]),
+                                    nb::cast<int64_t>(state[6]), nb::cast<int64_t>(state[7])}};
         new (self) PythonModel(load(state[0], default_context(), options));
       });
 }

@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "base/views.h"
 #include "graph/arena.h"
+#include "graph/nodes/shape.h"
+#include "graph/program.h"
 #include "graph/step.h"
 
 namespace swath::graph {
@@ -30,12 +32,6 @@ class Planner {
         slots_[i].late = true;
       }
     }
-    for (const Step& step : code.steps) {
-      for (const int value : step.inputs) {
-        if (value >= 0) ++slots_[value].uses;
-      }
-    }
-    for (const int value : code.outputs) ++slots_[value].uses;
   }
 
   Plan build() && {
@@ -52,10 +48,9 @@ class Planner {
     // Its memory is part of one of these, from `offset` on.
     int buffer = -1, input = -1;
     int64_t offset = 0;
-    // Alone in its buffer, which it fills.
-    bool owns_buffer = false;
+    // Alone in its buffer, which it fills, and with no alias that depends on its strides.
+    bool is_movable = false;
     bool late = false;
-    int uses = 0;
     int last_read = -1;
   };
 
@@ -78,6 +73,7 @@ class Planner {
       return add_late(step);
     }
     Binding::Result& result = binding.result();
+    if (result.replacement != nullptr) return add_branch(step, *result.replacement);
     for (int i = 0; i < binding.outputs(); ++i) {
       if (step.has_output(i)) add_output(step, step.outputs[i], result.outputs[i]);
     }
@@ -85,6 +81,29 @@ class Planner {
     for (const Binding::Placement& placement : result.placements) place(step, placement);
     for (const int value : step.inputs) read(value, now());
     plan_.actions.push_back({&step, std::move(runner), std::move(result.kernel), result.flops});
+  }
+
+  void add_branch(const Step& step, const Subgraph& branch) {
+    const Code& code = branch.program->code();
+    std::vector<int> numbers;
+    for (const int capture : branch.captures) numbers.push_back(step.inputs[capture]);
+    for (size_t value = numbers.size(); value < code.values.size(); ++value) {
+      numbers.push_back(static_cast<int>(slots_.size()));
+      slots_.emplace_back();
+      known_.push_back(code.is_constant[value]);
+      plan_.values.push_back(code.values[value]);
+    }
+    for (const Step& inner : code.steps) {
+      Step& renumbered = plan_.branch_steps.emplace_back(inner);
+      for (std::vector<int>* values : {&renumbered.inputs, &renumbered.outputs}) {
+        for (int& value : *values) value = value < 0 ? value : numbers[value];
+      }
+      add(renumbered);
+    }
+    for (int i = 0; i < std::ssize(step.outputs); ++i) {
+      add(plan_.branch_steps.emplace_back(Step{
+          step.name, step.op, {numbers[code.outputs[i]]}, 1, {step.outputs[i]}, bind_identity}));
+    }
   }
 
   void fold(const Step& step) {
@@ -112,13 +131,14 @@ class Planner {
       known_[value] = true;
     } else if (output.kind == OutputKind::kAlias) {
       const int whole = step.inputs[output.input];
+      slots_[whole].is_movable = false;
       slot.buffer = slots_[whole].buffer;
       slot.input = slots_[whole].input;
       slot.offset =
           slots_[whole].offset + byte_offset(plan_.values[whole].tensor, output.value.tensor);
     } else {
       slot.buffer = static_cast<int>(buffers_.size());
-      slot.owns_buffer = true;
+      slot.is_movable = true;
       buffers_.push_back({output.value.tensor.info().bytes(), now(), now(),
                           output.input >= 0 ? overwritable(step, output) : -1});
     }
@@ -147,23 +167,24 @@ class Planner {
     return true;
   }
 
-  // Moves a value that only this step reads into the step's output.
+  // Moves a value into the step's output, where its producer writes it and all readers find it.
   void place(const Step& step, const Binding::Placement& placement) {
     const int value = step.inputs[placement.input];
     Slot& slot = slots_[value];
     Slot& whole = slots_[step.outputs[0]];
     const Tensor& tensor = plan_.values[value].tensor;
     // A producer that would have to write across its own grain is slower than a copy afterwards.
-    if (!slot.owns_buffer || slot.uses != 1 || tensor.elements() == 0 ||
+    if (!slot.is_movable || tensor.elements() == 0 ||
         memory_order(tensor).back() != memory_order(placement.part).back()) {
       return;
     }
     ArenaBuffer& old = buffers_[slot.buffer];
     buffers_[whole.buffer].first_step = std::min(buffers_[whole.buffer].first_step, old.first_step);
+    buffers_[whole.buffer].last_step = std::max(buffers_[whole.buffer].last_step, old.last_step);
     old.bytes = 0;
     slot.buffer = whole.buffer;
     slot.offset = byte_offset(plan_.values[step.outputs[0]].tensor, placement.part);
-    slot.owns_buffer = whole.owns_buffer = false;
+    slot.is_movable = whole.is_movable = false;
     plan_.values[value] = Tensor(placement.part, nullptr);
   }
 

@@ -1,6 +1,8 @@
 // Everything about a run that depends only on the shapes of its inputs.
 #pragma once
 
+#include <list>
+
 #include "graph/nodes/node.h"
 
 namespace swath::graph {
@@ -33,6 +35,8 @@ struct Plan {
   };
 
   std::vector<Action> actions;
+  // The steps of branches that were chosen while planning. Their values follow those of the code.
+  std::list<Step> branch_steps;
   // Known values, and placeholders with the type, shape and strides of those that have a home.
   std::vector<Value> values;
   std::vector<Home> in_arena, in_inputs;

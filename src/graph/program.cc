@@ -82,8 +82,6 @@ std::unique_ptr<Program::Workspace> Program::take_workspace() const {
   workspace->inputs.resize(code_.inputs);
   workspace->dense_inputs.resize(code_.inputs);
   workspace->signature.resize(code_.inputs);
-  workspace->values.resize(code_.values.size());
-  for (const int value : code_.outputs) workspace->outputs.push_back(&workspace->values[value]);
   return workspace;
 }
 
@@ -111,7 +109,9 @@ void Program::set_up(const RunOptions& options, Workspace& workspace) const {
   std::vector<Value>& values = workspace.values;
   if (plan != workspace.plan) {
     workspace.plan = plan;
-    std::copy(plan->values.begin(), plan->values.end(), values.begin());
+    values = plan->values;
+    workspace.outputs.clear();
+    for (const int value : code_.outputs) workspace.outputs.push_back(&values[value]);
     std::byte* arena = workspace.arena.at_least(plan->arena_bytes);
     for (const Plan::Home& home : plan->in_arena) {
       values[home.value].tensor = moved_to(values[home.value].tensor, arena, home.offset);

@@ -18,6 +18,8 @@ class Program {
 
   Program(Environment environment, const Graph& graph);
 
+  const Code& code() const { return code_; }
+
   void run(Source source, Sink sink, const RunOptions& options,
            std::vector<LayerProfile>* profile = nullptr) const;
 

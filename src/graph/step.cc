@@ -36,6 +36,7 @@ Step make_step(const Environment& environment, const Node& node,
 Runner bind_step(const Step& step, Binding& binding) {
   return as_step(step, [&] {
     Runner runner = step.binder(binding);
+    if (binding.result().replacement != nullptr) return runner;
     for (int i = 0; i < binding.outputs(); ++i) {
       const bool declared = binding.result().outputs[i].kind != Binding::Output::Kind::kUndeclared;
       require(declared || !step.has_output(i), "output ", i, " is not supported");

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "graph/nodes/node.h"
+#include "onnx/functions.h"
 
 namespace swath::onnx {
 namespace {
@@ -13,7 +14,19 @@ using graph::Unsupported;
 
 // Field numbers, from onnx.proto.
 struct ModelField {
-  enum : uint8_t { kProducer = 2, kGraph = 7, kOpset = 8 };
+  enum : uint8_t { kProducer = 2, kGraph = 7, kOpset = 8, kFunction = 25 };
+};
+struct FunctionField {
+  enum : uint8_t {
+    kName = 1,
+    kInput = 4,
+    kOutput,
+    kNode = 7,
+    kOpset = 9,
+    kDomain,
+    kDefault,
+    kOverload = 13
+  };
 };
 struct OpsetField {
   enum : uint8_t { kDomain = 1, kVersion = 2 };
@@ -22,7 +35,7 @@ struct GraphField {
   enum : uint8_t { kNode = 1, kInitializer = 5, kInput = 11, kOutput = 12, kSparse = 15 };
 };
 struct NodeField {
-  enum : uint8_t { kInput = 1, kOutput, kName, kOp, kAttribute, kDomain = 7 };
+  enum : uint8_t { kInput = 1, kOutput, kName, kOp, kAttribute, kDomain = 7, kOverload };
 };
 struct AttributeField {
   enum : uint8_t {
@@ -35,7 +48,8 @@ struct AttributeField {
     kFloats,
     kInts,
     kStrings,
-    kType = 20
+    kType = 20,
+    kReference
   };
 };
 struct AttributeType {
@@ -54,6 +68,11 @@ using Opsets = std::map<std::string, int>;
 std::string domain_name(Message& message) {
   const std::string domain = message.name();
   return domain == "ai.onnx" ? "" : domain;
+}
+
+std::string qualified(const std::string& domain, const std::string& op,
+                      const std::string& overload) {
+  return text(domain, domain.empty() ? "" : ".", op, overload.empty() ? "" : ":", overload);
 }
 
 void read_opset(Message message, Opsets& opsets) {
@@ -126,6 +145,33 @@ class GraphReader {
   GraphReader(const Origin& origin, const ModelLimits& limits, Opsets opsets)
       : tensors_(origin, limits), limits_(limits), opsets_(std::move(opsets)) {}
 
+  std::pair<std::string, Function> read_function(Message message) {
+    // The nodes come before the operator sets that they are from.
+    const Opsets outer = opsets_;
+    for (Message fields = message; fields.next();) {
+      if (fields.field() == FunctionField::kOpset) read_opset(fields.message(), opsets_);
+    }
+    std::string domain, name, overload;
+    Function function;
+    Graph& body = function.body;
+    while (message.next()) {
+      const uint32_t field = message.field();
+      if (field == FunctionField::kName) name = message.name();
+      if (field == FunctionField::kDomain) domain = domain_name(message);
+      if (field == FunctionField::kOverload) overload = message.name();
+      if (field == FunctionField::kInput) body.inputs.push_back({message.name()});
+      if (field == FunctionField::kOutput) body.outputs.push_back({message.name()});
+      if (field == FunctionField::kNode) body.nodes.push_back(read_node(message.message(), 0));
+      if (field == FunctionField::kDefault) {
+        graph::Node holder;
+        read_attribute(message.message(), 0, holder);
+        function.defaults.merge(holder.attributes);
+      }
+    }
+    opsets_ = outer;
+    return {qualified(domain, name, overload), std::move(function)};
+  }
+
   Graph read_graph(Message message, int depth) {
     require(depth <= limits_.nesting, "its graphs nest past the limit of ", limits_.nesting);
     Graph graph;
@@ -153,8 +199,9 @@ class GraphReader {
   }
 
   graph::Node read_node(Message message, int depth) {
+    require(++nodes_ <= limits_.nodes, "it is past the limit of ", limits_.nodes, " nodes");
     graph::Node node;
-    std::string domain;
+    std::string domain, overload;
     while (message.next()) {
       const uint32_t field = message.field();
       if (field == NodeField::kInput) node.inputs.push_back(message.name());
@@ -162,23 +209,23 @@ class GraphReader {
       if (field == NodeField::kName) node.name = message.name();
       if (field == NodeField::kOp) node.op = message.name();
       if (field == NodeField::kDomain) domain = domain_name(message);
-      if (field == NodeField::kAttribute) {
-        node.attributes.insert(read_attribute(message.message(), depth));
-      }
+      if (field == NodeField::kOverload) overload = message.name();
+      if (field == NodeField::kAttribute) read_attribute(message.message(), depth, node);
     }
-    if (!domain.empty()) node.op = domain + "." + node.op;
+    node.op = qualified(domain, node.op, overload);
     if (const auto opset = opsets_.find(domain); opset != opsets_.end()) node.opset = opset->second;
     while (!node.inputs.empty() && node.inputs.back().empty()) node.inputs.pop_back();
     return node;
   }
 
-  std::pair<std::string, AttributeValue> read_attribute(Message message, int depth) {
-    std::string name;
+  void read_attribute(Message message, int depth, graph::Node& node) {
+    std::string name, reference;
     int64_t type = 0;
     std::optional<AttributeValue> value;
     while (message.next()) {
       const uint32_t field = message.field();
       if (field == AttributeField::kName) name = message.name();
+      if (field == AttributeField::kReference) reference = message.name();
       if (field == AttributeField::kType) type = message.integer();
       if (field == AttributeField::kFloat) value = message.real();
       if (field == AttributeField::kInt) value = message.integer();
@@ -195,12 +242,17 @@ class GraphReader {
         value = std::make_shared<const Graph>(read_graph(message.message(), depth + 1));
       }
     }
-    return {name, value ? *std::move(value) : empty_attribute(type)};
+    if (reference.empty()) {
+      node.attributes.emplace(name, value ? *std::move(value) : empty_attribute(type));
+    } else {
+      node.references.emplace(name, reference);
+    }
   }
 
   TensorReader tensors_;
   ModelLimits limits_;
   Opsets opsets_;
+  int64_t nodes_ = 0;
 };
 
 }  // namespace
@@ -215,15 +267,21 @@ ModelFile read_model(std::string_view bytes, const Origin& origin, const ModelLi
   ModelFile model;
   Opsets opsets;
   std::optional<Message> graph;
+  std::vector<Message> definitions;
   for (Message message(bytes); message.next();) {
     if (message.field() == ModelField::kProducer) model.producer = message.name();
     if (message.field() == ModelField::kGraph) graph = message.message();
     if (message.field() == ModelField::kOpset) read_opset(message.message(), opsets);
+    if (message.field() == ModelField::kFunction) definitions.push_back(message.message());
   }
   if (!graph) fail("it is damaged or not ONNX: it has no graph");
   require(!opsets.empty(), "it is damaged or cut short: it names no operator set");
   model.opset = opsets[""];
-  model.graph = GraphReader(origin, limits, opsets).read_graph(*graph, 0);
+  GraphReader reader(origin, limits, opsets);
+  model.graph = reader.read_graph(*graph, 0);
+  Functions functions;
+  for (const Message& definition : definitions) functions.insert(reader.read_function(definition));
+  inline_functions(model.graph, functions, limits);
   return model;
 } catch (const protozero::end_of_buffer_exception&) {
   fail("it is cut short, damaged or not ONNX: a field runs past the end");

@@ -133,6 +133,15 @@ void Binding::alias(int i, int source, const TensorView& view) {
 
 void Binding::set(int i, Value value) { declare(i, {Kind::kKnown, std::move(value)}); }
 
+void Binding::replace_with(const Subgraph& subgraph) {
+  if (known_ != nullptr) {
+    result_.replacement = &subgraph;
+    return;
+  }
+  std::vector<Value> results = subgraph.run(*this, {});
+  for (int i = 0; i < std::ssize(results); ++i) set(i, std::move(results[i]));
+}
+
 void Binding::may_overwrite(int input) {
   if (has_input(input) && has_output(0) && result_.outputs[0].kind == Kind::kNew) {
     result_.outputs[0].input = input;

@@ -139,6 +139,7 @@ class Binding {
     std::vector<Placement> placements;
     std::string kernel;
     double flops = 0;
+    const Subgraph* replacement = nullptr;
   };
 
   // `known` says which values have contents. Null means all, and outputs then get memory at once.
@@ -182,6 +183,9 @@ class Binding {
   void alias(int i, int source, const TensorView& view);
   // A result that the binder worked out itself. It must own its memory.
   void set(int i, Value value);
+  // Declares all outputs: they are those of a subgraph without inputs, whose steps the planner
+  // puts in this one's place.
+  void replace_with(const Subgraph& subgraph);
 
   // Refuses a tensor past the model's limit. `output` does this itself.
   void require_within_limit(const TensorInfo& info) const;

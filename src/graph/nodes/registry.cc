@@ -3,27 +3,44 @@
 namespace swath::graph {
 
 NodeTable activation_nodes();
+NodeTable control_nodes();
 NodeTable detection_nodes();
 NodeTable elementwise_nodes();
+NodeTable indexing_nodes();
 NodeTable joining_nodes();
+NodeTable movement_nodes();
+NodeTable normalization_nodes();
 NodeTable pooling_nodes();
 NodeTable range_nodes();
-NodeTable normalization_nodes();
 NodeTable reduction_nodes();
 NodeTable rotary_nodes();
+NodeTable sequence_nodes();
 NodeTable shape_nodes();
 NodeTable signal_nodes();
 NodeTable softmax_nodes();
 
 namespace {
 
+// clang-format off
 constexpr NodeTable (*kTables[])() = {
-    activation_nodes, joining_nodes, pooling_nodes, range_nodes, shape_nodes,
-    activation_nodes, elementwise_nodes, joining_nodes, normalization_nodes,
-    reduction_nodes,  shape_nodes,       softmax_nodes,
-    activation_nodes, elementwise_nodes, joining_nodes, normalization_nodes, reduction_nodes,
-    shape_nodes,      detection_nodes,   rotary_nodes,  signal_nodes,        softmax_nodes,
+    activation_nodes,
+    control_nodes,
+    detection_nodes,
+    elementwise_nodes,
+    indexing_nodes,
+    joining_nodes,
+    movement_nodes,
+    normalization_nodes,
+    pooling_nodes,
+    range_nodes,
+    reduction_nodes,
+    rotary_nodes,
+    sequence_nodes,
+    shape_nodes,
+    signal_nodes,
+    softmax_nodes,
 };
+// clang-format on
 
 const NodeType* find_type(std::string_view op) {
   for (const auto table : kTables) {
