@@ -6,6 +6,7 @@
 
 #include "base/check.h"
 #include "cpu/context_state.h"
+#include "cpu/environment.h"
 #include "cpu/parallel.h"
 #include "cpu/thread_pool.h"
 
@@ -16,6 +17,8 @@ std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
   return value != nullptr ? value : "";
 }
+
+}  // namespace
 
 Context context_from_environment() {
   ContextOptions options{.isa = std::string(environment("SWATH_ISA"))};
@@ -31,8 +34,6 @@ Context context_from_environment() {
     fail(error.what(), " (from SWATH_THREADS and SWATH_ISA)");
   }
 }
-
-}  // namespace
 
 Scheduler::~Scheduler() = default;
 

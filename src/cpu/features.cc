@@ -13,6 +13,7 @@
 #endif
 
 #include "cpu/built_tiers.h"
+#include "cpu/cgroup.h"
 
 namespace swath {
 namespace {
@@ -76,8 +77,10 @@ CacheSizes detect_caches() {
 
 int usable_cores() {
   cpu_set_t mask;
-  if (sched_getaffinity(0, sizeof mask, &mask) == 0) return CPU_COUNT(&mask);
-  return static_cast<int>(std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L));
+  const int64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0
+                            ? CPU_COUNT(&mask)
+                            : std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L);
+  return static_cast<int>(std::min(cores, cgroup_cores().value_or(cores)));
 }
 
 }  // namespace swath

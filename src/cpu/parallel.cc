@@ -12,37 +12,63 @@ namespace {
 
 constexpr int64_t kTasksPerThread = 4;
 
-struct alignas(kCacheLine) Stretch {
-  std::atomic<int64_t> next;
-  int64_t end;
+// Where part `index` of `total` items starts. Unlike `even_part` it spreads the longer parts, so a
+// thread's parts add up to the same fraction of the items however many there are.
+int64_t boundary(int64_t total, int64_t parts, int64_t index) {
+  return total / parts * index + total % parts * index / parts;
+}
+
+// One thread's tasks. It takes them from the front and others from the back, so what each thread
+// does stays in one piece.
+struct alignas(kCacheLine) Share {
+  bool claim() {
+    return left.load(std::memory_order_relaxed) > 0 &&
+           left.fetch_sub(1, std::memory_order_relaxed) > 0;
+  }
+
+  std::atomic<int64_t> left, end;
+  int64_t begin;
 };
 
-struct SharedLoop {
+// The shares follow it in memory, so a worker can fetch its own without first waiting for this.
+struct alignas(kCacheLine) SharedLoop {
+  Share* shares() { return reinterpret_cast<Share*>(this + 1); }
+
   FunctionRef<void(int64_t, std::byte*)> task;
-  Denormals denormals;
-  int threads;
-  Stretch* stretches;
   std::byte* scratch;
   int64_t scratch_bytes;
+  int threads;
+  Denormals denormals;
+  std::exception_ptr& failure;
   std::atomic<bool> failed{false};
-  std::exception_ptr failure{};
 };
 
 void work_on(void* argument, int thread) {
   auto& loop = *static_cast<SharedLoop*>(argument);
+  Share& own = loop.shares()[thread];
+  __builtin_prefetch(&own, 1);
   const FloatMode mode(loop.denormals);
   std::byte* scratch = loop.scratch + thread * loop.scratch_bytes;
   try {
-    for (int turn = 0; turn < loop.threads; ++turn) {
-      Stretch& stretch = loop.stretches[(thread + turn) % loop.threads];
-      while (stretch.next.load(std::memory_order_relaxed) < stretch.end && !loop.failed) {
-        const int64_t index = stretch.next.fetch_add(1, std::memory_order_relaxed);
-        if (index < stretch.end) loop.task(index, scratch);
-      }
+    for (int64_t index = own.begin; own.claim() && !loop.failed; ++index) loop.task(index, scratch);
+    for (int turn = 1; turn < loop.threads; ++turn) {
+      Share& other = loop.shares()[(thread + turn) % loop.threads];
+      while (other.claim() && !loop.failed) loop.task(--other.end, scratch);
     }
   } catch (...) {
     if (!loop.failed.exchange(true)) loop.failure = std::current_exception();
   }
+}
+
+// Holds copies, so that a worker fetches one cache line and not one for each reference.
+template <class Task>
+void for_ranges(const Context& context, int64_t items, double cycles_per_item,
+                const ParallelOptions& options, const Task& task) {
+  const int64_t tasks =
+      std::min(items, task_count(context, static_cast<double>(items) * cycles_per_item));
+  parallel_for(context, tasks, options, [items, tasks, task](int64_t index, std::byte* scratch) {
+    task({boundary(items, tasks, index), boundary(items, tasks, index + 1)}, scratch);
+  });
 }
 
 }  // namespace
@@ -54,22 +80,24 @@ void parallel_for(const Context& context, int64_t count, const ParallelOptions& 
   const auto threads = static_cast<int>(std::min<int64_t>(state.threads, count));
   const int64_t scratch_bytes = round_up(options.scratch_bytes, kCacheLine);
   // The caller's thread owns all the working space, so a worker never has to allocate.
-  const Scratch memory(checked_mul(threads, checked_add(scratch_bytes, sizeof(Stretch))));
+  const int64_t header_bytes = sizeof(SharedLoop) + threads * sizeof(Share);
+  const Scratch memory(checked_add(header_bytes, checked_mul(threads, scratch_bytes)));
+  std::byte* scratch = memory.data() + header_bytes;
   if (threads == 1) {
     const FloatMode mode(options.denormals);
-    for (int64_t index = 0; index < count; ++index) task(index, memory.data());
+    for (int64_t index = 0; index < count; ++index) task(index, scratch);
     return;
   }
 
-  auto* stretches = memory.data<Stretch>();
+  std::exception_ptr failure;
+  auto* loop = new (memory.data())
+      SharedLoop{task, scratch, scratch_bytes, threads, options.denormals, failure};
   for (int thread = 0; thread < threads; ++thread) {
-    const Interval part = even_part(count, threads, thread);
-    new (stretches + thread) Stretch{{part.begin}, part.end};
+    const Interval part{boundary(count, threads, thread), boundary(count, threads, thread + 1)};
+    new (loop->shares() + thread) Share{{part.size()}, {part.end}, part.begin};
   }
-  std::byte* scratch = memory.data() + threads * sizeof(Stretch);
-  SharedLoop loop{task, options.denormals, threads, stretches, scratch, scratch_bytes};
-  state.scheduler->run(threads, work_on, &loop);
-  if (loop.failure) std::rethrow_exception(loop.failure);
+  state.scheduler->run(threads, work_on, loop);
+  if (failure) std::rethrow_exception(failure);
 }
 
 int64_t task_count(const Context& context, double cycles) {
@@ -82,17 +110,13 @@ int64_t task_count(const Context& context, double cycles) {
 
 void parallel_ranges(const Context& context, int64_t items, double cycles_per_item,
                      const ParallelOptions& options, FunctionRef<void(Interval, std::byte*)> task) {
-  const int64_t tasks =
-      std::min(items, task_count(context, static_cast<double>(items) * cycles_per_item));
-  parallel_for(context, tasks, options, [&](int64_t index, std::byte* scratch) {
-    task(even_part(items, tasks, index), scratch);
-  });
+  for_ranges(context, items, cycles_per_item, options, task);
 }
 
 void parallel_ranges(const Context& context, int64_t items, double cycles_per_item,
                      FunctionRef<void(Interval)> task) {
-  parallel_ranges(context, items, cycles_per_item, {},
-                  [&](Interval range, std::byte*) { task(range); });
+  for_ranges(context, items, cycles_per_item, {},
+             [task](Interval range, std::byte*) { task(range); });
 }
 
 }  // namespace swath

@@ -1,111 +1,131 @@
 #include "cpu/thread_pool.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
-#include <bitset>
 #include <chrono>
 #include <system_error>
 #include <thread>
 
 #include "base/check.h"
 #include "base/memory.h"
-#include "cpu/parallel.h"
 
 namespace swath {
 namespace {
 
 // Long enough to bridge the serial steps between two layers; waking a thread costs about 50 us.
 constexpr auto kSpinTime = std::chrono::microseconds(500);
+// A system call would delay the usual short wait. A longer one may mean that the thread waited for
+// needs this core.
+constexpr auto kSpinTimeBeforeYielding = std::chrono::microseconds(20);
 
-struct Job {
-  Scheduler::Task task;
-  void* argument;
-  std::atomic<int> finished_by_workers{0};
-};
+// An offer takes about 100 ns, or 5 us if the worker is asleep, so no thread makes many: with 64
+// threads the caller hands out groups of eight, and each group's first worker hands out the rest.
+constexpr int kFanOut = 8;
 
-// Waits a moment without sleeping. Yielding now and then lets an oversubscribed machine progress.
+// Says whether `done` came true within `kSpinTime`.
 template <class Condition>
 bool spin_until(const Condition& done) {
-  for (int i = 0; i < 128; ++i) {
-    if (done()) return true;
+  using Clock = std::chrono::steady_clock;
+  for (Clock::time_point start;;) {
+    for (int i = 0; i < 64; ++i) {
+      if (done()) return true;
 #if defined(__x86_64__)
-    __builtin_ia32_pause();
+      __builtin_ia32_pause();
 #else
-    asm volatile("isb");
+      asm volatile("isb");
 #endif
+    }
+    const Clock::time_point now = Clock::now();
+    if (start == Clock::time_point()) start = now;
+    if (now - start > kSpinTime) return false;
+    if (now - start > kSpinTimeBeforeYielding) std::this_thread::yield();
   }
-  std::this_thread::yield();
-  return done();
 }
 
 }  // namespace
 
-class alignas(kCacheLine) ThreadPool::Worker {
+// A task goes out and comes back in one cache line, as each move between cores costs 20 to 100 ns.
+class ThreadPool::Worker {
  public:
-  explicit Worker(int task_index) : task_index_(task_index), thread_([this] { serve(); }) {}
+  Worker(ThreadPool& pool, int index) : thread_([this, &pool, index] { serve(pool, index); }) {
+    pthread_setname_np(thread_.native_handle(), "swath");
+  }
 
   ~Worker() {
-    stopping_ = true;
-    wake();
+    announce(State::kStopping, State::kAsleep);
     thread_.join();
   }
 
-  bool offer(Job& job) {
-    Job* free = nullptr;
-    if (!mailbox_.compare_exchange_strong(free, &job)) return false;
-    if (asleep_.load() != 0) wake();
+  void pin_to(int core) {
+    cpu_set_t mask{};
+    CPU_SET(core, &mask);
+    require(pthread_setaffinity_np(thread_.native_handle(), sizeof mask, &mask) == 0,
+            "context: cores has ", core, ", which this process may not use");
+  }
+
+  // Fails if another caller has the worker. Otherwise `take_back` or `await` must give it up.
+  bool offer(Task task, void* argument, int end) {
+    if (hired_.exchange(true, std::memory_order_acquire)) return false;
+    task_ = task;
+    end_ = end;
+    argument_.store(argument, std::memory_order_relaxed);
+    announce(State::kOffered, State::kAsleep);
     return true;
   }
 
-  // Fails if the worker has started the job.
-  bool take_back(Job& job) {
-    Job* offered = &job;
-    return mailbox_.load() == offered && mailbox_.compare_exchange_strong(offered, nullptr);
+  // Fails if the worker has started the task.
+  bool take_back() {
+    if (state_.load() != State::kOffered || !change(State::kOffered, State::kIdle)) return false;
+    hired_.store(false, std::memory_order_release);
+    return true;
+  }
+
+  void await() {
+    wait_while(State::kRunning, State::kAwaited);
+    hired_.store(false, std::memory_order_release);
   }
 
  private:
-  void serve() {
-    while (!stopping_) {
-      Job* job = mailbox_.load();
-      if (job == nullptr) {
-        wait_for_mail();
-      } else if (mailbox_.compare_exchange_strong(job, &busy_marker_)) {
-        job->task(job->argument, task_index_);
-        mailbox_ = nullptr;
-        ++job->finished_by_workers;  // the job may be gone after this
-      }
+  // The worker sleeps in kAsleep, and its caller in kAwaited.
+  enum class State : int { kIdle, kAsleep, kOffered, kRunning, kAwaited, kStopping };
+
+  void serve(ThreadPool& pool, int index) {
+    while (state_.load() != State::kStopping) {
+      wait_while(State::kIdle, State::kAsleep);
+      __builtin_prefetch(argument_.load(std::memory_order_relaxed));
+      if (!change(State::kOffered, State::kRunning)) continue;
+      pool.lead(task_, argument_, index, end_);
+      announce(State::kIdle, State::kAwaited);
     }
   }
 
-  void wait_for_mail() {
-    const auto has_news = [this] { return mailbox_.load() != nullptr || stopping_; };
-    const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
-    while (std::chrono::steady_clock::now() < deadline) {
-      if (spin_until(has_news)) return;
-    }
-    asleep_ = 1;
-    if (!has_news()) asleep_.wait(1);
-    asleep_ = 0;
+  bool change(State from, State to) { return state_.compare_exchange_strong(from, to); }
+
+  void wait_while(State state, State sleeping) {
+    const auto changed = [&] { return state_.load() != state; };
+    if (!spin_until(changed) && change(state, sleeping)) state_.wait(sleeping);
   }
 
-  void wake() {
-    asleep_ = 0;
-    asleep_.notify_one();
+  void announce(State state, State sleeping) {
+    if (state_.exchange(state) == sleeping) state_.notify_all();
   }
 
-  std::atomic<Job*> mailbox_{nullptr};
-  std::atomic<int> asleep_{0};
-  std::atomic<bool> stopping_{false};
-  Job busy_marker_{};
-  const int task_index_;
+  alignas(kCacheLine) std::atomic<State> state_{State::kIdle};
+  int end_ = 0;
+  Task task_ = nullptr;
+  std::atomic<void*> argument_{nullptr};
+  // Only callers touch this line, so it stays in a lone caller's cache.
+  alignas(kCacheLine) std::atomic<bool> hired_{false};
   std::thread thread_;
 };
 
-ThreadPool::ThreadPool(int threads) : owner_process_(getpid()) {
+ThreadPool::ThreadPool(int threads, std::span<const int> cores) : owner_process_(getpid()) {
   try {
     for (int index = 1; index < threads; ++index) {
-      workers_.push_back(std::make_unique<Worker>(index));
+      workers_.push_back(std::make_unique<Worker>(*this, index));
+      if (!cores.empty()) workers_.back()->pin_to(cores[index % cores.size()]);
     }
   } catch (const std::system_error& error) {
     fail("context: could not start ", threads, " threads: ", error.what());
@@ -119,21 +139,29 @@ ThreadPool::~ThreadPool() {
 }
 
 void ThreadPool::run(int count, Task task, void* argument) {
-  Job job{task, argument};
-  std::bitset<kMaxThreads> offered;
-  const int helpers = std::min(count, threads()) - 1;
-  for (int i = 0; i < helpers; ++i) offered[i] = workers_[i]->offer(job);
+  if (count > 0) lead(task, argument, 0, std::min(count, threads()));
+  for (int index = threads(); index < count; ++index) task(argument, index);
+}
 
-  int started_by_workers = 0;
-  for (int index = 0; index < count; ++index) {
-    const int i = index - 1;
-    if (i >= 0 && i < helpers && offered[i] && !workers_[i]->take_back(job)) {
-      ++started_by_workers;
-    } else {
-      task(argument, index);
-    }
+void ThreadPool::lead(Task task, void* argument, int begin, int end) {
+  if (end - begin == 1) return task(argument, begin);
+  int size = 1;
+  while (size * kFanOut < end - begin) size *= kFanOut;
+  const int groups = (end - begin + size - 1) / size;
+  const auto start = [&](int group) { return std::min(begin + group * size, end); };
+
+  // Who leads each group, or null for this thread.
+  Worker* leaders[kFanOut] = {};
+  for (int group = 1; group < groups; ++group) {
+    Worker* worker = workers_[start(group) - 1].get();
+    if (worker->offer(task, argument, start(group + 1))) leaders[group] = worker;
   }
-  while (!spin_until([&] { return job.finished_by_workers == started_by_workers; })) {
+  for (int group = 0; group < groups; ++group) {
+    if (leaders[group] != nullptr && leaders[group]->take_back()) leaders[group] = nullptr;
+    if (leaders[group] == nullptr) lead(task, argument, start(group), start(group + 1));
+  }
+  for (Worker* leader : leaders) {
+    if (leader != nullptr) leader->await();
   }
 }
 

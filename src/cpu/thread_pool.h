@@ -3,18 +3,20 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "swath/context.h"
 
 namespace swath {
 
-// Swath's own scheduler. A caller offers one task to each worker that is free, runs task 0, and
+// Swath's own scheduler. A caller offers task `i` to worker `i` if that is free, runs task 0, and
 // then takes back and runs every task that no worker has started. So nobody ever waits for a worker
 // that is asleep, busy for another caller, or left behind by a fork.
 class ThreadPool final : public Scheduler {
  public:
-  explicit ThreadPool(int threads);
+  // Pins worker `i`, counting from 1, to `cores[i % cores.size()]` if there are any.
+  explicit ThreadPool(int threads, std::span<const int> cores = {});
   ~ThreadPool() override;
 
   int threads() const override { return static_cast<int>(workers_.size()) + 1; }
@@ -22,6 +24,9 @@ class ThreadPool final : public Scheduler {
 
  private:
   class Worker;
+
+  // Runs task `begin`, and sees that the others before `end` are run.
+  void lead(Task task, void* argument, int begin, int end);
 
   std::vector<std::unique_ptr<Worker>> workers_;
   pid_t owner_process_;
