@@ -1,13 +1,26 @@
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "kernels/selection.h"
 #include "support/cases.h"
 
 namespace swath::test {
 
+// The families that `rows_of` is used with anywhere in the program, known before any test runs.
+inline std::set<std::string>& families_held_to_a_test() {
+  static std::set<std::string> names;
+  return names;
+}
+
+template <class Family>
+inline const bool kIsHeldToATest = families_held_to_a_test().insert(Family::kName).second;
+
 // Every row of these families' selection tables, for `for_each_case` to hold a test to.
 template <class... Families>
 std::vector<TableRow> rows_of() {
+  (static_cast<void>(&kIsHeldToATest<Families>), ...);
   std::vector<TableRow> rows;
   (kernels::visit_table<Families>([&](const kernels::Kernel<Families>& kernel, Isa isa) {
      rows.push_back({Families::kName, kernel.name, text(isa)});

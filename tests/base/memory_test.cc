@@ -1,0 +1,46 @@
+#include "base/memory.h"
+
+#include "base/shape_cache.h"
+#include "support/expect.h"
+
+namespace swath::test {
+namespace {
+
+TEST(Scratch, NestsAndIsReused) {
+  const auto nest = [] {
+    const Scratch outer(1000);
+    std::fill_n(outer.data<char>(), 1000, 1);
+    const Scratch inner(5000);
+    std::fill_n(inner.data<char>(), 5000, 2);
+    EXPECT_EQ(std::count(outer.data<char>(), outer.data<char>() + 1000, 1), 1000);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(inner.data()) % kCacheLine, 0U);
+  };
+  nest();
+  EXPECT_EQ(count_allocations(nest), 0);
+  EXPECT_TRUE(throws([] { Scratch(int64_t{1} << 60); }, "out of memory"));
+  nest();
+}
+
+TEST(ScratchLayout, GivesEachArrayItsOwnLines) {
+  ScratchLayout layout;
+  EXPECT_EQ(layout.add<char>(65).offset, 0);
+  EXPECT_EQ(layout.add<float>(1).offset, 128);
+  EXPECT_EQ(layout.bytes(), 192);
+  EXPECT_TRUE(throws([&] { layout.add<double>(INT64_MAX / 4); }, "too large"));
+}
+
+TEST(ShapeCache, ForgetsWhatWasUsedLeastRecently) {
+  const ShapeCache<int, int, 2> cache;
+  std::vector<int> prepared;
+  for (const int key : {1, 2, 1, 3, 1, 2}) {
+    const auto entry = cache.get(key, [&] {
+      prepared.push_back(key);
+      return std::make_shared<const int>(key);
+    });
+    EXPECT_EQ(*entry, key);
+  }
+  EXPECT_EQ(prepared, (std::vector{1, 2, 3, 2}));
+}
+
+}  // namespace
+}  // namespace swath::test
