@@ -24,6 +24,9 @@ ResizeFamily::Problem problem_of(DType dtype, int64_t channels, const ImageTaps&
   using enum ResizeFamily::Arithmetic;
   const int64_t longest = std::max(taps.down.longest(), taps.across.longest());
   if (longest == 1) return {kNone, dtype, channels * size_of(dtype) >= kResizeWindowBytes};
+  if (channels <= kResizeWindowLanes && taps.down.halves() && taps.across.halves()) {
+    return {kHalve, dtype, false};
+  }
   if (dtype == DType::kUInt8 && channels <= kMaxFixedChannels && longest <= kMaxFixedTaps) {
     return {kFixed, dtype, false};
   }
@@ -57,10 +60,10 @@ Resampler::Resampler(const Context& context, DType dtype, int64_t channels, Imag
       source_row_bytes_(checked_mul(taps.across.source_length(), pixel_bytes_)),
       output_elements_(checked_mul(taps.across.outputs(), channels)),
       reach_(source_row_bytes_) {
-  if (problem_.wide) {
+  if (problem_.wide || problem_.arithmetic == Arithmetic::kHalve) {
     across_spans_ = taps.across.spans();
     const bool whole_vectors = channels % (kResizeSlack / 4) == 0;
-    if (problem_.arithmetic == Arithmetic::kFloat && !whole_vectors) reach_ += kResizeSlack;
+    if (problem_.arithmetic != Arithmetic::kNone && !whole_vectors) reach_ += kResizeSlack;
   } else {
     cut_windows(taps.across, channels);
   }
@@ -74,7 +77,7 @@ Resampler::Resampler(const Context& context, DType dtype, int64_t channels, Imag
 }
 
 Resampler::Weights Resampler::weights_of(const Taps& taps) const {
-  if (problem_.arithmetic == Arithmetic::kNone) return {};
+  if (!kernel_.down) return {};
   const bool fixed = problem_.arithmetic == Arithmetic::kFixed;
   Weights packed{fixed ? ceil_div(taps.longest(), 2) : taps.longest(), {}};
   packed.words.resize(packed.steps * taps.outputs());
@@ -155,42 +158,50 @@ void Resampler::cut_windows(const Taps& across, int64_t channels) {
 }
 
 void Resampler::lay_out_scratch(int64_t longest_down) {
-  const bool batched = !problem_.wide && problem_.arithmetic != Arithmetic::kNone;
-  const int64_t batch = batched ? kResizeRowsAtOnce : 1;
-  const int64_t element_bytes = problem_.arithmetic == Arithmetic::kNone ? size_of(problem_.dtype)
-                                : problem_.arithmetic == Arithmetic::kFixed ? 2
-                                                                            : 4;
+  buffer_stride_ = round_up(reach_, kCacheLine);
+  buffers_ =
+      layout_.add<std::byte>(checked_mul(problem_.wide ? 1 : kResizeRowsAtOnce, buffer_stride_));
+  if (!kernel_.down) {
+    to_stride_ = checked_mul(output_elements_, size_of(problem_.dtype));
+    return;
+  }
+  const int64_t batch = problem_.wide ? 1 : kResizeRowsAtOnce;
+  const int64_t element_bytes = problem_.arithmetic == Arithmetic::kFixed ? 2 : 4;
   batch_shift_ = std::countr_zero(static_cast<uint64_t>(batch));
   ring_batches_ = ceil_div(longest_down - 1, batch) + 1;
-  ring_stride_ = round_up(checked_mul(output_elements_, element_bytes) + kResizeSlack, kCacheLine);
-  buffer_stride_ = round_up(reach_, kCacheLine);
-  buffers_ = layout_.add<std::byte>(checked_mul(batch, buffer_stride_));
-  ring_ = layout_.add<std::byte>(checked_mul(ring_batches_ * batch, ring_stride_));
+  to_stride_ = round_up(checked_mul(output_elements_, element_bytes) + kResizeSlack, kCacheLine);
+  ring_ = layout_.add<std::byte>(checked_mul(ring_batches_ * batch, to_stride_));
   batch_in_slot_ = layout_.add<int64_t>(ring_batches_);
   tap_rows_ = layout_.add<const std::byte*>(longest_down + 1);
 }
 
 void Resampler::run(const Context& context, const TensorView& images,
                     const MutableView& output) const {
-  std::optional<ops::DenseOutput> staged;
-  if (!has_dense_rows(selected(output, 0, 0))) staged.emplace(context, output);
-  const MutableView& to = staged ? staged->view() : output;
-  const int64_t height = to.shape()[1];
-  const int64_t element = size_of(to.dtype());
+  const int64_t height = output.shape()[1];
+  const int64_t element = size_of(output.dtype());
+  const bool dense_rows = has_dense_rows(selected(output, 0, 0));
+  ScratchLayout layout = layout_;
+  const auto staged = layout.add<std::byte>(dense_rows ? 0 : output_elements_ * element);
 
   const auto task = [&](Interval rows, std::byte* scratch) {
     for (int64_t n = rows.begin / height; n * height < rows.end; ++n) {
       const ImageRows source(context, *this, selected(images, 0, n));
       Pass pass(*this, scratch, source);
-      std::byte* image = static_cast<std::byte*>(to.data()) + n * to.strides()[0] * element;
+      const MutableView image = selected(output, 0, n);
       const int64_t end = std::min(rows.end - n * height, height);
       for (int64_t y = std::max<int64_t>(rows.begin - n * height, 0); y < end; ++y) {
-        pass.write_row(y, image + y * to.strides()[1] * element);
+        if (dense_rows) {
+          pass.write_row(y,
+                         static_cast<std::byte*>(image.data()) + y * image.strides()[0] * element);
+          continue;
+        }
+        const MutableView row = selected(image, 0, y);
+        pass.write_row(y, staged.in(scratch));
+        ops::copy_here(context, MutableView(staged.in(scratch), row.info()), row);
       }
     }
   };
-  parallel_ranges(context, to.shape()[0] * height, cycles_per_row_, {scratch_bytes()}, task);
-  if (staged) staged->finish();
+  parallel_ranges(context, output.shape()[0] * height, cycles_per_row_, {layout.bytes()}, task);
 }
 
 std::string Resampler::explain(const Context& context) const {
@@ -228,7 +239,7 @@ Resampler::Pass::Pass(const Resampler& resampler, std::byte* scratch, RowSource 
       source_(source),
       across_{.from = {},
               .to = nullptr,
-              .to_stride = plan_.ring_stride_,
+              .to_stride = plan_.to_stride_,
               .pixel_bytes = plan_.pixel_bytes_,
               .windows = plan_.windows_,
               .spans = plan_.across_spans_,
@@ -246,7 +257,7 @@ const std::byte* Resampler::Pass::source_row(int64_t index, int64_t buffer) {
 
 const std::byte* Resampler::Pass::filtered_batch(int64_t batch) {
   const int64_t slot = batch % plan_.ring_batches_;
-  across_.to = plan_.ring_.in(scratch_) + (slot << plan_.batch_shift_) * plan_.ring_stride_;
+  across_.to = plan_.ring_.in(scratch_) + (slot << plan_.batch_shift_) * plan_.to_stride_;
   if (std::exchange(batch_in_slot_[slot], batch) != batch) {
     for (int64_t i = 0; i < 1 << plan_.batch_shift_; ++i) {
       const int64_t index = (batch << plan_.batch_shift_) + i;
@@ -258,28 +269,31 @@ const std::byte* Resampler::Pass::filtered_batch(int64_t batch) {
   return across_.to;
 }
 
-void Resampler::Pass::write_row(int64_t y, std::byte* to) {
-  const auto [first, count] = plan_.down_spans_[y];
-  if (plan_.problem_.arithmetic == Arithmetic::kNone) {
-    if (plan_.problem_.wide) {
-      across_.from[0] = source_row(first, 0);
-      across_.to = to;
-      plan_.kernel_.across(across_);
-    } else {
-      std::memcpy(to, filtered_batch(first),
-                  plan_.output_elements_ * size_of(plan_.problem_.dtype));
+void Resampler::Pass::write_in_one_pass(TapSpan rows, std::byte* to) {
+  const std::byte* const before = std::exchange(across_.to, to);
+  if (std::exchange(last_written_, rows.first) == rows.first) {
+    if (to == before) return;
+    // Wide pixels are picked as fast as they are copied, and from a row that is smaller.
+    if (!plan_.problem_.wide) {
+      std::memcpy(to, before, plan_.to_stride_);
+      return;
     }
-    return;
   }
+  for (int i = 0; i < rows.count; ++i) across_.from[i] = source_row(rows.first + i, i);
+  plan_.kernel_.across(across_);
+}
 
+void Resampler::Pass::write_row(int64_t y, std::byte* to) {
+  if (!plan_.kernel_.down) return write_in_one_pass(plan_.down_spans_[y], to);
+  const auto [first, count] = plan_.down_spans_[y];
   const std::byte** rows = plan_.tap_rows_.in(scratch_);
   const int64_t within_batch = (1 << plan_.batch_shift_) - 1;
   for (int64_t tap = 0; tap < count; ++tap) {
     const int64_t index = first + tap;
     rows[tap] = tap > 0 && (index & within_batch) > 0
-                    ? rows[tap - 1] + plan_.ring_stride_
+                    ? rows[tap - 1] + plan_.to_stride_
                     : filtered_batch(index >> plan_.batch_shift_) +
-                          (index & within_batch) * plan_.ring_stride_;
+                          (index & within_batch) * plan_.to_stride_;
   }
   rows[count] = rows[0];  // the partner, with no weight, of an odd last tap
   const Weights& weights = plan_.down_weights_;

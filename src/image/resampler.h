@@ -54,17 +54,20 @@ class Resampler {
   class Pass {
    public:
     Pass(const Resampler& resampler, std::byte* scratch, RowSource source);
+    // The row written before must be unchanged, because it may be copied.
     void write_row(int64_t y, std::byte* to);
 
    private:
     const std::byte* source_row(int64_t index, int64_t buffer);
     const std::byte* filtered_batch(int64_t batch);
+    void write_in_one_pass(kernels::TapSpan rows, std::byte* to);
 
     const Resampler& plan_;
     std::byte* scratch_;
     RowSource source_;
     kernels::ResizeAcross across_;
     int64_t* batch_in_slot_;
+    int64_t last_written_ = -1;  // the first source row of a row made in one pass
   };
 
  private:
@@ -92,7 +95,8 @@ class Resampler {
   int64_t pixel_bytes_, source_row_bytes_, output_elements_;
   int64_t reach_;
   int batch_shift_ = 0;  // log2 of the rows that are filtered across at once
-  int64_t ring_batches_ = 0, ring_stride_ = 0, buffer_stride_ = 0;
+  int64_t ring_batches_ = 0, buffer_stride_ = 0;
+  int64_t to_stride_ = 0;  // between the ring's rows or, with no second pass, the length of a row
   double cycles_per_row_ = 0;
 
   ScratchLayout layout_;

@@ -156,6 +156,14 @@ void Taps::add_mean(double begin, double end) {
       [&](double i) { return std::min(i + 1, end) - std::max(i, begin); });
 }
 
+bool Taps::halves() const {
+  int32_t next = spans_.front().first;
+  for (const auto [first, count] : spans_) {
+    if (count != 2 || first != std::exchange(next, next + 2)) return false;
+  }
+  return std::all_of(weights_.begin(), weights_.end(), [](double weight) { return weight == 0.5; });
+}
+
 Interval Taps::extent() const {
   Interval extent{source_length_, 0};
   for (const auto [first, count] : spans_) {

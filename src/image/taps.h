@@ -48,6 +48,8 @@ class Taps {
   // Each output's weights, one after the other. They sum to one.
   const std::vector<double>& weights() const { return weights_; }
 
+  // Whether the outputs are the means of one pair of pixels after another.
+  bool halves() const;
   // From the first source pixel in use to the last.
   Interval extent() const;
   // Renumbers the source without the pixels that no output uses, and returns those it kept.

@@ -16,12 +16,14 @@ TEST(Resize, MatchesReferenceWithTheSameBitsOnEveryTier) {
   std::map<int, Tensor> first_tier;
   for_each_case(400, rows_of<kernels::ResizeFamily>(), [&](Case& c) {
     const DType dtype = c.pick({kUInt8, kUInt8, kUInt16, kFloat32});
-    const ResizeOptions options{c.pick({kNearest, kLinear, kCubic, kArea, kLanczos}),
-                                c.chance(0.5)};
+    ResizeOptions options{c.pick({kNearest, kLinear, kCubic, kArea, kLanczos}), c.chance(0.5)};
     Shape shape{c.size(1, 30), c.size(1, 70), c.pick({1, 2, 3, 3, 4, 5, 12, 13, 16, 35})};
     Size size{c.size(1, 30), c.size(1, 70)};
     if (shape[2] == 1 && c.chance(0.5)) shape = {shape[0], shape[1]};
-    if (c.seed % 10 == 0) shape[0] = 2 * size.height, shape[1] = 2 * size.width;
+    if (c.seed % 5 == 0) {
+      shape = {2 * size.height, 2 * size.width, c.between(1, 5)};
+      options.interpolation = c.pick({kLinear, kArea});
+    }
     if (c.seed % 10 == 1) shape = {2, 300, 3}, size.width = 2;  // too many taps for fixed point
     const Tensor x = c.sometimes_scattered(c.tensor({dtype, shape}, 0, 65535));
     c.describe(options.interpolation, " antialias ", int{options.antialias}, " to ", size.height,

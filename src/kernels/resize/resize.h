@@ -39,7 +39,8 @@ struct TapSpan {
 };
 
 // Narrow pixels go by `windows`, with a weight for each window, step and lane. Wide ones go by
-// `spans`, one row at a time, with a weight for each span and step.
+// `spans`, one row at a time, with a weight for each span and step. Kernels with no second pass
+// write one finished row, of exactly `to_stride` bytes.
 struct ResizeAcross {
   const std::byte* from[kResizeRowsAtOnce];
   std::byte* to;
@@ -64,7 +65,8 @@ struct ResizeFamily {
   static constexpr const char* kName = "resize";
 
   enum class Arithmetic : uint8_t {
-    kNone,  // each output is a copy of one source pixel
+    kNone,   // each output is a copy of one source pixel
+    kHalve,  // each is the mean of its own 2 x 2 block, straight from two source rows
     kFixed,
     kFloat,
   };

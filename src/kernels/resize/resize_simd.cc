@@ -79,13 +79,22 @@ struct PairSums {
   hn::Vec<D32> first, second;
 };
 
-void pick_narrow(const ResizeAcross& job) {
+void pick_narrow(const ResizeAcross& across) {
+  const ResizeAcross job = across;
   const Block d;
-  const std::byte* const from = job.from[0];
-  std::byte* const to = job.to;
-  for (const ResizeWindow& window : job.windows) {
-    const auto pixels = hn::LoadU(d, as(from + window.from));
-    hn::StoreU(hn::TableLookupBytesOr0(pixels, hn::LoadU(d, window.order)), d, as(to + window.to));
+  const auto picked = [&](const ResizeWindow& window) HWY_ATTR {
+    return hn::TableLookupBytesOr0(hn::LoadU(d, as(job.from[0] + window.from)),
+                                   hn::LoadU(d, window.order));
+  };
+  const ResizeWindow* window = job.windows.data();
+  const ResizeWindow* const end = window + job.windows.size();
+  const ResizeWindow* whole = end;
+  while (whole > window && whole[-1].to + kResizeWindowBytes > job.to_stride) --whole;
+  _Pragma("GCC unroll 4") for (; window < whole; ++window) {
+    hn::StoreU(picked(*window), d, as(job.to + window->to));
+  }
+  for (; window < end; ++window) {
+    store_first(picked(*window), d, as(job.to + window->to), job.to_stride - window->to);
   }
 }
 
@@ -109,6 +118,53 @@ void pick_wide(const ResizeAcross& job) {
   const hn::ScalableTag<uint8_t> d;
   if (job.pixel_bytes >= kLanesOf<decltype(d)>) return pick_pixels(d, job);
   pick_pixels(Block(), job);
+}
+
+// Each block shuffles the left pixels of as many pairs as it holds into lanes of type `Sum`. The
+// right pixels are the same shuffle of a load one pixel on.
+template <class T, class Sum>
+void halve(const ResizeAcross& across) {
+  const ResizeAcross job = across;
+  const Blocks d8;
+  const hn::Repartition<Sum, Blocks> d;
+  const hn::Rebind<T, decltype(d)> stored;
+  constexpr int64_t kStoredBytes = kResizeWindowBytes / sizeof(Sum) * sizeof(T);
+  const auto pixel = static_cast<int>(job.pixel_bytes);
+  const int pairs = std::min<int>((kResizeWindowBytes / pixel + 1) / 2, kStoredBytes / pixel);
+  const int64_t done_per_block = pairs * pixel;
+  uint8_t lanes[kResizeWindowBytes];
+  std::memset(lanes, ResizeWindow::kZero, sizeof lanes);
+  for (int pair = 0, i = 0; pair < pairs; ++pair) {
+    for (int byte = 0; byte < pixel; ++byte, ++i) {
+      lanes[i / sizeof(T) * sizeof(Sum) + i % sizeof(T)] = 2 * pair * pixel + byte;
+    }
+  }
+  const auto order = hn::LoadDup128(d8, lanes);
+  const std::byte* const upper = job.from[0] + job.spans[0].first * job.pixel_bytes;
+  const std::byte* const lower = job.from[1] + job.spans[0].first * job.pixel_bytes;
+
+  const auto write = [&](int64_t done, std::byte * to) HWY_ATTR __attribute__((always_inline)) {
+    const auto pixels = [&](const std::byte* row) HWY_ATTR {
+      const std::byte* blocks[] = {row, row + 2 * done_per_block};
+      return hn::BitCast(d, hn::TableLookupBytesOr0(load_windows(d8, blocks, 2 * done), order));
+    };
+    const auto sum =
+        (pixels(upper) + pixels(upper + pixel)) + (pixels(lower) + pixels(lower + pixel));
+    const hn::Repartition<uint8_t, decltype(stored)> bytes;
+    if constexpr (std::is_integral_v<T>) {
+      const auto mean = hn::DemoteTo(stored, hn::ShiftRight<2>(sum + hn::Set(d, 2)));
+      store_pieces<kStoredBytes>(hn::BitCast(bytes, mean), bytes, to, done_per_block);
+    } else {
+      store_pieces<kStoredBytes>(hn::BitCast(bytes, sum * hn::Set(d, 0.25F)), bytes, to,
+                                 done_per_block);
+    }
+  };
+  const int64_t step = kRowsPerVector * done_per_block;
+  int64_t done = 0;
+  for (; done + kLanesOf<Blocks> <= job.to_stride; done += step) write(done, job.to + done);
+  std::byte rest[2 * kLanesOf<Blocks>];
+  for (int64_t i = 0; done + i < job.to_stride; i += step) write(done + i, rest + i);
+  std::memcpy(job.to + done, rest, job.to_stride - done);
 }
 
 // `kSteps` is 0 for any number.
@@ -335,6 +391,12 @@ const char* needs_single_taps(const ResizeFamily::Problem& problem) {
   return needs_width<kWide>(problem);
 }
 
+template <class T>
+const char* needs_halving(const ResizeFamily::Problem& problem) {
+  if (problem.arithmetic != Arithmetic::kHalve) return "exactly half the size, and few channels";
+  return problem.dtype == dtype_of<T>() ? nullptr : "its own element type";
+}
+
 const char* needs_fixed_point(const ResizeFamily::Problem& problem) {
   return problem.arithmetic == Arithmetic::kFixed ? nullptr : "uint8, few channels, short filters";
 }
@@ -354,6 +416,9 @@ constexpr Kernel<ResizeFamily> float_row(const char* name) {
 constexpr Kernel<ResizeFamily> kRows[] = {
     {"pick_narrow", needs_single_taps<false>, {pick_narrow, nullptr}},
     {"pick_wide", needs_single_taps<true>, {pick_wide, nullptr}},
+    {"u8_halve", needs_halving<uint8_t>, {halve<uint8_t, int16_t>, nullptr}},
+    {"u16_halve", needs_halving<uint16_t>, {halve<uint16_t, int32_t>, nullptr}},
+    {"f32_halve", needs_halving<float>, {halve<float, float>, nullptr}},
     {"u8_fixed", needs_fixed_point, {fixed_across, fixed_down}},
     float_row<uint8_t, false>("u8_narrow"),
     float_row<uint8_t, true>("u8_wide"),
