@@ -7,6 +7,7 @@
 
 #include "swath/color.h"
 #include "swath/quantization.h"
+#include "swath/remap.h"
 #include "swath/window.h"
 
 namespace swath {
@@ -31,6 +32,9 @@ struct Rect {
 struct PreprocessOptions {
   PixelFormat source = PixelFormat::kRgb;
   ColorOptions color{};
+  /// Lens correction: maps of the frame's size, as for `remap`. They are copied. Sampling is
+  /// linear, and what lies outside the frame is black.
+  std::optional<Maps> maps{};
 
   Fit fit = Fit::kStretch;
   /// With `Fit::kCrop`, the part of the short side to keep: 0.875 resizes to 256 and keeps 224.
@@ -54,7 +58,7 @@ struct PreprocessOptions {
 };
 
 /// Takes places in the output, such as the corners of a detected box, back to the frame. Both count
-/// from the outer corner of the first pixel.
+/// from the outer corner of the first pixel. With lens maps, the frame is the corrected one.
 struct FrameTransform {
   double scale_x, scale_y, offset_x, offset_y;
 

@@ -18,11 +18,14 @@ std::optional<Rect> crop_of(const std::optional<Dims>& crop) {
   return Rect{(*crop)[0], (*crop)[1], (*crop)[2], (*crop)[3]};
 }
 
+Tensor copy_of_array(nb::handle array) { return Tensor::copy_of(ArrayBuffer().read(array)); }
+
 void construct(Preprocess* self, Size size, PixelFormat source, ColorMatrix matrix,
-               ColorRange range, Fit fit, double crop_fraction, Interpolation interpolation,
-               bool antialias, PixelFormat target, const Fill& fill, const Fill& scale,
-               const Fill& mean, const Fill& deviation, Layout layout, DType dtype,
-               std::optional<std::pair<float, int32_t>> quantization, ContextArgument context) {
+               ColorRange range, nb::handle maps, Fit fit, double crop_fraction,
+               Interpolation interpolation, bool antialias, PixelFormat target, const Fill& fill,
+               const Fill& scale, const Fill& mean, const Fill& deviation, Layout layout,
+               DType dtype, std::optional<std::pair<float, int32_t>> quantization,
+               ContextArgument context) {
   PreprocessOptions options{.source = source,
                             .color = {matrix, range},
                             .fit = fit,
@@ -37,6 +40,12 @@ void construct(Preprocess* self, Size size, PixelFormat source, ColorMatrix matr
                             .layout = layout,
                             .dtype = dtype};
   if (quantization) options.quantization = {quantization->first, quantization->second};
+  if (!maps.is_none()) {
+    if (!nb::hasattr(maps, "__len__") || nb::len(maps) != 2) {
+      refuse_argument("maps must be (map_x, map_y)", maps);
+    }
+    options.maps = Maps{copy_of_array(maps[nb::int_(0)]), copy_of_array(maps[nb::int_(1)])};
+  }
   new (self) Preprocess(context, size, options);
 }
 
@@ -56,12 +65,13 @@ nb::object call(const Preprocess& self, nb::handle planes, std::optional<Dims> r
 // A context cannot cross to another process, so the copy takes the default one.
 nb::tuple reduce(const Preprocess& self) {
   const PreprocessOptions& o = self.options();
+  const nb::object maps = o.maps ? nb::object(nb::make_tuple(o.maps->x, o.maps->y)) : nb::none();
   const nb::object make =
       nb::module_::import_("functools")
           .attr("partial")(
               nb::type<Preprocess>(), "source"_a = to_string(o.source),
               "matrix"_a = to_string(o.color.matrix), "range"_a = to_string(o.color.range),
-              "fit"_a = to_string(o.fit), "crop_fraction"_a = o.crop_fraction,
+              "maps"_a = maps, "fit"_a = to_string(o.fit), "crop_fraction"_a = o.crop_fraction,
               "interpolation"_a = to_string(o.interpolation), "antialias"_a = o.antialias,
               "target"_a = to_string(o.target), "fill"_a = o.fill.values,
               "scale"_a = o.scale.values, "mean"_a = o.mean.values, "std"_a = o.std.values,
@@ -101,14 +111,14 @@ void bind_preprocess(nb::module_& module) {
       module, "Preprocess",
       "Turns uint8 frames into a network's input of (height, width), in one pass.\n\n"
       "It converts the colours, corrects the lens with `maps=(map_x, map_y)`, resizes to `fit`\n"
-      "(\"stretch\", \"crop\" or \"letterbox\") and computes `(x * scale - mean) / std`. A uint8 "
-      "or\n"
-      "int8 `dtype` takes `quantization=(scale, zero_point)`.")
+      "(\"stretch\", \"crop\" or \"letterbox\") and computes `(x * scale - mean) / std`.\n"
+      "A uint8 or int8 `dtype` takes `quantization=(scale, zero_point)`.")
       .def("__init__", construct, "size"_a, nb::kw_only(), "source"_a = "rgb", "matrix"_a = "bt601",
-           "range"_a = "limited", "fit"_a = "stretch", "crop_fraction"_a = 1.0,
-           "interpolation"_a = "linear", "antialias"_a = true, "target"_a = "rgb", "fill"_a = 0,
-           "scale"_a = 1, "mean"_a = 0, "std"_a = 1, "layout"_a = "NCHW", "dtype"_a = "float32",
-           "quantization"_a = nb::none(), "context"_a = nb::none())
+           "range"_a = "limited", "maps"_a = nb::none(), "fit"_a = "stretch",
+           "crop_fraction"_a = 1.0, "interpolation"_a = "linear", "antialias"_a = true,
+           "target"_a = "rgb", "fill"_a = 0, "scale"_a = 1, "mean"_a = 0, "std"_a = 1,
+           "layout"_a = "NCHW", "dtype"_a = "float32", "quantization"_a = nb::none(),
+           "context"_a = nb::none())
       .def("__call__", call, "frame"_a, nb::kw_only(), "crop"_a = nb::none(), "out"_a = nb::none(),
            "A batch of one. A YUV frame is one array or a tuple of its planes. `crop` is\n"
            "(top, left, height, width), and takes that part of the frame in place of the whole.")

@@ -38,6 +38,8 @@ class FrameRows {
     return {origins_[0] + y * strides_[0], origins_[1] + half * strides_[1],
             origins_[2] + half * strides_[2]};
   }
+  // Of the first plane, in bytes.
+  int64_t row_stride() const { return strides_[0]; }
 
  private:
   std::optional<ops::DenseInput> copies_[3];

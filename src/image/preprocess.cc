@@ -1,12 +1,14 @@
 #include "swath/preprocess.h"
 
 #include <cmath>
-#include <cstring>
+#include <numeric>
 
 #include "base/shape_cache.h"
 #include "cpu/parallel.h"
 #include "image/color_converter.h"
 #include "image/image.h"
+#include "image/lens_corrector.h"
+#include "image/maps.h"
 #include "image/resampler.h"
 #include "image/tensor_writer.h"
 
@@ -17,6 +19,8 @@ using image::Resampler;
 
 constexpr std::string_view kOp = "preprocess";
 constexpr double kMinCropFraction = 0.01;
+constexpr double kCyclesPerConvertedPixel = 0.5;
+constexpr double kCyclesPerCorrectedPixel = 6;
 
 // Along one axis, the source becomes `resized` long, and its pixel 0 lands at `start` of the
 // output.
@@ -56,7 +60,8 @@ std::array<Placement, 2> place(Size source, Size output, const PreprocessOptions
   return {centred(resized.height, output.height), centred(resized.width, output.width)};
 }
 
-const PreprocessOptions& checked(Size size, const PreprocessOptions& options) {
+// With its own copy of the maps.
+PreprocessOptions checked(Size size, PreprocessOptions options) {
   image::require_resizable(kOp, "size", size);
   image::require_color_options(kOp, options.source, options.color);
   image::require_resize_options(kOp, {options.interpolation});
@@ -66,13 +71,23 @@ const PreprocessOptions& checked(Size size, const PreprocessOptions& options) {
           " to 1");
   require(options.crop_fraction == 1 || options.fit == Fit::kCrop, kOp, ": fit is '", options.fit,
           "'; crop_fraction needs 'crop'");
+  if (options.maps) {
+    const image::MapViews maps = image::check_maps(options.maps->x, options.maps->y);
+    options.maps = Maps{image::copy_map(maps.x), image::copy_map(maps.y)};
+  }
   return options;
+}
+
+std::vector<int32_t> all_below(int64_t length) {
+  std::vector<int32_t> indices(length);
+  std::iota(indices.begin(), indices.end(), 0);
+  return indices;
 }
 
 }  // namespace
 
 // Packed frames are resized in their own format, and only the result is converted. YUV rows are
-// converted to RGB as the resampler asks for them.
+// converted to RGB, and any row is corrected for the lens, as the resampler asks for it.
 class Preprocess::State {
  public:
   State(Context context, Size size, const PreprocessOptions& options)
@@ -101,6 +116,11 @@ class Preprocess::State {
     const Rect part = crop.value_or(Rect{0, 0, frame.height, frame.width});
     require(frame.height > 0 && frame.width > 0, kOp, ": the frame is ", frame.height, " x ",
             frame.width, "; it has no pixels");
+    if (options_.maps) {
+      require(options_.maps->x.shape() == Shape{frame.height, frame.width}, kOp, ": the frame is ",
+              frame.height, " x ", frame.width, ", but the maps are ", options_.maps->x.shape(),
+              "; they must have the frame's size");
+    }
     require(part.top >= 0 && part.left >= 0 && part.height > 0 && part.width > 0 &&
                 part.height <= frame.height - part.top && part.width <= frame.width - part.left,
             kOp, ": crop is (top ", part.top, ", left ", part.left, ", height ", part.height,
@@ -127,18 +147,28 @@ class Preprocess::State {
     for (int i = 0; i < frame.count; ++i) require_apart(kOp, frame.planes[i], output);
     if (output.elements() == 0) return;
 
-    const auto plan = prepared(part);
+    const auto plan = prepared(part, frame_size);
     const ops::DenseOutput tensor(context_, output);
     const auto for_each_band = [&](FunctionRef<void(Interval, std::byte*)> task) {
-      const double cycles = plan->resampler.cycles_per_row() + static_cast<double>(size_.width);
-      parallel_ranges(context_, size_.height, cycles, {plan->layout.bytes()}, task);
+      parallel_ranges(context_, size_.height, plan->cycles_per_row, {plan->layout.bytes()}, task);
     };
-    if (image::is_yuv(options_.source)) {
+    const Interval used = plan->source_columns;
+    const Interval columns{part.left + used.begin, part.left + used.end};
+    const int64_t skipped_bytes = used.begin * image::channels_of(resized_as_);
+    if (plan->lens) {
+      const image::FrameRows planes(context_, options_.source, frame, frame_size);
+      for_each_band([&](Interval band, std::byte* scratch) {
+        image::LensCorrector::Rows rows(*plan->lens, planes);
+        const auto corrected = [&](int64_t y, std::byte* buffer) -> const std::byte* {
+          rows.write(part.top + y, columns, buffer + skipped_bytes);
+          return buffer;
+        };
+        write_band(*plan, corrected, band, scratch, tensor.view());
+      });
+    } else if (image::is_yuv(options_.source)) {
       const image::FrameRows rows(context_, options_.source, frame, frame_size);
-      const Interval used = plan->source_columns;
       const auto converted = [&](int64_t y, std::byte* buffer) -> const std::byte* {
-        before_.convert(rows[part.top + y], {part.left + used.begin, part.left + used.end},
-                        buffer + used.begin * image::channels_of(resized_as_));
+        before_.convert(rows[part.top + y], columns, buffer + skipped_bytes);
         return buffer;
       };
       for_each_band([&](Interval band, std::byte* scratch) {
@@ -157,9 +187,10 @@ class Preprocess::State {
   }
 
   std::string explain(const FrameInfo& frame) const {
-    const Rect part = check_crop(check_frame(frame), {});
+    const Size frame_size = check_frame(frame);
+    const Rect part = check_crop(frame_size, {});
     if (writer_.info().elements() == 0) return "none: the output is empty\n";
-    return prepared(part)->resampler.explain(context_) +
+    return prepared(part, frame_size)->resampler.explain(context_) +
            kernels::explain<kernels::ScaleLevelsFamily>(context_, options_.dtype);
   }
 
@@ -168,21 +199,51 @@ class Preprocess::State {
     Interval rows, columns;  // of the output, without a letterbox's padding
     Interval source_columns;
     Resampler resampler;
+    std::shared_ptr<const image::LensCorrector> lens;
+    double cycles_per_row = 0;
     ScratchLayout layout{};
     ScratchLayout::Slot<std::byte> resampling{}, resized{}, padded{}, spare{};
   };
 
-  std::shared_ptr<const Plan> prepared(const Rect& part) const {
+  // For a whole frame, `taps` are renumbered so that only the pixels that they read are corrected.
+  // Crops come and go, so they all share the correction of every pixel.
+  std::shared_ptr<const image::LensCorrector> lens_for(image::ImageTaps& taps, Size source,
+                                                       Size frame) const {
+    if (!options_.maps) return nullptr;
+    if (source == frame) {
+      return std::make_shared<image::LensCorrector>(context_, options_, taps.down.compact(),
+                                                    taps.across.compact());
+    }
+    return lens_for_crops_.get(frame, [&] {
+      return std::make_shared<image::LensCorrector>(context_, options_, all_below(frame.height),
+                                                    all_below(frame.width));
+    });
+  }
+
+  // Of making the source rows that one output row needs.
+  double source_cycles(const image::ImageTaps& taps) const {
+    const double per_pixel = options_.maps                    ? kCyclesPerCorrectedPixel
+                             : image::is_yuv(options_.source) ? kCyclesPerConvertedPixel
+                                                              : 0;
+    const int64_t rows = std::min(taps.down.extent().size(), std::ssize(taps.down.weights()));
+    return per_pixel * static_cast<double>(rows * taps.across.extent().size()) /
+           static_cast<double>(size_.height);
+  }
+
+  std::shared_ptr<const Plan> prepared(const Rect& part, Size frame) const {
     const Size source{part.height, part.width};
     return plans_.get(source, [&] {
       const auto [down, across] = place(source, size_, options_);
       image::ImageTaps taps =
           image::image_taps(source, {down.resized, across.resized}, down.kept(), across.kept(),
                             {options_.interpolation, options_.antialias});
+      const auto lens = lens_for(taps, source, frame);
+      const double cycles = source_cycles(taps) + static_cast<double>(size_.width);
       const int64_t channels = image::channels_of(resized_as_);
       auto plan = std::make_shared<Plan>(
           Plan{down.covered(), across.covered(), taps.across.extent(),
-               Resampler(context_, DType::kUInt8, channels, std::move(taps))});
+               Resampler(context_, DType::kUInt8, channels, std::move(taps)), lens});
+      plan->cycles_per_row = cycles + plan->resampler.cycles_per_row();
       plan->resampling = plan->layout.add<std::byte>(plan->resampler.scratch_bytes());
       plan->resized = plan->layout.add<std::byte>(size_.width * channels);
       plan->padded = plan->layout.add<std::byte>(writer_.row_bytes());
@@ -219,6 +280,7 @@ class Preprocess::State {
   image::ColorConverter before_, after_;
   std::vector<std::byte> padding_;  // a row of a letterbox's fill
   ShapeCache<Size, Plan> plans_;
+  ShapeCache<Size, image::LensCorrector, 1> lens_for_crops_;
 };
 
 Preprocess::Preprocess(Context context, Size size, const PreprocessOptions& options)

@@ -103,6 +103,57 @@ TEST(Preprocess, EqualsItsStepsOneByOne) {
   });
 }
 
+// Mostly near each pixel's own place, and now and then outside the frame or NaN.
+Maps shaken_maps(Case& c, Size size, double reach) {
+  const TensorInfo info = f32({size.height, size.width});
+  const Maps maps{c.tensor(info, -reach, reach), c.tensor(info, -reach, reach)};
+  for (int64_t i = 0; i < info.elements(); ++i) {
+    const int64_t row = i / size.width;
+    maps.x.data<float>()[i] += static_cast<float>(i % size.width);
+    maps.y.data<float>()[i] += reach > 0 && c.chance(0.02) ? NAN : static_cast<float>(row);
+  }
+  return {c.sometimes_scattered(maps.x), maps.y};
+}
+
+TEST(Preprocess, WithMapsEqualsRemappingFirst) {
+  for_each_case(180, [](Case& c) {
+    PreprocessOptions options = random_options(c);
+    const bool long_rows = c.seed % 20 == 0;
+    const Size source{2 * c.size(1, long_rows ? 2 : 15), 2 * (long_rows ? 300 : c.size(1, 40))};
+    const Size size{c.size(1, 20), long_rows ? 400 : c.size(1, 40)};
+    std::optional<Rect> crop;
+    if (c.chance(0.3))
+      crop = {source.height / 2, c.between(0, source.width / 2), 1, source.width / 2};
+    const Maps maps = shaken_maps(c, source, c.pick({0.0, 0.7, 3.0, 40.0}));
+    const Tensor frame = c.sometimes_scattered(
+        c.tensor(image::frame_array("", options.source, kUInt8, source), 0, 255));
+
+    PreprocessOptions after = options;
+    if (image::is_yuv(options.source)) after.source = options.target;
+    const Tensor packed =
+        convert_color(c.context, frame, options.source, after.source, after.color);
+    const Preprocess rest(c.context, size, after);
+    const Tensor expected(rest.validate(packed.info(), crop).value());
+    rest.run(remap(c.context, packed, maps.x, maps.y), expected, crop);
+
+    options.maps = maps;
+    const Tensor y = c.run(expected.info(), [&](const Context& on, const MutableView& output) {
+      Preprocess(on, size, options).run(frame, output, crop);
+    });
+    EXPECT_TRUE(same_bits(y, expected));
+  });
+}
+
+TEST(Preprocess, WithMapsFadesToBlackAtAnOddEdge) {
+  const Tensor luma = Tensor::of<uint8_t>({1, 3}, {63, 63, 63});
+  const Tensor chroma = Tensor::of<uint8_t>({1, 2, 2}, {102, 240, 102, 240});
+  const Maps maps{Tensor::of<float>({1, 3}, {2, 2.5, 3}), Tensor::of<float>({1, 3}, {0, 0, 0})};
+  for_each_tier([&](const Context& context) {
+    const Tensor y = preprocess(context, {luma, chroma}, {1, 3}, {.source = kNv12, .maps = maps});
+    EXPECT_TRUE(holds(selected(y, 1, 0), {233, 117, 0}));
+  });
+}
+
 TEST(Preprocess, PlacesTheFrameAsTrainingCodeDoes) {
   const auto back = [](Size size, const PreprocessOptions& options, Size frame) {
     return Preprocess(default_context(), size, options).transform(frame);
@@ -120,11 +171,15 @@ TEST(Preprocess, PlacesTheFrameAsTrainingCodeDoes) {
 }
 
 TEST(Preprocess, WarmRunAllocatesNothingWhereverTheCropIs) {
-  const Preprocess op(Context({.threads = 2}), {64, 64}, {.source = kNv12, .fit = Fit::kLetterbox});
   const Tensor frame = Random(0).tensor({kUInt8, {150, 120}}, 0, 255);
-  const Tensor y(op.validate(frame.info()).value());
-  op.run(frame, y, Rect{0, 0, 50, 70});
-  EXPECT_EQ(count_allocations([&] { op.run(frame, y, Rect{11, 13, 50, 70}); }), 0);
+  const Tensor map = Random(0).tensor(f32({100, 120}), 0, 100);
+  for (const std::optional<Maps>& maps : {std::optional<Maps>(), std::optional(Maps{map, map})}) {
+    const Preprocess op(Context({.threads = 1}), {64, 64},
+                        {.source = kNv12, .maps = maps, .fit = Fit::kLetterbox});
+    const Tensor y(op.validate(frame.info()).value());
+    op.run(frame, y, Rect{0, 0, 50, 70});
+    EXPECT_EQ(count_allocations([&] { op.run(frame, y, Rect{11, 13, 50, 70}); }), 0);
+  }
 }
 
 TEST(Preprocess, Refuses) {
@@ -141,6 +196,10 @@ TEST(Preprocess, Refuses) {
   EXPECT_TRUE(bad({.quantization = {2, 0}}, "needs uint8 or int8"));
   EXPECT_TRUE(bad({.dtype = kInt8, .quantization = {1, 128}}, "zero point is 128"));
   EXPECT_TRUE(bad({.dtype = kInt8, .quantization = {0, 0}}, "positive"));
+  const Tensor map = Random(0).tensor(f32({6, 8}));
+  EXPECT_TRUE(bad({.maps = Maps{map, transposed(map, {1, 0})}}, "shape of map_x"));
+  EXPECT_TRUE(refuses(Preprocess(default_context(), {4, 4}, {.maps = Maps{map, map}}),
+                      "the maps are [6, 8]", TensorInfo{kUInt8, {8, 8, 3}}));
 
   const Preprocess op(default_context(), {4, 4}, {.fit = Fit::kCrop});
   EXPECT_TRUE(refuses(op, "frame is float32", f32({8, 8, 3})));

@@ -15,6 +15,14 @@ def pixels(tensor):
     return tensor[0].transpose(1, 2, 0)
 
 
+def barrel(height, width):
+    camera = np.array([[width, 0, width / 2], [0, width, height / 2], [0, 0, 1]])
+    distortion = np.array([0.3, 0.05, 0.001, 0])
+    return cv2.initUndistortRectifyMap(
+        camera, distortion, None, camera, (width, height), cv2.CV_32F
+    )
+
+
 def test_defaults_give_an_antialiased_float_batch_of_one():
     tensor = sw.Preprocess((100, 120))(data.chelsea())
     assert (tensor.shape, tensor.dtype) == ((1, 3, 100, 120), np.float32)
@@ -35,6 +43,26 @@ def test_nv12_matches_opencvs_chain():
     theirs = cv2.dnn.blobFromImage(cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12), 1, (160, 90))
     assert np.abs(prepare(frame) - theirs).max() <= 2  # one for the colours, one for the resize
     assert np.array_equal(prepare((frame[:400], frame[400:])), prepare(frame))
+
+
+@pytest.mark.parametrize("size", [(90, 160), (400, 600)])
+@pytest.mark.parametrize("source", ["nv12", "nv21", "i420", "yuyv"])
+def test_lens_correction_matches_opencvs_chain(source, size):
+    frame = sw.convert_color(data.chelsea().repeat(2, 1)[:, :600], "rgb", source)
+    maps = barrel(300, 600)
+    rgb = cv2.cvtColor(frame, getattr(cv2, f"COLOR_YUV2RGB_{source.upper()}"))
+    theirs = cv2.dnn.blobFromImage(cv2.remap(rgb, *maps, cv2.INTER_LINEAR), 1, size[::-1])
+    ours = sw.Preprocess(size, source=source, maps=maps, antialias=False)(frame)
+    assert np.abs(ours - theirs).max() <= 3  # one for each step
+    assert np.abs(ours - theirs).mean() < 0.5
+
+
+def test_maps_are_copied():
+    maps = np.array(barrel(300, 451), np.float64)
+    prepare = sw.Preprocess((64, 64), maps=maps)
+    expected = sw.Preprocess((64, 64))(sw.remap(data.chelsea(), *maps))
+    maps[:] = 0
+    assert np.array_equal(prepare(data.chelsea()), expected)
 
 
 @pytest.mark.parametrize("fit", ["stretch", "crop", "letterbox"])
@@ -65,6 +93,7 @@ def test_fills_one_item_of_the_callers_batch():
         {"fit": "letterbox", "fill": (1, 2, 3), "target": "bgr", "layout": "NHWC"},
         {"matrix": "bt709", "range": "full", "dtype": "int8", "quantization": (2, -100)},
         {"interpolation": "lanczos", "antialias": False},
+        {"maps": barrel(400, 600)},
     ],
 )
 def test_pickles_by_its_options(options):
@@ -78,5 +107,9 @@ def test_refusals_name_the_cause():
         sw.Preprocess((8, 8), std=0)
     with pytest.raises(sw.Error, match="top, left, height, width"):
         sw.Preprocess((8, 8))(data.chelsea(), crop=(1, 2))
+    with pytest.raises(sw.Error, match="map_x, map_y"):
+        sw.Preprocess((8, 8), maps=np.zeros((8, 8), np.float32))
+    with pytest.raises(sw.Error, match="frame's size"):
+        sw.Preprocess((8, 8), maps=barrel(8, 8))(data.chelsea())
     with pytest.raises(sw.Error, match="pairs"):
         sw.Preprocess((8, 8)).transform((8, 8))([1, 2, 3])
