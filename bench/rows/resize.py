@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import swath as sw
-from rows import Call, Row, opencv, torch
+from rows import Call, Row, onnx_runtime, opencv, torch
 
 
 def noise(channels: int, dtype: str = "uint8") -> NDArray[Any]:
@@ -62,6 +62,36 @@ def antialiased(context: sw.Context, image: NDArray[Any], interpolation: str) ->
     )
 
 
+def feature_map(context: sw.Context, shape: tuple[int, int, int], interpolation: str) -> Row:
+    """Doubles a map that is channels-last, as it is within a network."""
+    height, width, channels = shape
+    x = np.random.default_rng(0).standard_normal((1, *shape), np.float32)
+    planar = np.ascontiguousarray(x.transpose(0, 3, 1, 2))
+    doubled = (1, 2 * height, 2 * width, channels)
+
+    def pytorch() -> Call:
+        mode = interpolation.replace("linear", "bilinear")
+        channels_last = torch().from_numpy(x).permute(0, 3, 1, 2)
+        return partial(torch().nn.functional.interpolate, channels_last, scale_factor=2, mode=mode)
+
+    def ours() -> NDArray[Any]:
+        y: NDArray[Any] = sw.interpolate(x, doubled, interpolation=interpolation, context=context)
+        return y.transpose(0, 3, 1, 2)
+
+    constants = [None, np.array([1, 1, 2, 2], np.float32)]
+    return Row(
+        f"interpolate {interpolation}, {height}x{width}x{channels} float32 to twice the size",
+        ours=ours,
+        peers={
+            "PyTorch": pytorch,
+            "ONNX Runtime": lambda: onnx_runtime(
+                "Resize", planar, constants=constants, mode=interpolation
+            ),
+        },
+        bytes_moved=5 * x.nbytes,
+    )
+
+
 def rows(context: sw.Context) -> Iterator[Row]:
     rgb, grey = noise(3), noise(1)
     yield antialiased(context, rgb, "linear")
@@ -74,3 +104,5 @@ def rows(context: sw.Context) -> Iterator[Row]:
     yield plain(context, grey, (720, 1280), "linear")
     yield plain(context, noise(1, "uint16"), (720, 1280), "linear")
     yield plain(context, noise(3, "float32"), (720, 1280), "linear")
+    yield feature_map(context, (40, 40, 128), "nearest")
+    yield feature_map(context, (64, 64, 24), "linear")

@@ -79,6 +79,8 @@ class SWATH_API Interpolate {
 
   Result<TensorInfo> validate(const TensorInfo& x, const InterpolateTarget& target) const;
   void run(const TensorView& x, const InterpolateTarget& target, const MutableView& y) const;
+  /// Looks only at the type, shape and strides of `x`.
+  std::string explain(const TensorView& x, const InterpolateTarget& target) const;
 
  private:
   struct State;

@@ -169,6 +169,31 @@ void run_steps_on_integers(const Context& context, const Plan& plan, const Tenso
                          y.data());
 }
 
+// A single step takes strides, such as those of the channels that a concatenation sets aside.
+bool run_on_views(const Context& context, const Plan& plan, const Dims& order, const TensorView& x,
+                  const MutableView& y) {
+  const Step& step = plan.steps.front();
+  if (plan.steps.size() > 1 || !step.resampler || plan.working != x.dtype()) return false;
+  const std::optional<Strides> from = strides_for_reshape(transposed(x, order), step.from);
+  const std::optional<Strides> to = strides_for_reshape(transposed(y, order), step.to);
+  if (!from || !to) return false;
+  step.resampler->run(context, reframed(x, step.from, *from), reframed(y, step.to, *to));
+  return true;
+}
+
+void run_on_dense_copies(const Context& context, const Plan& plan, const Dims& order,
+                         const TensorView& x, const MutableView& y) {
+  const DType staged = is_float(x.dtype()) ? plan.working : x.dtype();
+  const ops::DenseInput input(context, x, staged, order);
+  const ops::DenseOutput output(context, y, staged, order);
+  if (staged == plan.working) {
+    run_steps(context, plan, input.view().data(), output.view().data());
+  } else {
+    run_steps_on_integers(context, plan, input.view(), output.view());
+  }
+  output.finish();
+}
+
 void fill_outside(const Context& context, const Plan& plan, double fill, const MutableView& y) {
   alignas(8) std::byte element[8];
   image::store_saturated({&fill, 1}, y.dtype(), element);
@@ -219,6 +244,13 @@ struct Interpolate::State {
     return y;
   }
 
+  std::shared_ptr<const Plan> prepared(const TensorInfo& x, const Dims& order,
+                                       const InterpolateTarget& target) const {
+    return plans.get(Key{x, order, target}, [&] {
+      return std::make_shared<Plan>(make_plan(context, x, target, order, options));
+    });
+  }
+
   Context context;
   InterpolateOptions options;
   ShapeCache<Key, Plan> plans{};
@@ -239,23 +271,25 @@ void Interpolate::run(const TensorView& x, const InterpolateTarget& target,
   if (y.elements() == 0) return;
   const Context& context = state_->context;
   const Dims order = memory_order(y);
-  const auto plan = state_->plans.get(State::Key{x.info(), order, target}, [&] {
-    return std::make_shared<Plan>(make_plan(context, x.info(), target, order, state_->options));
-  });
+  const auto plan = state_->prepared(x.info(), order, target);
   if (plan->steps.empty()) return ops::copy(context, x, y);
 
-  const DType staged = is_float(x.dtype()) ? plan->working : x.dtype();
-  const ops::DenseInput input(context, x, staged, order);
-  const ops::DenseOutput output(context, y, staged, order);
-  if (staged == plan->working) {
-    run_steps(context, *plan, input.view().data(), output.view().data());
-  } else {
-    run_steps_on_integers(context, *plan, input.view(), output.view());
-  }
-  output.finish();
+  if (!run_on_views(context, *plan, order, x, y)) run_on_dense_copies(context, *plan, order, x, y);
   if (state_->options.coordinate_mode == CoordinateMode::kTfCropAndResize) {
     fill_outside(context, *plan, state_->options.fill, y);
   }
+}
+
+std::string Interpolate::explain(const TensorView& x, const InterpolateTarget& target) const {
+  const TensorInfo y = state_->check(x.info(), target);
+  if (y.elements() == 0) return "none: the output is empty\n";
+  const auto plan = state_->prepared(x.info(), memory_order(x), target);
+  std::string lines;
+  for (const Step& step : plan->steps) {
+    lines +=
+        step.resampler ? step.resampler->explain(state_->context) : "none: scalar, in double\n";
+  }
+  return lines.empty() ? "none: a copy\n" : lines;
 }
 
 }  // namespace swath

@@ -13,6 +13,7 @@ NodeTable normalization_nodes();
 NodeTable pooling_nodes();
 NodeTable range_nodes();
 NodeTable reduction_nodes();
+NodeTable resize_nodes();
 NodeTable rotary_nodes();
 NodeTable sequence_nodes();
 NodeTable shape_nodes();
@@ -34,6 +35,7 @@ constexpr NodeTable (*kTables[])() = {
     pooling_nodes,
     range_nodes,
     reduction_nodes,
+    resize_nodes,
     rotary_nodes,
     sequence_nodes,
     shape_nodes,
