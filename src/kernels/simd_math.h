@@ -5,6 +5,7 @@
 #include <limits>
 #include <numbers>
 
+#include "kernels/register_tables.h"
 #include "kernels/simd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -20,6 +21,15 @@ HWY_INLINE FloatVec polynomial(FloatVec x, float c0, Higher... higher) {
   }
 }
 
+// The lower half of `clamp`.
+HWY_INLINE FloatVec at_least(FloatVec x, FloatVec low) {
+#if HWY_ARCH_X86
+  return hn::Max(low, x);
+#else
+  return FloatVec(vmaxq_f32(x.raw, low.raw));
+#endif
+}
+
 // Adding this rounds a float to a whole number and leaves that number, plus the exponent bias, in
 // the sum's low bits.
 inline constexpr float kRoundingShift = 0x1.8p23F + 127;
@@ -29,23 +39,47 @@ HWY_INLINE FloatVec power_of_two(FloatVec shifted) {
   return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(du, shifted)));
 }
 
-// 2^x for x from -127, which gives 0, to 128, which gives infinity. Within 2e-7, relative.
-HWY_INLINE FloatVec exp2_in_range(FloatVec x) {
-  const FloatVec shifted = x + splat(kRoundingShift);
-  const FloatVec fraction = x - (shifted - splat(kRoundingShift));
-  return power_of_two(shifted) * polynomial(fraction, 1.0F, 0.693146978F, 0.24022242F,
-                                            0.0555073375F, 0.00967151667F, 0.00132647387F);
+// AVX-512 has an instruction that scales by any power of two. The other tiers write the exponent's
+// bits, and so need x from -127, which gives 0, to 128, which gives infinity.
+inline constexpr bool kExp2TakesAnyRange = HWY_TARGET == HWY_AVX3;
+
+HWY_INLINE FloatVec into_exp2_range(FloatVec x) {
+  return kExp2TakesAnyRange ? x : clamp(x, splat(-127), splat(128));
 }
 
-HWY_INLINE FloatVec exp2_saturating(FloatVec x) {
-  return exp2_in_range(clamp(x, splat(-127), splat(128)));
+// Two factors of 2^x, which leave the caller room for a fused addition. Within 3e-7, relative.
+struct Exp2Factors {
+  HWY_INLINE explicit Exp2Factors(FloatVec x) {
+#if HWY_TARGET == HWY_AVX3
+    // What is left of x beyond the nearest thirty-second.
+    const FloatVec rest{_mm512_reduce_ps(x.raw, 5 << 4 | _MM_FROUND_NO_EXC)};
+    const FloatVec root = look_up(kRootsOfTwo, x + splat(0x1.8p18F));
+    coarse = FloatVec{_mm512_scalef_ps(root.raw, (x - rest).raw)};
+    fine = polynomial(rest, 1.0F, 0.693157343F, 0.240226507F);
+#else
+    const FloatVec shifted = x + splat(kRoundingShift);
+    coarse = power_of_two(shifted);
+    fine = polynomial(x - (shifted - splat(kRoundingShift)), 1.0F, 0.693146978F, 0.24022242F,
+                      0.0555073375F, 0.00967151667F, 0.00132647387F);
+#endif
+  }
+
+  FloatVec coarse, fine;
+};
+
+HWY_INLINE FloatVec exp2_in_range(FloatVec x) {
+  const Exp2Factors power(x);
+  return power.coarse * power.fine;
 }
+
+HWY_INLINE FloatVec exp2_saturating(FloatVec x) { return exp2_in_range(into_exp2_range(x)); }
 
 inline constexpr float kLog2E = 1.44269504088896F;
 
 // numerator / (1 + 2^exponent), which is `numerator * sigmoid(-exponent ln 2)`.
 HWY_INLINE FloatVec over_one_plus_exp2(FloatVec numerator, FloatVec exponent) {
-  return numerator / (splat(1) + exp2_saturating(exponent));
+  const Exp2Factors power(into_exp2_range(exponent));
+  return numerator / hn::MulAdd(power.coarse, power.fine, splat(1));
 }
 
 HWY_INLINE FloatVec sigmoid(FloatVec x) { return over_one_plus_exp2(splat(1), x * splat(-kLog2E)); }
@@ -59,7 +93,7 @@ HWY_INLINE FloatVec tanh(FloatVec x) {
   return hn::CopySignToAbs(hn::IfThenElse(magnitude < splat(0.35F), small, large), x);
 }
 
-// Where `normal_tail` reaches zero.
+// Where `normal_tail` falls below every normal float.
 inline constexpr float kNormalTailEnd = 12.98F;
 
 // The standard normal distribution's upper tail for x from 0 to kNormalTailEnd, within 2e-7,
@@ -67,6 +101,22 @@ inline constexpr float kNormalTailEnd = 12.98F;
 HWY_INLINE FloatVec normal_tail(FloatVec x) {
   return exp2_in_range(polynomial(x, -1.0F, -1.15112184F, -0.459041522F, -0.0530276573F,
                                   0.00782349881F, -0.00068933976F, 2.38614349e-05F));
+}
+
+// x P(x) = max(x, 0) - |x| P(-|x|), which cancels on neither side.
+HWY_INLINE FloatVec gelu(FloatVec x) {
+#if HWY_TARGET == HWY_AVX3
+  const FloatVec magnitude = hn::Min(hn::Abs(x), splat((kTableSize - 1) / kTailPiecesPerUnit));
+  const FloatVec piece = hn::MulAdd(magnitude, splat(kTailPiecesPerUnit), splat(0x1.8p23F));
+  FloatVec tail = look_up(kNormalTailCubics[3], piece);
+  SWATH_UNROLL for (int k = 2; k >= 0; --k) {
+    tail = hn::MulAdd(tail, magnitude, look_up(kNormalTailCubics[k], piece));
+  }
+#else
+  const FloatVec magnitude = hn::Min(hn::Abs(x), splat(kNormalTailEnd));
+  const FloatVec tail = normal_tail(magnitude);
+#endif
+  return hn::NegMulAdd(magnitude, tail, at_least(x, splat(0)));
 }
 
 inline constexpr float kLn2 = 0.693147180559945F;

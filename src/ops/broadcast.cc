@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <limits>
+#include <numeric>
 
 #include "base/strided_loop.h"
 #include "base/views.h"
@@ -35,26 +36,29 @@ double cycles_per_element(VectorOp op) {
 // Runs a block of short rows, such as pixels with a number for each channel, as longer rows: an
 // input that is the same in every row is written out several times. Returns the rows it has done.
 int64_t run_joined_rows(ElementwiseFamily::Function kernel, VectorOp op, ElementwiseBlock block) {
-  constexpr int64_t kJoined = 16;
-  constexpr int64_t kLongestRow = 64;
-  if (block.columns > kLongestRow || block.rows < 8 * kJoined) return 0;
-  alignas(64) std::byte patterns[StridedLoop::kMaxOperands][kJoined * kLongestRow * sizeof(float)];
+  constexpr int64_t kLongestRow = 1024;
+  if (block.columns > kLongestRow / 4 || block.rows < 32) return 0;
+  // So many rows fill whole cache lines, which keeps the joined rows aligned.
+  const int64_t unit = 16 / std::gcd(block.columns, int64_t{16});
+  const int64_t joined = std::min(kLongestRow / block.columns, block.rows / 16) / unit * unit;
+  if (joined < 2) return 0;
+  alignas(64) std::byte patterns[StridedLoop::kMaxOperands][kLongestRow * sizeof(float)];
   for (int i = 0; i <= input_count(op); ++i) {
     ElementwiseBlock::Operand& operand = block.operands[i];
     const int64_t row_bytes = block.columns * size_of(operand_type(op, i));
     if (operand.row_stride != 0 && (operand.repeats || operand.row_stride != row_bytes)) return 0;
     if (operand.row_stride == 0 && !operand.repeats) {
-      for (int64_t row = 0; row < kJoined; ++row) {
+      for (int64_t row = 0; row < joined; ++row) {
         std::memcpy(patterns[i] + row * row_bytes, operand.data, row_bytes);
       }
       operand.data = patterns[i];
     }
-    operand.row_stride *= kJoined;
+    operand.row_stride *= joined;
   }
-  block.rows /= kJoined;
-  block.columns *= kJoined;
+  block.rows /= joined;
+  block.columns *= joined;
   kernel(block);
-  return block.rows * kJoined;
+  return block.rows * joined;
 }
 
 void run_range(ElementwiseFamily::Function kernel, VectorOp op, const StridedLoop& loop,

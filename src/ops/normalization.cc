@@ -168,10 +168,12 @@ void ops::fold_batch_norm(const Context& context, const TensorView& mean,
   const PerChannel means(context, mean, channels), variances(context, variance, channels);
   const PerChannel scale(context, affine.scale, channels), bias(context, affine.bias, channels);
   visit_dtype_among<float, double>(factors.dtype(), [&]<class T>(T) {
+    T* to_factors = factors.data<T>();
+    T* to_offsets = offsets.data<T>();
     for (int64_t c = 0; c < channels; ++c) {
       const double factor = scale[c] / std::sqrt(variances[c] + epsilon);
-      factors.data<T>()[c] = static_cast<T>(factor);
-      offsets.data<T>()[c] = static_cast<T>(bias[c] - means[c] * factor);
+      to_factors[c] = static_cast<T>(factor);
+      to_offsets[c] = static_cast<T>(bias[c] - means[c] * factor);
     }
   });
 }

@@ -49,10 +49,17 @@ void softmax_floats(const Context& context, const SoftmaxOptions& options, const
 void softmax_row(const SoftmaxOptions& options, const double* x, double* y, int64_t length) {
   const double top =
       options.scale < 0 ? *std::min_element(x, x + length) : *std::max_element(x, x + length);
-  double sum = 0;
-  for (int64_t i = 0; i < length; ++i) sum += std::exp(y[i] = (x[i] - top) * options.scale);
-  const double log_sum = std::log(sum);
-  for (int64_t i = 0; i < length; ++i) y[i] = options.log ? y[i] - log_sum : std::exp(y[i]) / sum;
+  // The ones are counted apart, as the rest may be too small to change a sum that holds one.
+  double ones = 0;
+  double rest = 0;
+  for (int64_t i = 0; i < length; ++i) {
+    const double power = std::exp(y[i] = (x[i] - top) * options.scale);
+    (power == 1 ? ones : rest) += power;
+  }
+  const double log_sum = std::log1p(rest + (ones - 1));
+  for (int64_t i = 0; i < length; ++i) {
+    y[i] = options.log ? y[i] - log_sum : std::exp(y[i]) / (ones + rest);
+  }
 }
 
 }  // namespace

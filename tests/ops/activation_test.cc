@@ -26,6 +26,26 @@ TEST(Activation, MatchesReference) {
   });
 }
 
+// Approximations go wrong in narrow places, such as the ends of a table's pieces.
+TEST(Activation, StaysAccurateOverItsWholeRange) {
+  Random random(0);
+  const int64_t count = random.size(60000, 60000);
+  const Tensor x(f32({2, count}));
+  for (int64_t i = 0; i < count; ++i) {
+    const double place = static_cast<double>(i) / static_cast<double>(count);
+    x.data<float>()[i] = static_cast<float>(16 * place - 8);
+    x.data<float>()[count + i] =
+        static_cast<float>((i % 2 == 0 ? 1 : -1) * std::exp2(60 * place - 20));
+  }
+  using Kind = ActivationKind;
+  for (const Kind kind : {Kind::kSigmoid, Kind::kTanh, Kind::kSilu, Kind::kGelu}) {
+    const reference::Expected expected = reference::activate(reference::Array(x), kind);
+    for_each_tier([&](const Context& context) {
+      EXPECT_TRUE(matches(activate(context, x, kind), expected)) << to_string(kind);
+    });
+  }
+}
+
 TEST(Activation, PassesNaNAndInfinityOn) {
   const Tensor x = Tensor::of<float>({2}, {NAN, INFINITY});
   for_each_tier([&](const Context& context) {

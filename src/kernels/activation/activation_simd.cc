@@ -26,9 +26,7 @@ HWY_INLINE FloatVec activated(FloatVec x, FloatVec alpha, FloatVec beta) {
   } else if constexpr (kKind == Kind::kSilu) {
     return over_one_plus_exp2(x, x * (alpha * splat(-kLog2E)));
   } else if constexpr (kKind == Kind::kGelu) {
-    // x P(x) = max(x, 0) - |x| P(-|x|), which cancels on neither side.
-    const FloatVec magnitude = hn::Min(hn::Abs(x), splat(kNormalTailEnd));
-    return hn::NegMulAdd(magnitude, normal_tail(magnitude), hn::IfThenZeroElse(x < zero, x));
+    return gelu(x);
   } else if constexpr (kKind == Kind::kElu) {
     return hn::IfThenElse(x < zero, alpha * expm1(x), x);
   } else if constexpr (kKind == Kind::kSelu) {

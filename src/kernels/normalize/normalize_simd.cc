@@ -1,51 +1,88 @@
 #include "kernels/normalize/normalize.h"
 
-#include "kernels/reduce/reducers.h"
+#include "kernels/streams.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 namespace {
 
-// The variance has a pass of its own, since E[x^2] - E[x]^2 cancels when the mean is large. Each
-// pass ends in a slow step across lanes, so it covers several rows before the next needs its
-// result.
-template <bool kCentered>
-void normalize_rows(const NormalizeBlock& block) {
-  constexpr int kMostRows = 4;
-  const hn::FixedTag<float, 1> one_lane;
-  const NormalizeBlock b = block;
-  const RowWalk walk(b.columns);
-  const auto length = static_cast<float>(b.columns);
-  const FloatVec scale_tail = walk.load_tail(b.scale);
-  const FloatVec bias_tail = walk.load_tail(b.bias);
-  const int64_t group = b.columns <= 1024 ? kMostRows : 1;
-  for (int64_t first = 0; first < b.rows; first += group) {
-    const int64_t count = std::min(group, b.rows - first);
-    const float* from = b.from + first * b.columns;
-    float means[kMostRows] = {};
-    float factors[kMostRows] = {};
-    for (int64_t r = 0; r < count && kCentered; ++r) {
-      means[r] = reduce_row<Reducer::kSum>(from + r * b.columns, walk) / length;
-    }
-    for (int64_t r = 0; r < count; ++r) {
-      const float squares = reduce_row<Reducer::kSumSquare>(from + r * b.columns, walk, means[r]);
-      factors[r] = 1 / hn::GetLane(hn::Sqrt(hn::Set(one_lane, squares / length + b.epsilon)));
-    }
-    for (int64_t r = 0; r < count; ++r) {
-      const float* x = from + r * b.columns;
-      float* y = b.to + (first + r) * b.columns;
-      const FloatVec mean = splat(means[r]);
-      const FloatVec factor = splat(factors[r]);
-      const FloatVec tail = hn::MulAdd((walk.load_tail(x) - mean) * factor, scale_tail, bias_tail);
-      for (int64_t i = 0; i < walk.body; i += kLanes) {
-        const FloatVec unit = (hn::LoadU(kFloats, x + i) - mean) * factor;
-        hn::StoreU(
-            hn::MulAdd(unit, hn::LoadU(kFloats, b.scale + i), hn::LoadU(kFloats, b.bias + i)),
-            kFloats, y + i);
-      }
-      walk.store_tail(tail, y);
+struct Moments {
+  StreamVec mean, mean_square;
+};
+
+// Of each row's distances from its center, or without centers of its elements. `outputs` are
+// fetched meanwhile, as this pass leaves the way to memory idle.
+template <bool kFromCenters, bool kOneRow>
+HWY_INLINE Moments moments(const Streams<kOneRow>& streams, const float* const (&x)[kStreams],
+                           float* const (&outputs)[kStreams], StreamVec center, StreamVec length) {
+  FloatVec centers[kStreams], sums[kStreams], squares[kStreams];
+  spread(center, centers);
+  SWATH_EACH_STREAM(k) {
+    const FloatVec tail = streams.load_tail(k, x[k]);
+    sums[k] = hn::IfThenElseZero(streams.fresh(k), kFromCenters ? tail - centers[k] : tail);
+    squares[k] = sums[k] * sums[k];
+  }
+  for (int64_t i = 0; i < streams.body(); i += streams.kStep) {
+    SWATH_EACH_STREAM(k) {
+      FloatVec value = hn::LoadU(kFloats, x[k] + streams.column(k, i));
+      if constexpr (kFromCenters) value -= centers[k];
+      __builtin_prefetch(outputs[k] + streams.column(k, i));
+      sums[k] += value;
+      squares[k] = hn::MulAdd(value, value, squares[k]);
     }
   }
+  return {streams.template across<Merge::kSum>(sums) / length,
+          streams.template across<Merge::kSum>(squares) / length};
+}
+
+template <bool kOneRow>
+HWY_NOINLINE void normalize_streams(const NormalizeBlock& block, bool centered) {
+  const NormalizeBlock b = block;
+  const Streams<kOneRow> streams(b.columns);
+  const StreamVec length = for_all_streams(static_cast<float>(b.columns));
+  const StreamVec zero = for_all_streams(0);
+  for (int64_t first = 0; first < b.rows; first += streams.kRows) {
+    const float* x[kStreams];
+    float* y[kStreams];
+    SWATH_EACH_STREAM(k) {
+      x[k] = b.from + streams.row(k, first, b.rows) * b.columns;
+      y[k] = b.to + streams.row(k, first, b.rows) * b.columns;
+    }
+    const Moments raw = moments<false>(streams, x, y, zero, length);
+    const StreamVec mean = centered ? raw.mean : zero;
+    StreamVec variance = raw.mean_square - mean * mean;
+    // That difference loses under a bit, unless the mean is large. Such rows take a second pass.
+    const auto is_sound = mean * mean + mean * mean <= variance;
+    if (centered && !hn::AllTrue(kPerStream, is_sound)) {
+      variance = hn::IfThenElse(is_sound, variance,
+                                moments<true>(streams, x, y, mean, length).mean_square);
+    }
+
+    FloatVec means[kStreams], factors[kStreams], tails[kStreams], results[kStreams];
+    spread(mean, means);
+    spread(for_all_streams(1) / hn::Sqrt(variance + for_all_streams(b.epsilon)), factors);
+    SWATH_EACH_STREAM(k) {
+      tails[k] = hn::MulAdd((streams.load_tail(k, x[k]) - means[k]) * factors[k],
+                            streams.load_tail(k, b.scale), streams.load_tail(k, b.bias));
+    }
+    const int64_t ahead = first + 2 * streams.kRows <= b.rows ? streams.kRows * b.columns : 0;
+    for (int64_t i = 0; i < streams.body(); i += streams.kStep) {
+      SWATH_EACH_STREAM(k) {
+        const int64_t at = streams.column(k, i);
+        __builtin_prefetch(x[k] + at + ahead);
+        results[k] = hn::MulAdd((hn::LoadU(kFloats, x[k] + at) - means[k]) * factors[k],
+                                hn::LoadU(kFloats, b.scale + at), hn::LoadU(kFloats, b.bias + at));
+      }
+      SWATH_EACH_STREAM(k) hn::StoreU(results[k], kFloats, y[k] + streams.column(k, i));
+    }
+    SWATH_EACH_STREAM(k) streams.store_tail(k, tails[k], y[k]);
+  }
+}
+
+// Four rows at a time, if those stay in the first cache from one pass to the next.
+template <bool kCentered>
+void normalize_rows(const NormalizeBlock& block) {
+  (block.columns <= 512 ? normalize_streams<false> : normalize_streams<true>)(block, kCentered);
 }
 
 const char* needs_centering(const NormalizeFamily::Problem& problem) {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "kernels/row_walk.h"
 #include "kernels/simd_math.h"
+#include "kernels/streams.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
@@ -21,87 +21,124 @@ class Exponential {
 
   HWY_INLINE FloatVec of(FloatVec x, FloatVec top) const {
     const FloatVec exponent = (x - top) * to_base_two_;
-#if HWY_ARCH_X86
-    return exp2_in_range(hn::Max(splat(-127), exponent));  // NaN comes through, as in `clamp`
-#else
-    return exp2_saturating(exponent);
-#endif
+    return exp2_in_range(kExp2TakesAnyRange ? exponent : at_least(exponent, splat(-127)));
   }
 
  private:
   FloatVec sign_, to_base_two_;
 };
 
-HWY_INLINE float top_of_row(const float* row, const RowWalk& walk, const Exponential& exponential) {
-  FloatVec even =
-      hn::IfThenElse(walk.fresh(), exponential.ranked(walk.load_tail(row)), splat(-kInfinity));
-  FloatVec odd = even;
-  int64_t i = 0;
-  for (; i + kLanes < walk.body; i += 2 * kLanes) {
-    even = hn::Max(even, exponential.ranked(hn::LoadU(kFloats, row + i)));
-    odd = hn::Max(odd, exponential.ranked(hn::LoadU(kFloats, row + i + kLanes)));
+// For the logarithm, the top elements' powers are counted apart from the others, which may be too
+// small to change a sum that holds a 1.
+template <bool kLog>
+HWY_INLINE void add_power(FloatVec power, FloatVec& sum, FloatVec& ones) {
+  if constexpr (kLog) {
+    const FloatVec one = hn::IfThenElseZero(power == splat(1), power);
+    ones += one;
+    power -= one;
   }
-  if (i < walk.body) even = hn::Max(even, exponential.ranked(hn::LoadU(kFloats, row + i)));
-  return hn::GetLane(exponential.ranked(hn::MaxOfLanes(kFloats, hn::Max(even, odd))));
+  sum += power;
 }
 
-// Each pass ends in a slow step across lanes, so it covers several rows before the next pass needs
-// its result.
-template <bool kLog>
-void softmax_rows(const SoftmaxBlock& block) {
-  constexpr int kMostRows = 4;
-  constexpr int64_t kSection = 256 * kLanes;
-  const SoftmaxBlock b = block;
-  const RowWalk walk(b.columns);
-  const Exponential exponential(b.scale);
-  const int64_t group = b.columns <= 1024 ? kMostRows : 1;
-  for (int64_t first = 0; first < b.rows; first += group) {
-    const int64_t count = std::min(group, b.rows - first);
-    const float* from = b.from + first * b.from_stride;
-    float* to = b.to + first * b.to_stride;
-    float tops[kMostRows];
-    float sums[kMostRows];
-    FloatVec tails[kMostRows];
-    for (int64_t r = 0; r < count; ++r)
-      tops[r] = top_of_row(from + r * b.from_stride, walk, exponential);
+HWY_INLINE FloatVec log_of_one_plus(FloatVec x) {
+  return hn::IfThenElse(hn::Abs(x) < splat(0.5F), log1p_near_zero(x), log(x + splat(1)));
+}
 
-    for (int64_t r = 0; r < count; ++r) {
-      const float* x = from + r * b.from_stride;
-      float* y = to + r * b.to_stride;
-      const bool masked = !kLog && b.zero_masked_rows && tops[r] == -kInfinity;
-      const FloatVec top = splat(masked ? 0 : tops[r]);
-      const FloatVec tail = walk.load_tail(x);
-      const FloatVec tail_power = exponential.of(tail, top);
-      tails[r] = kLog ? tail : tail_power;
-      FloatVec sum = hn::IfThenElseZero(walk.fresh(), tail_power);
-      // Summing by sections keeps a row as long as a vocabulary accurate.
-      for (int64_t i = 0; i < walk.body;) {
-        FloatVec section = splat(0);
-        for (const int64_t end = std::min(walk.body, i + kSection); i < end; i += kLanes) {
-          const FloatVec power = exponential.of(hn::LoadU(kFloats, x + i), top);
-          if constexpr (!kLog) hn::StoreU(power, kFloats, y + i);
-          section += power;
-        }
-        sum += section;
-      }
-      sums[r] = sum_of_lanes(sum) + (masked ? 1 : 0);
-    }
+// Four rows of up to this length stay in the first cache, with their powers, from pass to pass.
+constexpr int64_t kShortRow = 512;
 
-    for (int64_t r = 0; r < count; ++r) {
-      float* y = to + r * b.to_stride;
-      const float* x = kLog ? from + r * b.from_stride : y;
-      const FloatVec top = splat(tops[r]);
-      const FloatVec factor = splat(kLog ? b.scale : 1 / sums[r]);
-      const FloatVec log_sum = splat(kLog ? std::log(sums[r]) : 0);
-      const auto finished = [&](FloatVec v) HWY_ATTR {
-        return kLog ? hn::MulSub(v - top, factor, log_sum) : v * factor;
-      };
-      for (int64_t i = 0; i < walk.body; i += kLanes) {
-        hn::StoreU(finished(hn::LoadU(kFloats, x + i)), kFloats, y + i);
-      }
-      walk.store_tail(finished(tails[r]), y);
+template <bool kOneRow>
+HWY_INLINE StreamVec find_tops(const Streams<kOneRow>& streams, const float* const (&x)[kStreams],
+                               const Exponential& exponential) {
+  FloatVec tops[kStreams];
+  SWATH_EACH_STREAM(k) {
+    tops[k] = hn::IfThenElse(streams.fresh(k), exponential.ranked(streams.load_tail(k, x[k])),
+                             splat(-kInfinity));
+  }
+  for (int64_t i = 0; i < streams.body(); i += streams.kStep) {
+    SWATH_EACH_STREAM(k) {
+      tops[k] =
+          hn::Max(tops[k], exponential.ranked(hn::LoadU(kFloats, x[k] + streams.column(k, i))));
     }
   }
+  return streams.template across<Merge::kMax>(tops);
+}
+
+template <bool kLog, bool kOneRow>
+HWY_NOINLINE void softmax_streams(const SoftmaxBlock& block) {
+  constexpr int64_t kSection = 256 * Streams<kOneRow>::kStep;
+  const SoftmaxBlock b = block;
+  const Streams<kOneRow> streams(b.columns);
+  const Exponential exponential(b.scale);
+  // Short rows are seldom aligned, so their powers wait here and not in the output.
+  HWY_ALIGN float aligned_powers[kStreams][kOneRow ? 1 : kShortRow + kLanes];
+  for (int64_t first = 0; first < b.rows; first += streams.kRows) {
+    const float* x[kStreams];
+    float* y[kStreams];
+    float* powers[kStreams];
+    SWATH_EACH_STREAM(k) {
+      x[k] = b.from + streams.row(k, first, b.rows) * b.from_stride;
+      y[k] = b.to + streams.row(k, first, b.rows) * b.to_stride;
+      powers[k] = kOneRow ? y[k] : aligned_powers[k];
+    }
+    const StreamVec top = find_tops(streams, x, exponential);
+    const auto masked = top == for_all_streams(!kLog && b.zero_masked_rows ? -kInfinity : NAN);
+
+    FloatVec tops[kStreams], tails[kStreams], sums[kStreams], ones[kStreams], step[kStreams];
+    spread(hn::IfThenZeroElse(masked, top), tops);
+    SWATH_EACH_STREAM(k) {
+      tops[k] = exponential.ranked(tops[k]);
+      const FloatVec tail = streams.load_tail(k, x[k]);
+      const FloatVec power = exponential.of(tail, tops[k]);
+      tails[k] = kLog ? tail : power;
+      sums[k] = ones[k] = splat(0);
+      add_power<kLog>(hn::IfThenElseZero(streams.fresh(k), power), sums[k], ones[k]);
+    }
+    // This pass is all arithmetic, so the output and the next rows are fetched meanwhile.
+    const int64_t ahead = first + 2 * streams.kRows <= b.rows ? streams.kRows * b.from_stride : 0;
+    StreamVec sum = for_all_streams(0);
+    int64_t i = 0;
+    // Summing by sections keeps a row as long as a vocabulary accurate.
+    do {
+      for (const int64_t end = std::min(streams.body(), i + kSection); i < end;
+           i += streams.kStep) {
+        SWATH_EACH_STREAM(k) {
+          const int64_t at = streams.column(k, i);
+          __builtin_prefetch(x[k] + at + ahead, 0, kOneRow ? 2 : 3);
+          if constexpr (!kOneRow) __builtin_prefetch(y[k] + at);
+          step[k] = exponential.of(hn::LoadU(kFloats, x[k] + at), tops[k]);
+          add_power<kLog>(step[k], sums[k], ones[k]);
+        }
+        if constexpr (!kLog) {
+          SWATH_EACH_STREAM(k) hn::StoreU(step[k], kFloats, powers[k] + streams.column(k, i));
+        }
+      }
+      sum += streams.template across<Merge::kSum>(sums);
+      SWATH_EACH_STREAM(k) sums[k] = splat(0);
+    } while (i < streams.body());
+
+    if constexpr (kLog) {
+      spread(sum + (streams.template across<Merge::kSum>(ones) - for_all_streams(1)), sums);
+      SWATH_EACH_STREAM(k) sums[k] = log_of_one_plus(sums[k]);
+    } else {
+      spread(hn::IfThenZeroElse(masked, for_all_streams(1) / sum), sums);
+    }
+    const auto finished = [&](FloatVec value, int k) HWY_ATTR {
+      return kLog ? hn::MulSub(value - tops[k], splat(b.scale), sums[k]) : value * sums[k];
+    };
+    for (i = 0; i < streams.body(); i += streams.kStep) {
+      SWATH_EACH_STREAM(k) {
+        step[k] = finished(hn::LoadU(kFloats, (kLog ? x[k] : powers[k]) + streams.column(k, i)), k);
+      }
+      SWATH_EACH_STREAM(k) hn::StoreU(step[k], kFloats, y[k] + streams.column(k, i));
+    }
+    SWATH_EACH_STREAM(k) streams.store_tail(k, finished(tails[k], k), y[k]);
+  }
+}
+
+template <bool kLog>
+void softmax_rows(const SoftmaxBlock& block) {
+  (block.columns <= kShortRow ? softmax_streams<kLog, false> : softmax_streams<kLog, true>)(block);
 }
 
 // Strips are wide enough to use whole cache lines, and their tops and sums live on the stack.
@@ -125,7 +162,8 @@ void softmax_columns(const SoftmaxBlock& block) {
     };
     FloatVec tops[kStrip / kLanes];
     FloatVec sums[kStrip / kLanes];
-    for (int64_t v = 0; v < vectors; ++v) tops[v] = splat(-kInfinity), sums[v] = splat(0);
+    FloatVec ones[kStrip / kLanes];
+    for (int64_t v = 0; v < vectors; ++v) tops[v] = splat(-kInfinity), sums[v] = ones[v] = splat(0);
     for (int64_t r = 0; r < b.rows; ++r) {
       for (int64_t v = 0; v < vectors; ++v) {
         tops[v] = hn::Max(tops[v], exponential.ranked(load(b.from + r * b.from_stride, v)));
@@ -136,11 +174,13 @@ void softmax_columns(const SoftmaxBlock& block) {
       for (int64_t v = 0; v < vectors; ++v) {
         const FloatVec x = load(b.from + r * b.from_stride, v);
         const FloatVec power = exponential.of(x, tops[v]);
-        sums[v] += power;
+        add_power<kLog>(power, sums[v], ones[v]);
         store(kLog ? (x - tops[v]) * splat(b.scale) : power, b.to + r * b.to_stride, v);
       }
     }
-    for (int64_t v = 0; v < vectors; ++v) sums[v] = kLog ? log(sums[v]) : splat(1) / sums[v];
+    for (int64_t v = 0; v < vectors; ++v) {
+      sums[v] = kLog ? log_of_one_plus(sums[v] + (ones[v] - splat(1))) : splat(1) / sums[v];
+    }
     for (int64_t r = 0; r < b.rows; ++r) {
       float* y = b.to + r * b.to_stride;
       for (int64_t v = 0; v < vectors; ++v) {
