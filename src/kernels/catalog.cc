@@ -2,10 +2,13 @@
 #include "kernels/activation/activation.h"
 #include "kernels/color/color.h"
 #include "kernels/copy/copy.h"
+#include "kernels/edges/edges.h"
 #include "kernels/elementwise/elementwise.h"
 #include "kernels/fft/fft.h"
+#include "kernels/filter/filter.h"
 #include "kernels/normalize/normalize.h"
 #include "kernels/peak/peak.h"
+#include "kernels/pixels/pixels.h"
 #include "kernels/pool/pool.h"
 #include "kernels/range/range.h"
 #include "kernels/reduce/reduce.h"
@@ -13,6 +16,7 @@
 #include "kernels/resize/resize.h"
 #include "kernels/roi/roi.h"
 #include "kernels/softmax/softmax.h"
+#include "kernels/statistics/statistics.h"
 #include "swath/machine.h"
 
 namespace swath {
@@ -34,13 +38,18 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   using namespace kernels;
   std::vector<KernelTable> tables;
   tables.push_back(describe<ActivationFamily>(context));
+  tables.push_back(describe<CannyFamily>(context));
   tables.push_back(describe<ChannelsFamily>(context));
   tables.push_back(describe<ColorFamily>(context));
   tables.push_back(describe<CopyFamily>(context));
   tables.push_back(describe<ElementwiseFamily>(context));
   tables.push_back(describe<FftFamily>(context));
+  tables.push_back(describe<IntegralFamily>(context));
+  tables.push_back(describe<MedianFamily>(context));
   tables.push_back(describe<NormalizeFamily>(context));
   tables.push_back(describe<PeakFamily>(context));
+  tables.push_back(describe<PixelFamily>(context));
+  tables.push_back(describe<PixelPairFamily>(context));
   tables.push_back(describe<PoolFamily>(context));
   tables.push_back(describe<RangeFamily>(context));
   tables.push_back(describe<ReduceFamily>(context));
@@ -49,8 +58,11 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<RemapProjectFamily>(context));
   tables.push_back(describe<ResizeFamily>(context));
   tables.push_back(describe<RoiFamily>(context));
+  tables.push_back(describe<RowLoadFamily>(context));
   tables.push_back(describe<ScaleLevelsFamily>(context));
   tables.push_back(describe<SoftmaxFamily>(context));
+  tables.push_back(describe<StatisticsFamily>(context));
+  tables.push_back(describe<TapFamily>(context));
   return tables;
 }
 

@@ -1,0 +1,206 @@
+#include "image/row_pipeline.h"
+
+#include <cstring>
+
+#include "cpu/parallel.h"
+
+namespace swath::image {
+namespace {
+
+using kernels::Combine;
+using kernels::kRowBlock;
+
+// Rough cycles for each tap of each element.
+constexpr double kCyclesPerTap = 0.1;
+
+kernels::TapWeight packed(double weight, DType work) {
+  if (work != DType::kInt16) return {static_cast<float>(weight), 0};
+  return {0, static_cast<uint16_t>(static_cast<int64_t>(weight)) * 0x10001U};
+}
+
+}  // namespace
+
+bool is_output(const std::vector<Stage>& stages, int index) {
+  return std::none_of(stages.begin() + index, stages.end(), [&](const Stage& stage) {
+    return std::any_of(stage.taps.begin(), stage.taps.end(),
+                       [&](const Tap& tap) { return tap.ring == index + 1; });
+  });
+}
+
+RowPipeline::RowPipeline(const Context& context, const kernels::RowLoadFamily::Problem& load,
+                         const std::vector<Stage>& stages)
+    : load_(kernels::select<kernels::RowLoadFamily>(context, load).function()),
+      last_problem_(stages.back().problem),
+      rings_(stages.size() + 1) {
+  require(rings_.size() <= kMaxRings, "filter: ", stages.size(), " stages are too many");
+  rings_[kImageRing].element_bytes = size_of(load.to);
+  // What a stage must provide follows from the stages after it.
+  for (size_t index = stages.size(); index-- > 0;) {
+    const Ring& ring = rings_[index + 1];
+    const int64_t span = std::max<int64_t>(stages[index].problem.side - 1, 0);
+    for (const Tap& tap : stages[index].taps) {
+      Ring& source = rings_[tap.ring];
+      source.lead = std::max(source.lead, ring.lead + tap.dy);
+      source.reach = std::max(source.reach, ring.reach + tap.dx + span);
+    }
+  }
+  for (size_t index = 0; index < stages.size(); ++index) {
+    const Stage& stage = stages[index];
+    Ring& ring = rings_[index + 1];
+    ring.element_bytes = size_of(stage.problem.to);
+    ring.finish = stage.finish;
+    ring.kernel = stage.problem.combine == Combine::kMedian
+                      ? kernels::select<kernels::MedianFamily>(context, stage.problem).function()
+                      : kernels::select<kernels::TapFamily>(context, stage.problem).function();
+    for (const Tap& tap : stage.taps) {
+      Ring& source = rings_[tap.ring];
+      const int64_t age = source.lead - ring.lead - tap.dy;
+      source.depth = std::max(source.depth, age + 1);
+      ring.reads.push_back({tap.ring, age, tap.dx});
+      ring.weights.push_back(packed(tap.weight, load.to));
+    }
+    total_taps_ += static_cast<int64_t>(stage.taps.size());
+  }
+}
+
+std::string RowPipeline::explain(const Context& context) const {
+  return last_problem_.combine == Combine::kMedian
+             ? kernels::explain<kernels::MedianFamily>(context, last_problem_)
+             : kernels::explain<kernels::TapFamily>(context, last_problem_);
+}
+
+int64_t RowPipeline::band_count(const Context& context, int64_t rows, int64_t length) const {
+  const int64_t taps = total_taps_ * std::max<int64_t>(last_problem_.side, 1);
+  const double cycles =
+      kCyclesPerTap * static_cast<double>(taps) * static_cast<double>(rows * length);
+  const int64_t threads = context.threads();
+  const int64_t worthwhile = rows / (16 * (rings_[kImageRing].lead + 1) * threads) * threads;
+  return std::min({task_count(context, cycles), std::max(threads, worthwhile), rows});
+}
+
+int64_t RowPipeline::padded_width(const InputRows& image, const WindowPlacement& placement) const {
+  return std::max(placement.left + image.width(), placement.width + rings_[kImageRing].reach);
+}
+
+RowPipeline::Layout RowPipeline::lay_out(const InputRows& image,
+                                         const WindowPlacement& placement) const {
+  const int64_t length = checked_mul(padded_width(image, placement), image.channels());
+  Layout layout{.capacity = round_up(checked_add(length, kRowBlock), kCacheLine)};
+  ScratchLayout block;
+  const auto add_rows = [&](int64_t element_bytes) {
+    return block.add<std::byte>(checked_mul(layout.capacity, element_bytes));
+  };
+  for (size_t ring = 0; ring < rings_.size(); ++ring) {
+    layout.rings[ring] = add_rows(rings_[ring].depth * rings_[ring].element_bytes);
+  }
+  layout.fill_row = add_rows(rings_[kImageRing].element_bytes);
+  layout.short_row = block.add<std::byte>(kRowBlock * size_of(image.dtype()));
+  layout.state = add_rows(kernels::median_state_bytes(last_problem_));
+  layout.taps = block.add<const std::byte*>(total_taps_);
+  layout.bytes = block.bytes();
+  return layout;
+}
+
+int64_t RowPipeline::scratch_bytes(const InputRows& image, const WindowPlacement& placement) const {
+  return lay_out(image, placement).bytes;
+}
+
+RowBand::RowBand(const RowPipeline& pipeline, const InputRows& image,
+                 const WindowPlacement& placement, int64_t first_row, std::byte* scratch)
+    : pipeline_(pipeline),
+      image_(image),
+      placement_(placement),
+      layout_(pipeline.lay_out(image, placement)),
+      scratch_(scratch),
+      first_row_(first_row),
+      next_row_(first_row - pipeline.rings_[kImageRing].lead) {
+  if (placement.before == Border::kConstant) prepare_fill_row();
+  while (next_row_ < first_row) advance();
+}
+
+std::byte* RowBand::slot(int ring, int64_t age) const {
+  const RowPipeline::Ring& plan = pipeline_.rings_[ring];
+  const int64_t index = newest_[ring] - age + (age > newest_[ring] ? plan.depth : 0);
+  return layout_.rings[ring].in(scratch_) + index * layout_.capacity * plan.element_bytes;
+}
+
+std::byte* RowBand::new_slot(int ring) {
+  if (++newest_[ring] == pipeline_.rings_[ring].depth) newest_[ring] = 0;
+  return slot(ring, 0);
+}
+
+// The fill is a pixel of the image's type, and is loaded like any other.
+void RowBand::prepare_fill_row() {
+  const int64_t pixels = pipeline_.padded_width(image_, placement_);
+  const int64_t pixel_bytes = image_.channels() * size_of(image_.dtype());
+  std::byte* unused = slot(kImageRing, 0);
+  write_fill(placement_.fill, image_.dtype(), image_.channels(), unused);
+  for (int64_t done = 1; done < pixels; done *= 2) {
+    std::memcpy(unused + done * pixel_bytes, unused, std::min(done, pixels - done) * pixel_bytes);
+  }
+  pipeline_.load_(unused, layout_.fill_row.in(scratch_), pixels * image_.channels());
+}
+
+void RowBand::load_row() {
+  const RowPipeline::Ring& ring = pipeline_.rings_[kImageRing];
+  const auto source_of = [&](int64_t index, int64_t length) {
+    return border_index(index, length, index < 0 ? placement_.before : placement_.after);
+  };
+  const int64_t pixels = pipeline_.padded_width(image_, placement_);
+  const int64_t pixel_bytes = image_.channels() * ring.element_bytes;
+  const std::byte* fill = layout_.fill_row.in(scratch_);
+  std::byte* padded = new_slot(kImageRing);
+  const int64_t y = source_of(next_row_ + ring.lead - placement_.top, image_.height());
+  if (y == kNoPixel) {
+    std::memcpy(padded, fill, pixels * pixel_bytes);
+    return;
+  }
+
+  const std::byte* from = image_.row(y);
+  if (image_.length() < kRowBlock) {
+    std::byte* roomy = layout_.short_row.in(scratch_);
+    std::memcpy(roomy, from, image_.length() * size_of(image_.dtype()));
+    from = roomy;
+  }
+  std::byte* inside = padded + placement_.left * pixel_bytes;
+  pipeline_.load_(from, inside, image_.length());
+  for (const Interval side :
+       {Interval{-placement_.left, 0}, Interval{image_.width(), pixels - placement_.left}}) {
+    for (int64_t x = side.begin; x < side.end; ++x) {
+      const int64_t source = source_of(x, image_.width());
+      std::memcpy(inside + x * pixel_bytes,
+                  source == kNoPixel ? fill : inside + source * pixel_bytes, pixel_bytes);
+    }
+  }
+}
+
+void RowBand::skip() {
+  load_row();
+  ++next_row_;
+}
+
+void RowBand::advance(std::byte* out) {
+  load_row();
+  const int64_t channels = image_.channels();
+  const std::byte** taps = layout_.taps.in(scratch_);
+  const auto count = static_cast<int>(pipeline_.rings_.size());
+  for (int index = 1; index < count; ++index) {
+    const RowPipeline::Ring& ring = pipeline_.rings_[index];
+    const int64_t row = next_row_ + ring.lead;
+    if (row < first_row_) continue;
+    int64_t tap = 0;
+    for (const RowPipeline::Read& read : ring.reads) {
+      taps[tap++] = slot(read.ring, read.age) +
+                    read.dx * channels * pipeline_.rings_[read.ring].element_bytes;
+    }
+    const int64_t length = (placement_.width + ring.reach) * channels;
+    const bool delivers = out != nullptr && index == count - 1;
+    std::byte* to = delivers && length >= kRowBlock ? out : new_slot(index);
+    ring.kernel({taps, ring.weights.data(), tap, to, length, ring.finish, channels,
+                 layout_.state.in(scratch_), row == first_row_});
+    if (delivers && to != out) std::memcpy(out, to, length * ring.element_bytes);
+  }
+  ++next_row_;
+}
+
+}  // namespace swath::image
