@@ -20,6 +20,7 @@
 #include "swath/pooling.h"
 #include "swath/preprocess.h"
 #include "swath/pyramid.h"
+#include "swath/quantized.h"
 #include "swath/range.h"
 #include "swath/reduction.h"
 #include "swath/remap.h"

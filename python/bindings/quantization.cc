@@ -1,7 +1,100 @@
-#include <nanobind/nanobind.h>
+#include "quantization.h"
+
+#include <nanobind/stl/vector.h>
+
+#include <deque>
+
+#include "swath/quantized.h"
 
 namespace swath::python {
+namespace {
 
-void bind_quantization(nanobind::module_&) {}
+void bind_binary(nb::module_& module, const char* name, BinaryKind kind, const char* doc) {
+  module.def(
+      name,
+      [kind](const TensorView& a, const TensorView& b, const ScaleAndZeroPoint& of_a,
+             const ScaleAndZeroPoint& of_b, const ScaleAndZeroPoint& output,
+             std::optional<DType> dtype, std::optional<Activation> activation, nb::handle out,
+             ContextArgument context) {
+        const QuantizedBinary op(
+            context, kind,
+            {quantization_of(of_a), quantization_of(of_b), quantization_of(output), dtype,
+             activation.value_or(Activation())});
+        return run_operator(op, out, a, b);
+      },
+      "a"_a, "b"_a, nb::kw_only(), "a_quantization"_a, "b_quantization"_a, "output_quantization"_a,
+      "dtype"_a = nb::none(), "activation"_a = nb::none(), "out"_a = nb::none(),
+      "context"_a = nb::none(), doc);
+}
+
+template <class Conversion>
+void bind_conversion(nb::module_& module, const char* name, const char* doc) {
+  module.def(
+      name,
+      [](const TensorView& x, const TensorView& scale, const TensorView& zero_point, int64_t axis,
+         int64_t block_size, std::optional<DType> dtype, nb::handle out, ContextArgument context) {
+        return run_operator(Conversion(context, {axis, block_size, dtype}), out, x, scale,
+                            zero_point);
+      },
+      "x"_a, "scale"_a, "zero_point"_a = 0, nb::kw_only(), "axis"_a = 1, "block_size"_a = 0,
+      "dtype"_a = nb::none(), "out"_a = nb::none(), "context"_a = nb::none(), doc);
+}
+
+Tensor concatenate(const std::vector<nb::object>& arrays, int64_t axis,
+                   const std::vector<ScaleAndZeroPoint>& inputs, const ScaleAndZeroPoint& output,
+                   ContextArgument context) {
+  std::deque<ArrayBuffer> buffers;
+  std::vector<TensorView> parts;
+  for (const nb::object& array : arrays) parts.push_back(buffers.emplace_back().read(array));
+  std::vector<Quantization> quantizations(inputs.size());
+  std::transform(inputs.begin(), inputs.end(), quantizations.begin(), quantization_of);
+  return without_gil([&] {
+    return quantized_concat(context, parts, axis, quantizations, quantization_of(output));
+  });
+}
+
+}  // namespace
+
+void bind_quantization(nb::module_& module) {
+  bind_conversion<Quantize>(
+      module, "quantize",
+      "round(x / scale) + zero_point, saturated. `scale` is one number, one for each position of\n"
+      "`axis`, or one for each block of `block_size`. `dtype` is by default that of `zero_point` "
+      "if\n"
+      "that has 8 or 16 bits, and otherwise uint8.");
+  bind_conversion<Dequantize>(module, "dequantize",
+                              "(x - zero_point) * scale. Takes the options of `quantize`.");
+  module.def(
+      "dynamic_quantize",
+      [](const TensorView& x, ContextArgument context) {
+        const auto [levels, chosen] = without_gil([&] { return dynamic_quantize(context, x); });
+        return std::pair(levels, ScaleAndZeroPoint(chosen.scale, chosen.zero_point));
+      },
+      "x"_a, nb::kw_only(), "context"_a = nb::none(),
+      "Quantizes to uint8 with a range that just covers zero and every element. Returns\n"
+      "(levels, (scale, zero_point)).");
+
+  module.def(
+      "quantized_activate",
+      [](const TensorView& x, const Activation& activation, const ScaleAndZeroPoint& input,
+         const ScaleAndZeroPoint& output, std::optional<DType> dtype, nb::handle out,
+         ContextArgument context) {
+        const QuantizedActivate op(context, activation,
+                                   {quantization_of(input), quantization_of(output), dtype});
+        return run_operator(op, out, x);
+      },
+      "x"_a, "activation"_a, nb::kw_only(), "input_quantization"_a, "output_quantization"_a,
+      "dtype"_a = nb::none(), "out"_a = nb::none(), "context"_a = nb::none(),
+      "Applies an activation to uint8 or int8 by table. \"identity\" only changes the\n"
+      "quantization. A quantization is (scale, zero_point).");
+  bind_binary(
+      module, "quantized_add", BinaryKind::kAdd,
+      "Adds uint8 or int8 arrays, with broadcasting. A quantization is (scale, zero_point).");
+  bind_binary(module, "quantized_subtract", BinaryKind::kSub, "Like `quantized_add`, for a - b.");
+  bind_binary(module, "quantized_multiply", BinaryKind::kMul, "Like `quantized_add`, for a * b.");
+  module.def("quantized_concat", concatenate, "parts"_a, "axis"_a, nb::kw_only(),
+             "input_quantizations"_a, "output_quantization"_a, "context"_a = nb::none(),
+             "Joins arrays of one 8-bit type, each with a (scale, zero_point) of its own.");
+}
 
 }  // namespace swath::python

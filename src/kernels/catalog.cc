@@ -10,6 +10,7 @@
 #include "kernels/peak/peak.h"
 #include "kernels/pixels/pixels.h"
 #include "kernels/pool/pool.h"
+#include "kernels/quantize/quantize.h"
 #include "kernels/range/range.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/remap/remap.h"
@@ -39,6 +40,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   std::vector<KernelTable> tables;
   tables.push_back(describe<ActivationFamily>(context));
   tables.push_back(describe<CannyFamily>(context));
+  tables.push_back(describe<ByteTableFamily>(context));
   tables.push_back(describe<ChannelsFamily>(context));
   tables.push_back(describe<ColorFamily>(context));
   tables.push_back(describe<CopyFamily>(context));
@@ -51,6 +53,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<PixelFamily>(context));
   tables.push_back(describe<PixelPairFamily>(context));
   tables.push_back(describe<PoolFamily>(context));
+  tables.push_back(describe<QuantizeFamily>(context));
   tables.push_back(describe<RangeFamily>(context));
   tables.push_back(describe<ReduceFamily>(context));
   tables.push_back(describe<RemapFamily>(context));

@@ -11,6 +11,7 @@ NodeTable joining_nodes();
 NodeTable movement_nodes();
 NodeTable normalization_nodes();
 NodeTable pooling_nodes();
+NodeTable quantization_nodes();
 NodeTable range_nodes();
 NodeTable reduction_nodes();
 NodeTable resize_nodes();
@@ -33,6 +34,7 @@ constexpr NodeTable (*kTables[])() = {
     movement_nodes,
     normalization_nodes,
     pooling_nodes,
+    quantization_nodes,
     range_nodes,
     reduction_nodes,
     resize_nodes,

@@ -1,0 +1,254 @@
+// Conversion to and from quantized tensors, and ONNX Runtime's operators on them that have no
+// weights.
+#include "graph/nodes/quantization.h"
+
+#include "base/dtypes.h"
+#include "base/views.h"
+#include "graph/nodes/window.h"
+#include "ops/copy.h"
+#include "ops/quantized/softmax.h"
+#include "swath/pooling.h"
+#include "swath/quantized.h"
+
+namespace swath::graph {
+namespace {
+
+constexpr uint8_t kNoZeroPoint = 0;
+
+QuantizeOptions read_conversion(NodeReader& node) {
+  QuantizeOptions options{node.integer("axis", 1), node.integer("block_size", 0)};
+  if (node.integer("output_dtype", 0) != 0) options.dtype = node.dtype("output_dtype");
+  return options;
+}
+
+template <class Conversion>
+Runner bind_conversion(Binding& binding, const Conversion& op) {
+  const TensorView absent(&kNoZeroPoint, Shape());
+  const TensorInfo& zero_point = binding.has_input(2) ? binding.info(2) : absent.info();
+  binding.output_like_inputs(0, op.validate(binding.info(0), binding.info(1), zero_point).value());
+  return [op, absent](const Operands& io) {
+    op.run(io.input(0), io.input(1), io.optional_input(2).value_or(absent), io.output());
+  };
+}
+
+Binder quantize_linear(NodeReader& node) {
+  node.ignore("saturate");   // concerns only the 8-bit floats
+  node.ignore("precision");  // the division is always in float32
+  return [given = read_conversion(node)](Binding& binding) {
+    QuantizeOptions options = given;
+    if (binding.has_input(2)) {
+      const DType dtype = binding.info(2).dtype;
+      require(options.dtype.value_or(dtype) == dtype, "output_dtype is not the zero point's type, ",
+              dtype);
+      options.dtype = dtype;
+    }
+    return bind_conversion(binding, Quantize(binding.context(), options));
+  };
+}
+
+// For a node whose inputs are x and the quantizations of x and of the output.
+Requantization read_requantization(const Binding& binding) {
+  return {read_input_quantization(binding, 0), read_quantization(binding, 3),
+          binding.info(binding.has_input(4) ? 4 : 0).dtype};
+}
+
+Binder by_table(const Activation& activation) {
+  return [activation](Binding& binding) {
+    Runner runner = bind_operator<1>(
+        binding, QuantizedActivate(binding.context(), activation, read_requantization(binding)));
+    binding.may_overwrite(0);
+    return runner;
+  };
+}
+
+// A pass may fuse an activation and a QuantizeLinear into it, whose two parameters then follow.
+Binder dequantize_linear(NodeReader& node) {
+  if (!node.fused().label.empty()) return by_table(node.fused().activation);
+  return [given = read_conversion(node)](Binding& binding) {
+    require_zero_point_type(binding, 0, 2);
+    QuantizeOptions options = given;
+    if (!options.dtype) options.dtype = binding.info(1).dtype;
+    return bind_conversion(binding, Dequantize(binding.context(), options));
+  };
+}
+
+Binder dynamic_quantize_linear(NodeReader&) {
+  return [](Binding& binding) -> Runner {
+    const DynamicQuantize op(binding.context());
+    const TensorInfo levels = op.validate(binding.info(0)).value();
+    require(binding.has_output(0), "output 0 has no name");
+    binding.output_like_inputs(0, levels);
+    binding.output(1, {DType::kFloat32, {}});
+    binding.output(2, {DType::kUInt8, {}});
+    return [op](const Operands& io) {
+      const Quantization chosen = op.run(io.input(0), io.output(0));
+      if (io.has_output(1)) *io.output(1).data<float>() = chosen.scale;
+      if (io.has_output(2)) *io.output(2).data<uint8_t>() = static_cast<uint8_t>(chosen.zero_point);
+    };
+  };
+}
+
+Binder sigmoid(NodeReader&) { return by_table(ActivationKind::kSigmoid); }
+
+Binder leaky_relu(NodeReader& node) {
+  return by_table({ActivationKind::kLeakyRelu, node.real("alpha", 0.01F)});
+}
+
+template <BinaryKind kKind>
+Binder binary(NodeReader& node) {
+  return [clamp = node.fused().activation](Binding& binding) -> Runner {
+    const QuantizedBinary op(
+        binding.context(), kKind,
+        {read_input_quantization(binding, 0), read_input_quantization(binding, 3),
+         read_quantization(binding, 6), binding.info(binding.has_input(7) ? 7 : 0).dtype, clamp});
+    const TensorInfo output = op.validate(binding.info(0), binding.info(3)).value();
+    binding.output_like_inputs(0, output);
+    binding.may_overwrite(binding.info(0) == output ? 0 : 3);
+    binding.describe([&] { return op.explain(binding.info(0), binding.info(3)); });
+    return [op](const Operands& io) { op.run(io.input(0), io.input(3), io.output()); };
+  };
+}
+
+// The output's quantization comes first, and then each part with its own.
+Binder concat(NodeReader& node) {
+  require(node.inputs() >= 5 && node.inputs() % 3 == 2, "it has ", node.inputs(),
+          " inputs; it needs two, and three for each part");
+  return [given_axis = node.integer("axis")](Binding& binding) -> Runner {
+    const Quantization to = read_quantization(binding, 0);
+    std::vector<TensorInfo> parts;
+    std::vector<Quantization> quantizations;
+    std::vector<QuantizedActivate> conversions;
+    for (int i = 2; i < binding.inputs(); i += 3) {
+      require_zero_point_type(binding, i, 1);
+      parts.push_back(binding.info(i));
+      quantizations.push_back(read_input_quantization(binding, i));
+      conversions.emplace_back(binding.context(), Activation(),
+                               Requantization{quantizations.back(), to});
+    }
+    const MutableView output = binding.output_like_inputs(
+        0,
+        QuantizedConcat(binding.context(), given_axis, quantizations, to).validate(parts).value());
+    const int axis = normalize_axis("concat", given_axis, output.rank());
+    int64_t start = 0;
+    for (int i = 0; i < std::ssize(parts); start += parts[i++].shape[axis]) {
+      binding.prefer_placed(2 + 3 * i, sliced(output, axis, start, parts[i].shape[axis]));
+    }
+    // A part that is already in its place is converted there.
+    return [axis, conversions](const Operands& io) {
+      int64_t first = 0;
+      for (int i = 0; i < std::ssize(conversions); ++i) {
+        const TensorView& part = io.input(2 + 3 * i);
+        conversions[i].run(part, sliced(io.output(), axis, first, part.shape()[axis]));
+        first += part.shape()[axis];
+      }
+    };
+  };
+}
+
+Binder average_pool(NodeReader& node) {
+  PoolOptions given;
+  if (!node.op().ends_with("GlobalAveragePool")) {
+    given = {node.dims("kernel_shape"), ones_unless_given(node, "strides"), read_padding(node),
+             ones_unless_given(node, "dilations"), node.flag("ceil_mode")};
+    require(given.kernel.values.rank() > 0, "kernel_shape is missing");
+    given.count_include_pad = node.flag("count_include_pad");
+  }
+  given.layout = node.flag("channels_last") ? Layout::kNHWC : Layout::kNCHW;
+  return [given](Binding& binding) {
+    require_zero_point_type(binding, 0, 4);
+    PoolOptions options = given;
+    options.input_quantization = read_input_quantization(binding, 0);
+    options.output_quantization = read_quantization(binding, 3);
+    return bind_operator<1>(binding, Pool(binding.context(), PoolKind::kAvg, options));
+  };
+}
+
+// Before opset 13, all the axes from `axis` on counted as one.
+Binder softmax(NodeReader& node) {
+  const bool flattens = node.integer("opset") < 13;
+  return [flattens, given = node.integer("axis", flattens ? 1 : -1)](Binding& binding) -> Runner {
+    const ops::QuantizedSoftmax op(binding.context(), binding.info(0).dtype,
+                                   read_requantization(binding));
+    const Shape& shape = binding.info(0).shape;
+    const int axis = normalize_axis("softmax", given, shape.rank());
+    Dims order = row_major_order(shape.rank());
+    if (!flattens) order = with_axis(without_axis(order, axis), shape.rank() - 1, axis);
+    binding.output(0, {op.output_dtype(), shape}, order);
+    return [op, order, length = flattens ? product(shape, axis) : shape[axis]](const Operands& io) {
+      const ops::DenseInput x(io.context(), io.input(0), io.input(0).dtype(), order);
+      const ops::DenseOutput y(io.context(), io.output(), op.output_dtype(), order);
+      op.run(x.view(), y.view(), length);
+      y.finish();
+    };
+  };
+}
+
+Binder where(NodeReader&) {
+  return [](Binding& binding) -> Runner {
+    const auto converter = [&](int x) {
+      return QuantizedActivate(
+          binding.context(), {},
+          {read_input_quantization(binding, x), read_quantization(binding, 7)});
+    };
+    const std::array conversions{converter(1), converter(4)};
+    const Where choose(binding.context());
+    require_zero_point_type(binding, 1, 8);
+    binding.output_like_inputs(
+        0, choose
+               .validate(binding.info(0), conversions[0].validate(binding.info(1)).value(),
+                         conversions[1].validate(binding.info(4)).value())
+               .value());
+    return [conversions, choose](const Operands& io) {
+      const ops::ScratchTensor if_true(io.input(1).info());
+      const ops::ScratchTensor if_false(io.input(4).info());
+      conversions[0].run(io.input(1), if_true);
+      conversions[1].run(io.input(4), if_false);
+      choose.run(io.input(0), if_true, if_false, io.output());
+    };
+  };
+}
+
+constexpr NodeType kTypes[] = {
+    {"DequantizeLinear", 10, 3, dequantize_linear},
+    {"DynamicQuantizeLinear", 11, 1, dynamic_quantize_linear},
+    {"QuantizeLinear", 10, 3, quantize_linear},
+    {"com.microsoft.DequantizeLinear", 1, 3, dequantize_linear},
+    {"com.microsoft.QLinearAdd", 1, 8, binary<BinaryKind::kAdd>},
+    {"com.microsoft.QLinearAveragePool", 1, 5, average_pool},
+    {"com.microsoft.QLinearConcat", 1, NodeType::kAnyNumber, concat},
+    {"com.microsoft.QLinearGlobalAveragePool", 1, 5, average_pool},
+    {"com.microsoft.QLinearLeakyRelu", 1, 5, leaky_relu},
+    {"com.microsoft.QLinearMul", 1, 8, binary<BinaryKind::kMul>},
+    {"com.microsoft.QLinearSigmoid", 1, 5, sigmoid},
+    {"com.microsoft.QLinearSoftmax", 1, 5, softmax},
+    {"com.microsoft.QLinearWhere", 1, 9, where},
+    {"com.microsoft.QuantizeLinear", 1, 3, quantize_linear},
+};
+
+}  // namespace
+
+Quantization read_quantization(const Binding& binding, int scale) {
+  require(is_float(binding.info(scale).dtype), "input ", scale, " is ", binding.info(scale),
+          "; a scale must be a float");
+  if (!binding.has_input(scale + 1)) return {static_cast<float>(binding.real(scale))};
+  require_dtype("quantization", "a zero point", binding.info(scale + 1).dtype,
+                {DType::kUInt8, DType::kInt8});
+  return {static_cast<float>(binding.real(scale)),
+          static_cast<int32_t>(binding.integer(scale + 1))};
+}
+
+Quantization read_input_quantization(const Binding& binding, int x) {
+  require_zero_point_type(binding, x, x + 2);
+  return read_quantization(binding, x + 1);
+}
+
+void require_zero_point_type(const Binding& binding, int x, int zero_point) {
+  if (!binding.has_input(zero_point)) return;
+  require(binding.info(zero_point).dtype == binding.info(x).dtype, "input ", zero_point, " is ",
+          binding.info(zero_point), "; a zero point must have its tensor's type, ",
+          binding.info(x).dtype);
+}
+
+NodeTable quantization_nodes() { return kTypes; }
+
+}  // namespace swath::graph

@@ -1,0 +1,163 @@
+// Between one vector of 8-bit levels and four vectors of 32-bit lanes.
+//
+// x86 packs and unpacks within 128-bit blocks. So in "block order", which costs no other shuffle,
+// vector v holds bytes 4v to 4v + 3 of every block. With 128-bit vectors that is the plain order.
+#pragma once
+
+#include "kernels/quantize/quantize.h"
+#include "kernels/simd.h"
+
+// The x86 intrinsic of this name for the tier's width, where Highway 1.0.3 has no equal.
+#if HWY_TARGET == HWY_AVX3
+#define SWATH_X86(name) _mm512_##name
+#elif HWY_TARGET == HWY_AVX2
+#define SWATH_X86(name) _mm256_##name
+#elif HWY_ARCH_X86
+#define SWATH_X86(name) _mm_##name
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace swath::kernels::SWATH_TIER {
+
+inline constexpr hn::ScalableTag<uint8_t> kBytes;
+inline constexpr hn::ScalableTag<int16_t> kShorts;
+inline constexpr hn::ScalableTag<int32_t> kInts;
+using ByteVec = hn::Vec<hn::ScalableTag<uint8_t>>;
+using ShortVec = hn::Vec<hn::ScalableTag<int16_t>>;
+using IntVec = hn::Vec<hn::ScalableTag<int32_t>>;
+inline constexpr int kByteLanes = 4 * kLanes;
+
+// Two vectors' bytes taken in turn: first from the low halves of the blocks, then from the high.
+HWY_INLINE void zip_bytes(ByteVec a, ByteVec b, ShortVec (&pairs)[2]) {
+  pairs[0] = hn::BitCast(kShorts, hn::InterleaveLower(kBytes, a, b));
+  pairs[1] = hn::BitCast(kShorts, hn::InterleaveUpper(kBytes, a, b));
+}
+
+// Lanes, in block order, that each hold one byte of a, b, c and d, from low to high.
+HWY_INLINE void zip_bytes(ByteVec a, ByteVec b, ByteVec c, ByteVec d, IntVec (&quads)[4]) {
+  ShortVec low[2], high[2];
+  zip_bytes(a, b, low);
+  zip_bytes(c, d, high);
+  SWATH_UNROLL
+  for (int half = 0; half < 2; ++half) {
+    quads[2 * half] = hn::BitCast(kInts, hn::InterleaveLower(kShorts, low[half], high[half]));
+    quads[2 * half + 1] = hn::BitCast(kInts, hn::InterleaveUpper(kShorts, low[half], high[half]));
+  }
+}
+
+// Turns steps from the zero point into levels: rounds to even, adds the zero point and clamps.
+class Narrower {
+ public:
+  HWY_INLINE explicit Narrower(ByteCoding coding)
+      : ceiling_(splat(static_cast<float>(coding.high - coding.zero_point))),
+        zero_point_(hn::Set(kShorts, coding.zero_point)),
+        low_(hn::Set(kBytes, coding.low)),
+        flip_(hn::Set(kBytes, coding.flip)) {}
+
+  HWY_INLINE ByteVec from_block_order(FloatVec a, FloatVec b, FloatVec c, FloatVec d) const {
+    const ShortVec low = hn::SaturatedAdd(rounded(a, b), zero_point_);
+    const ShortVec high = hn::SaturatedAdd(rounded(c, d), zero_point_);
+#if HWY_ARCH_X86
+    const ByteVec levels{SWATH_X86(packus_epi16)(low.raw, high.raw)};
+#else
+    const ByteVec levels(vqmovun_high_s16(vqmovun_s16(low.raw), high.raw));
+#endif
+    return hn::Xor(hn::Max(levels, low_), flip_);
+  }
+
+  HWY_INLINE ByteVec from_plain_order(FloatVec a, FloatVec b, FloatVec c, FloatVec d) const {
+    const ByteVec levels = from_block_order(a, b, c, d);
+    if constexpr (kLanes == 4) return levels;
+    static constexpr auto kSources = [] {
+      std::array<int32_t, kLanes> sources{};
+      for (int i = 0; i < kLanes; ++i) sources[i] = i % (kLanes / 4) * 4 + i / (kLanes / 4);
+      return sources;
+    }();
+    return hn::BitCast(kBytes, hn::TableLookupLanes(hn::BitCast(kInts, levels),
+                                                    hn::SetTableIndices(kInts, kSources.data())));
+  }
+
+ private:
+  // NaN becomes the ceiling on every tier. Far below the range, each step saturates.
+  HWY_INLINE ShortVec rounded(FloatVec a, FloatVec b) const {
+#if HWY_ARCH_X86
+    return ShortVec{SWATH_X86(packs_epi32)(SWATH_X86(cvtps_epi32)(hn::Min(a, ceiling_).raw),
+                                           SWATH_X86(cvtps_epi32)(hn::Min(b, ceiling_).raw))};
+#else
+    return ShortVec(vqmovn_high_s32(vqmovn_s32(vcvtnq_s32_f32(vminnmq_f32(a.raw, ceiling_.raw))),
+                                    vcvtnq_s32_f32(vminnmq_f32(b.raw, ceiling_.raw))));
+#endif
+  }
+
+  FloatVec ceiling_;
+  ShortVec zero_point_;
+  ByteVec low_, flip_;
+};
+
+// Levels less their zero point, in block order. A byte under the bits of 2^23 is the float
+// 2^23 + byte, which saves a conversion.
+HWY_INLINE void widen(ByteVec levels, ByteCoding coding, FloatVec (&steps)[4]) {
+  IntVec quads[4];
+  zip_bytes(hn::Xor(levels, hn::Set(kBytes, coding.flip)), hn::Zero(kBytes), hn::Zero(kBytes),
+            hn::Set(kBytes, 0x4b), quads);
+  const FloatVec origin = splat(0x1p23F + static_cast<float>(coding.zero_point));
+  SWATH_UNROLL
+  for (int v = 0; v < 4; ++v) steps[v] = hn::BitCast(kFloats, quads[v]) - origin;
+}
+
+template <bool kMultiply>
+HWY_INLINE ByteVec combined(ByteVec a, ByteVec b, const ByteArithmetic& how,
+                            const Narrower& narrow) {
+  FloatVec left[4], right[4];
+  widen(a, how.a, left);
+  widen(b, how.b, right);
+  SWATH_UNROLL
+  for (int v = 0; v < 4; ++v) {
+    left[v] = kMultiply ? left[v] * right[v] * splat(how.a_factor)
+                        : left[v] * splat(how.a_factor) + right[v] * splat(how.b_factor);
+  }
+  return narrow.from_block_order(left[0], left[1], left[2], left[3]);
+}
+
+// Like `store_first`, but with no call of memcpy, for tails that come once in every pixel.
+HWY_INLINE void store_bytes(ByteVec bytes, uint8_t* to, int64_t count) {
+  if (count >= kByteLanes) return hn::StoreU(bytes, kBytes, to);
+  if constexpr (HWY_TARGET == HWY_AVX3) return store_first(bytes, kBytes, to, count);
+  HWY_ALIGN uint8_t lanes[kByteLanes];
+  hn::Store(bytes, kBytes, lanes);
+  int64_t done = 0;
+  SWATH_UNROLL
+  for (int piece = kByteLanes / 2; piece > 0; piece /= 2) {
+    if ((count & piece) == 0) continue;
+    std::memcpy(to + done, lanes + done, piece);
+    done += piece;
+  }
+}
+
+template <int kCount>
+HWY_INLINE void store_leading(ByteVec bytes, uint8_t* to) {
+  if constexpr (kCount == kByteLanes || kCount * 4 == kByteLanes * 3) {
+    store_bytes(bytes, to, kCount);
+  } else if constexpr (kCount * 2 == kByteLanes) {
+    hn::StoreU(hn::LowerHalf(bytes), hn::CappedTag<uint8_t, kCount>(), to);
+  } else {
+    hn::StoreU(hn::LowerHalf(hn::LowerHalf(bytes)), hn::CappedTag<uint8_t, kCount>(), to);
+  }
+}
+
+HWY_INLINE IntVec broadcast_four_bytes(const uint8_t* from) {
+  int32_t four;
+  std::memcpy(&four, from, sizeof four);
+  return hn::Set(kInts, four);
+}
+
+HWY_INLINE ByteVec load_bytes(const uint8_t* from, int64_t count) {
+  if (count >= kByteLanes) return hn::LoadU(kBytes, from);
+  if (HWY_TARGET != HWY_AVX3 && 2 * count == kByteLanes) {
+    return hn::ZeroExtendVector(kBytes, hn::LoadU(hn::Half<hn::ScalableTag<uint8_t>>(), from));
+  }
+  return load_first(kBytes, from, count);
+}
+
+}  // namespace swath::kernels::SWATH_TIER
+HWY_AFTER_NAMESPACE();

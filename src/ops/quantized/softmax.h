@@ -1,0 +1,30 @@
+// Softmax from 8-bit levels to 8-bit levels, with the same bytes on every tier.
+#pragma once
+
+#include <array>
+
+#include "kernels/quantize/quantize.h"
+#include "swath/quantized.h"
+
+namespace swath::ops {
+
+class QuantizedSoftmax {
+ public:
+  QuantizedSoftmax(Context context, DType input, const Requantization& requantization);
+
+  DType output_dtype() const { return output_dtype_; }
+  // Both views are dense, in one order, and each `length` adjacent elements are one distribution.
+  void run(const TensorView& x, const MutableView& y, int64_t length) const;
+
+ private:
+  Context context_;
+  DType output_dtype_;
+  float output_scale_;
+  kernels::ByteCoding output_;
+  // Puts input bytes in the order of the numbers that they stand for.
+  uint8_t flip_;
+  // 2^30 e^x for a level this far below the greatest. Integers add up exactly, in any order.
+  std::array<int32_t, 256> powers_{};
+};
+
+}  // namespace swath::ops
