@@ -19,7 +19,7 @@ TEST(Copy, MatchesReference) {
   for_each_case(400, rows_of<kernels::CopyFamily>(), [](Case& c) {
     const auto [from, to] = kTypes[c.seed % std::size(kTypes)];
     const Shape shape{c.size(1, 3), c.chance(0.2) ? 3 : c.size(1, 70),
-                      c.chance(0.2) ? 3 : c.size(0, 70)};
+                      c.chance(0.3) ? c.between(2, 3) : c.size(0, 70)};
     Tensor x = c.tensor({from, c.chance(0.5) ? shape : permuted(shape, {0, 2, 1})}, -100, 100);
     if (x.shape() != shape) x = transposed(x, {0, 2, 1});
     const reference::Array expected(x);

@@ -51,14 +51,19 @@ void float_runs(const CopyBlock& block) {
   }
 }
 
-// Three planes to packed pixels, as in a network's first layer.
-template <class From>
-void interleave_three(const From* from, int64_t plane_stride, float* to, int64_t pixels) {
+// Two planes are the halves of a channel shuffle, and three the colours of a network's input.
+template <int kPlanes, class From>
+void interleave(const From* from, int64_t plane_stride, float* to, int64_t pixels) {
   for (int64_t next = 0; next < pixels; next += kLanes) {
     const int64_t i = std::min(next, pixels - kLanes);
-    hn::StoreInterleaved3(load_floats(kFloats, from + i),
-                          load_floats(kFloats, from + plane_stride + i),
-                          load_floats(kFloats, from + 2 * plane_stride + i), kFloats, to + 3 * i);
+    const FloatVec first = load_floats(kFloats, from + i);
+    const FloatVec second = load_floats(kFloats, from + plane_stride + i);
+    if constexpr (kPlanes == 2) {
+      hn::StoreInterleaved2(first, second, kFloats, to + 2 * i);
+    } else {
+      const FloatVec third = load_floats(kFloats, from + 2 * plane_stride + i);
+      hn::StoreInterleaved3(first, second, third, kFloats, to + 3 * i);
+    }
   }
 }
 
@@ -89,8 +94,9 @@ void transpose(const CopyBlock& block) {
       return transpose<From, To, hn::Half<D>>(block);
     } else {
       if constexpr (std::is_same_v<To, float>) {
-        if (columns == 3 && to_stride == 3 && rows >= kLanes) {
-          return interleave_three(from, from_stride, to, rows);
+        if (columns == to_stride && rows >= kLanes) {
+          if (columns == 2) return interleave<2>(from, from_stride, to, rows);
+          if (columns == 3) return interleave<3>(from, from_stride, to, rows);
         }
       }
       if constexpr (std::is_same_v<From, float>) {
