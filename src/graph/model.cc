@@ -26,14 +26,16 @@ bool conforms(const TensorInfo& actual, const ValueInfo& declared) {
                     });
 }
 
+// Callers mostly list names in the model's own order, so a long list need not be searched.
 template <class Items>
-auto find_named(const Items& items, std::string_view name) {
+auto find_named(const Items& items, std::string_view name, size_t likely_at = 0) {
+  if (likely_at < items.size() && items[likely_at].name == name) return items.begin() + likely_at;
   return std::find_if(items.begin(), items.end(), [&](auto& item) { return item.name == name; });
 }
 
 template <class Items>
-bool has_named(const Items& items, std::string_view name) {
-  return find_named(items, name) != items.end();
+bool has_named(const Items& items, std::string_view name, size_t likely_at = 0) {
+  return find_named(items, name, likely_at) != items.end();
 }
 
 // The graph compiled for one choice of inputs and outputs.
@@ -66,11 +68,11 @@ class Model::State {
     const std::shared_ptr<const Variant> special = special_variant(inputs, count, name_at);
     const Variant& variant = special ? *special : standard_;
     variant.program->run(
-        [&](int i) { return graph::borrowed(find_named(inputs, variant.inputs[i].name)->view); },
+        [&](int i) { return graph::borrowed(find_named(inputs, variant.inputs[i].name, i)->view); },
         [&](std::span<const Value* const> values) {
           for (size_t i = 0; i < count; ++i) {
             const Value& value =
-                *values[find_named(variant.outputs, name_at(i)) - variant.outputs.begin()];
+                *values[find_named(variant.outputs, name_at(i), i) - variant.outputs.begin()];
             require(!value.sequence, "'", name_at(i),
                     "' is a sequence, and only tensors are returned");
             deliver(i, value.tensor);
@@ -112,7 +114,7 @@ class Model::State {
   std::shared_ptr<const Variant> special_variant(Inputs inputs, size_t count,
                                                  NameAt name_at) const {
     bool is_standard = inputs.size() == standard_.inputs.size();
-    for (size_t i = 0; i < count; ++i) is_standard &= has_named(standard_.outputs, name_at(i));
+    for (size_t i = 0; i < count; ++i) is_standard &= has_named(standard_.outputs, name_at(i), i);
     if (is_standard) return nullptr;
 
     Choice choice;

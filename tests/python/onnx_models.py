@@ -17,6 +17,10 @@ def parse(graph, /, *, opset=21, **constants):
     return model
 
 
+def function(text):
+    return f'<domain: "local", opset_import: ["": 21, "local": 1]> {text}'
+
+
 def load(model, **options):
     return sw.Model(
         (parse(model) if isinstance(model, str) else model).SerializeToString(), **options

@@ -30,6 +30,7 @@ X = floats(2, 4, 1, 6)
         (13, "y = ReduceMean<axes = [-1]>(x)"),
         (7, "y, i = TopK<k = 2>(x)"),
         (7, "y = Flatten<axis = 4>(x)"),
+        (7, "y = Upsample<scales = [1.0, 1.0, 2.0, 3.0]>(x)"),
         (7, "y = BatchNormalization<spatial = 1>(x, c, c, c, c)"),
         (7, "y = MaxPool<kernel_shape = [1, 2]>(x)"),
         (7, "y = AveragePool<kernel_shape = [1, 3], pads = [0, 1, 0, 1]>(x)"),
@@ -137,7 +138,8 @@ def test_a_loop_that_grows_its_state_and_stops_itself():
     model = parse(
         """(int64 most, bool start, float[n] x) => (y, sums) {
             y, sums = Loop(most, start, x) <
-                body = b (int64 i, bool go, float[?] state) => (bool more, float[?] next, float sum) {
+                body = b (int64 i, bool go, float[?] state)
+                      => (bool more, float[?] next, float sum) {
                     next = Concat<axis = 0>(state, x)
                     sum = ReduceSum<keepdims = 0>(next)
                     size = Size(next)

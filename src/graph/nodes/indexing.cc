@@ -49,8 +49,8 @@ Binder scatter(NodeReader& node) {
   const Indexing indexing = indexing_of(node);
   const ScatterOptions options{indexing == Indexing::kTuples ? 0 : node.integer("axis", 0),
                                indexing,
-                               static_cast<ScatterReduction>(
-                                   node.choice("reduction", {"none", "add", "mul", "max", "min"}))};
+                               static_cast<ScatterReduction>(node.choice(
+                                   "reduction", {"none", "add", "mul", "max", "min", "mean"}))};
   return [op = Scatter(node.context(), options)](Binding& binding) {
     Runner runner = bind_operator<3>(binding, op);
     binding.may_overwrite(0);

@@ -46,8 +46,15 @@ Binder pad(NodeReader& node) {
             " numbers; it needs two for each of ", axes.rank(), " axes");
     PadOptions options{Dims::filled(rank, 0), Dims::filled(rank, 0), mode, value};
     for (int i = 0; i < axes.rank(); ++i) {
-      options.before[static_cast<int>(axes[i])] = pads[i];
-      options.after[static_cast<int>(axes[i])] = pads[axes.rank() + i];
+      const auto axis = static_cast<int>(axes[i]);
+      int64_t& before = options.before[axis] = pads[i];
+      int64_t& after = options.after[axis] = pads[axes.rank() + i];
+      // ONNX may remove more than there is, and so eat into the border at the other end.
+      const int64_t length = binding.info(0).shape[axis];
+      if (std::min(before, after) < -length) {
+        after = checked_add(checked_add(before, after), length);
+        before = -length;
+      }
     }
     return bind_pad(binding, options);
   };
