@@ -16,7 +16,7 @@ struct ByteCoding {
   uint8_t low = 0, high = 255;
 };
 
-struct Extremes {
+struct RealRange {
   float low = 0, high = 0;
 };
 
@@ -35,7 +35,7 @@ struct QuantizeFamily {
     void (*quantize)(const float* x, uint8_t* y, int64_t count, float scale, ByteCoding);
     void (*dequantize)(const uint8_t* x, float* y, int64_t count, float scale, ByteCoding);
     // Of the elements and zero. NaN is passed over.
-    Extremes (*extremes)(const float* x, int64_t count);
+    RealRange (*extremes)(const float* x, int64_t count);
     // `y` may be an input.
     Combine add, multiply;
   };

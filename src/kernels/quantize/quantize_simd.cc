@@ -51,7 +51,7 @@ HWY_INLINE void include(FloatVec x, FloatVec& low, FloatVec& high) {
 #endif
 }
 
-Extremes extremes(const float* x, int64_t count) {
+RealRange extremes(const float* x, int64_t count) {
   const FloatVec zero = hn::Zero(kFloats);
   FloatVec low[4] = {zero, zero, zero, zero};
   FloatVec high[4] = {zero, zero, zero, zero};

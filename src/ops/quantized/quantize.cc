@@ -201,10 +201,10 @@ Quantization DynamicQuantize::run(const TensorView& x, const MutableView& y) con
   require_apart("dynamic_quantize", x, y);
   const auto kernel = kernels::select<QuantizeFamily>(context_, {}).function().extremes;
   const ops::DenseInput reals(context_, x, DType::kFloat32, memory_order(y));
-  kernels::Extremes all;
+  kernels::RealRange all;
   std::mutex mutex;
   parallel_ranges(context_, x.elements(), kCyclesPerElement / 2, [&](Interval range) {
-    const kernels::Extremes part = kernel(reals.view().data<float>() + range.begin, range.size());
+    const kernels::RealRange part = kernel(reals.view().data<float>() + range.begin, range.size());
     const std::lock_guard lock(mutex);
     all = {std::min(all.low, part.low), std::max(all.high, part.high)};
   });
