@@ -6,6 +6,10 @@
 #include "kernels/elementwise/elementwise.h"
 #include "kernels/fft/fft.h"
 #include "kernels/filter/filter.h"
+#include "kernels/depthwise/depthwise.h"
+#include "kernels/elementwise/elementwise.h"
+#include "kernels/fft/fft.h"
+#include "kernels/gemm/gemm.h"
 #include "kernels/normalize/normalize.h"
 #include "kernels/peak/peak.h"
 #include "kernels/pixels/pixels.h"
@@ -18,6 +22,7 @@
 #include "kernels/roi/roi.h"
 #include "kernels/softmax/softmax.h"
 #include "kernels/statistics/statistics.h"
+#include "kernels/winograd/winograd.h"
 #include "swath/machine.h"
 
 namespace swath {
@@ -44,10 +49,12 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<ChannelsFamily>(context));
   tables.push_back(describe<ColorFamily>(context));
   tables.push_back(describe<CopyFamily>(context));
+  tables.push_back(describe<DepthwiseFamily>(context));
   tables.push_back(describe<ElementwiseFamily>(context));
   tables.push_back(describe<FftFamily>(context));
   tables.push_back(describe<IntegralFamily>(context));
   tables.push_back(describe<MedianFamily>(context));
+  tables.push_back(describe<GemmFamily>(context));
   tables.push_back(describe<NormalizeFamily>(context));
   tables.push_back(describe<PeakFamily>(context));
   tables.push_back(describe<PixelFamily>(context));
@@ -66,6 +73,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<SoftmaxFamily>(context));
   tables.push_back(describe<StatisticsFamily>(context));
   tables.push_back(describe<TapFamily>(context));
+  tables.push_back(describe<WinogradFamily>(context));
   return tables;
 }
 

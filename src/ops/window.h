@@ -15,6 +15,8 @@ struct WindowAxis {
   int64_t kernel = 1, stride = 1, dilation = 1;
   int64_t pad_before = 0, pad_after = 0;
 
+  bool operator==(const WindowAxis&) const = default;
+
   // From the first tap to the last, inclusive.
   int64_t extent() const { return (kernel - 1) * dilation + 1; }
   // Where an output's first tap is in the input; negative in the padding.

@@ -1,0 +1,62 @@
+// Direct convolution with one channel to a lane, for depthwise layers and narrow groups.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "kernels/selection.h"
+
+namespace swath::kernels {
+
+// One row of the kernel that falls on real input. Both are offsets in elements.
+struct DepthwiseTap {
+  int64_t x, weights;
+};
+
+// One row of output: y = clamp(bias + x * weights + addend). Channels are adjacent everywhere.
+struct DepthwiseRow {
+  const float* x;
+  int64_t x_pixel_stride;
+  std::span<const DepthwiseTap> taps;
+  int64_t input_width, output_width;
+  int64_t kernel, stride, dilation, pad_before;
+
+  // For each vector of channels, a vector of biases and then a vector for each weight. If the
+  // channels are not whole vectors but more than one, the last vector steps back to end with them.
+  const float* weights;
+  int64_t weights_per_vector;
+  int64_t channels;
+
+  // May be null, or y itself.
+  const float* addend;
+  int64_t addend_pixel_stride;
+  float* y;
+  int64_t y_pixel_stride;
+  float low, high;
+};
+
+// Gives each output channel's lane one of its group's inputs: to[p][i] = from[p][sources[i]].
+struct SpreadRow {
+  const float* from;
+  int64_t from_pixel_stride, from_channels;
+  float* to;
+  int64_t pixels;
+  // They never decrease. Both this and the pixels of `to` are padded to whole vectors.
+  std::span<const int32_t> sources;
+};
+
+struct DepthwiseFamily {
+  static constexpr const char* kName = "depthwise";
+  // Along the width.
+  struct Problem {
+    int64_t kernel, stride, dilation, channels;
+  };
+  struct Function {
+    void (*convolve)(const DepthwiseRow&);
+    void (*spread)(const SpreadRow&);
+    int lanes;
+  };
+};
+SWATH_DECLARE_FAMILY(DepthwiseFamily);
+
+}  // namespace swath::kernels

@@ -1,0 +1,129 @@
+#include "ops/conv/filter.h"
+
+#include <cstring>
+#include <limits>
+
+#include "ops/conv/geometry.h"
+#include "ops/copy.h"
+#include "ops/gemm/split.h"
+#include "tune.h"
+
+namespace swath::ops {
+namespace {
+
+// Makes `axis` of every operand part of its width, if their strides allow that.
+bool merge_into_width(ConvOperands& operands, int axis) {
+  if (operands.y.shape()[axis] == 1) return true;
+  TensorView* views[] = {&operands.x, &operands.y, operands.addend ? &*operands.addend : nullptr};
+  const std::span present(views, operands.addend ? 3 : 2);
+  const int64_t width = operands.y.shape()[4];
+  for (const TensorView* view : present) {
+    if (width > 1 && view->strides()[axis] != width * view->strides()[4]) return false;
+  }
+  for (TensorView* view : present) {
+    Shape shape = view->shape();
+    Strides strides = view->strides();
+    if (width == 1) strides[4] = strides[axis];
+    shape[4] *= std::exchange(shape[axis], 1);
+    view->reframe(shape, strides);
+  }
+  return true;
+}
+
+// A pointwise convolution does not care where rows end, and one long row is cut most evenly.
+void flatten(Window& window, ConvOperands& operands) {
+  for (const int axis : {3, 2, 0}) {
+    if (!merge_into_width(operands, axis)) break;
+  }
+  for (int i = 0; i < 3; ++i) window[i].input = window[i].output = operands.y.shape()[2 + i];
+}
+
+bool is_planar(const TensorView& view) { return view.shape()[1] > 1 && view.strides()[1] != 1; }
+
+}  // namespace
+
+void check_filter_types(std::string_view op, const Tensor& weights,
+                        const std::optional<Tensor>& bias) {
+  const auto floats = {DType::kFloat32, DType::kFloat16, DType::kBFloat16};
+  require_dtype(op, "the type of the weights", weights.dtype(), floats);
+  if (bias) require_dtype(op, "the type of the bias", bias->dtype(), floats);
+}
+
+void check_addend(std::string_view op, const TensorInfo& addend, const TensorInfo& y) {
+  require(addend.dtype == y.dtype && broadcast_shapes(op, addend.shape, y.shape) == y.shape, op,
+          ": the addend is ", addend, "; it must broadcast to ", y);
+}
+
+Tensor padded_bias(const FilterSpec& filter, int64_t group_stride) {
+  Tensor padded({DType::kFloat32, {filter.groups(), group_stride}});
+  std::memset(padded.data(), 0, padded.info().bytes());
+  if (filter.bias) {
+    const int64_t stride = filter.bias->strides()[0];
+    const Shape shape{filter.groups(), filter.group_outputs()};
+    copy_here(filter.context, reframed(*filter.bias, shape, {shape[1] * stride, stride}),
+              sliced(padded, 1, 0, shape[1]));
+  }
+  return padded;
+}
+
+ConvMethod Filter::choose(const Window& window, int64_t batch) const {
+  if (use_.method != ConvMethod::kAuto) return use_.method;
+  constexpr double kCyclesToPackAByte = 1;
+  ConvMethod best = ConvMethod::kGemm;
+  double least = std::numeric_limits<double>::infinity();
+  const auto consider = [&](ConvMethod method, const MethodCost& cost) {
+    // In a network the weights come from main memory. Prefetching overlaps most of that with the
+    // arithmetic.
+    const double waiting = cost.packed_bytes / TUNE("MEM", kMemoryBytesPerCycle);
+    double cycles = std::max(cost.cycles, waiting) + std::min(cost.cycles, waiting) / 4;
+    if (use_.once)
+      cycles += cost.packed_bytes * kCyclesToPackAByte / real(batch * window[0].output);
+    if (cycles < least) best = method;
+    least = std::min(least, cycles);
+  };
+  consider(ConvMethod::kGemm, estimate_gemm(spec_, window));
+  if (spec_.groups() > 1) consider(ConvMethod::kDirect, estimate_direct(spec_, window));
+  if (!use_.low_memory && suits_winograd(window, spec_.groups())) {
+    consider(ConvMethod::kWinograd4, estimate_winograd(spec_, window, 4));
+    consider(ConvMethod::kWinograd2, estimate_winograd(spec_, window, 2));
+  }
+  return best;
+}
+
+const Method& Filter::method(const Window& window, int64_t batch) const {
+  const ConvMethod chosen = choose(window, batch);
+  const std::lock_guard lock(mutex_);
+  std::unique_ptr<Method>& method = methods_.at(static_cast<size_t>(chosen));
+  if (method == nullptr) {
+    method = chosen == ConvMethod::kDirect ? make_direct(spec_)
+             : chosen == ConvMethod::kGemm
+                 ? make_gemm(spec_)
+                 : make_winograd(spec_, chosen == ConvMethod::kWinograd4 ? 4 : 2);
+  }
+  return *method;
+}
+
+void Filter::run(Window window, ConvOperands operands) const {
+  if (operands.y.elements() == 0) return;
+  if (operands.x.elements() == 0) {
+    static constexpr float kNeverRead = 0;
+    operands.x = {&kNeverRead, {DType::kFloat32, operands.x.shape()}, {0, 1, 0, 0, 0}};
+  }
+  const Window original = window;
+  const int64_t batch = operands.y.shape()[0];
+  if (is_pointwise(window)) flatten(window, operands);
+  const ConvProblem problem{window, operands.y.shape()[0], !has_float_pixels(operands.x),
+                            !has_float_pixels(operands.y),
+                            is_planar(operands.x) || is_planar(operands.y)};
+  const auto tiling = tilings_.get(problem, [&] {
+    return std::make_shared<const Tiling>(spec_.context, method(original, batch), problem);
+  });
+  tiling->run(spec_.context, operands);
+}
+
+std::string Filter::explain(const Window& window, int64_t batch) const {
+  if (spec_.outputs() == 0) return "nothing to compute\n";
+  return method(window, std::max<int64_t>(batch, 1)).explain();
+}
+
+}  // namespace swath::ops

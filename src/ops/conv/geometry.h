@@ -1,0 +1,63 @@
+// The shapes of a convolution, whatever the types of its operands.
+#pragma once
+
+#include <string_view>
+
+#include "ops/window.h"
+#include "swath/conv.h"
+
+namespace swath::ops {
+
+struct ConvGeometry {
+  Window window;
+  // In the caller's layout.
+  Shape output;
+};
+
+// Everything that can be checked without an input. `transposed` weights have their inputs first.
+void check_filter(std::string_view op, const Shape& weights, const Shape* bias,
+                  const ConvOptions& options, bool transposed = false);
+
+// For weights that have passed `check_filter`.
+ConvGeometry resolve_conv(std::string_view op, const Shape& x, const Shape& weights,
+                          const ConvOptions& options);
+
+// The window's inputs are those of `x`, and its padding is what is cut from the output, which is
+// negative where the output is longer than the kernel reaches. `size`, unless it is empty, gives
+// the output's spatial shape, and the padding then only says which end gets an odd element.
+ConvGeometry resolve_transposed_conv(std::string_view op, const Shape& x, const Shape& weights,
+                                     const ConvOptions& options, const PerAxis& output_padding,
+                                     const Dims& size);
+
+// The kernel, stride and dilation alone.
+Window kernel_window(const Shape& weights, const ConvOptions& options);
+
+// With six axes: groups, the two channel axes within a group, and depth, height and width.
+template <class View>
+View split_groups(const View& weights, int64_t groups) {
+  const View spatial = as_ncdhw(weights, Layout::kNCHW);
+  Shape shape = with_axis(spatial.shape(), 0, groups);
+  shape[1] /= groups;
+  return reframed(spatial, shape, with_axis(spatial.strides(), 0, shape[1] * spatial.strides()[0]));
+}
+
+// Whether each output pixel depends on the input pixel in the same place alone.
+bool is_pointwise(const Window& window);
+
+// A stretch of outputs as a convolution of its own, whose input starts at `first_input`.
+struct CroppedAxis {
+  WindowAxis axis;
+  int64_t first_input;
+};
+
+inline CroppedAxis crop(const WindowAxis& whole, Interval outputs) {
+  const Interval reach = whole.reach(outputs);
+  const int64_t first = std::clamp<int64_t>(reach.begin, 0, whole.input);
+  WindowAxis axis = whole;
+  axis.input = std::clamp(reach.end, first, whole.input) - first;
+  axis.output = outputs.size();
+  axis.pad_before = first - reach.begin;
+  return {axis, first};
+}
+
+}  // namespace swath::ops

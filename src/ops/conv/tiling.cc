@@ -1,0 +1,224 @@
+#include "ops/conv/tiling.h"
+
+#include <cstring>
+
+#include "cpu/parallel.h"
+#include "ops/conv/geometry.h"
+#include "ops/copy.h"
+#include "ops/gemm/split.h"
+
+namespace swath::ops {
+namespace {
+
+Interval outputs_of_part(int64_t outputs, int64_t step, int64_t parts, int64_t index) {
+  if (parts == 1) return {0, outputs};
+  const Interval steps = spread_part(ceil_div(outputs, step), parts, index);
+  return {steps.begin * step, std::min(outputs, steps.end * step)};
+}
+
+WindowAxis largest_part(WindowAxis axis, int64_t step, int64_t parts, bool padded = false) {
+  axis.output = std::min(axis.output, ceil_div(ceil_div(axis.output, step), parts) * step);
+  const int64_t reach = axis.reach({0, axis.output}).size();
+  axis.input = padded ? reach : std::min(axis.input, reach);
+  return axis;
+}
+
+MutableView view_of(const Pixels<float>& pixels, const Shape& shape) {
+  const auto& [depth, row, column] = pixels.strides;
+  return {pixels.data, {DType::kFloat32, shape}, {1, depth, row, column}};
+}
+
+// A box of one image, as C, D, H, W.
+template <class View>
+View box_of(const View& view, int64_t image, const std::array<int64_t, 4>& first,
+            const Shape& shape) {
+  const Strides strides = without_axis(view.strides(), 0);
+  int64_t offset = image * view.strides()[0];
+  for (int axis = 0; axis < 4; ++axis) offset += first[axis] * strides[axis];
+  return reframed(view, shape, strides, offset);
+}
+
+}  // namespace
+
+struct Tiling::Place {
+  int64_t image;
+  Interval units, inputs, outputs;
+  std::array<int64_t, 3> first_input, first_output;
+  Window window;
+};
+
+Tiling::Tiling(const Context& context, const Method& method, const ConvProblem& problem)
+    : method_(method),
+      problem_(problem),
+      blocking_(method.blocking(problem.window, problem.planar)) {
+  cut(context);
+  const auto& [depth, height, width] = problem.window;
+  const Window largest{
+      largest_part(depth, 1, depth.output), largest_part(height, blocking_.row_step, row_parts_),
+      largest_part(width, blocking_.column_step, column_parts_, method.needs_padded_rows())};
+  int64_t most_inputs = 0;
+  int64_t most_outputs = 0;
+  double inputs_copied = 0;
+  for (int64_t part = 0; part < unit_parts_; ++part) {
+    const Interval units = spread_part(method.units(), unit_parts_, part);
+    most_inputs = std::max(most_inputs, method.input_channels(units).size());
+    most_outputs = std::max(most_outputs, method.output_channels(units).size());
+    inputs_copied += real(method.input_channels(units).size());
+  }
+  const int64_t tile_pixels = product({largest[0].input, largest[1].input, largest[2].input});
+  inputs_copied *= real(tile_pixels) * real(depth.output * row_parts_ * column_parts_);
+  const double inputs = real(method.input_channels({0, method.units()}).size()) *
+                        real(depth.input * height.input * width.input);
+  converts_whole_x_ =
+      problem.stages_x && !method.needs_padded_rows() && inputs_copied > 1.9 * inputs;
+  problem_.stages_x = method.needs_padded_rows() || (problem.stages_x && !converts_whole_x_);
+
+  ScratchLayout layout;
+  if (problem_.stages_x) staged_x_ = layout.add<float>(checked_mul(tile_pixels, most_inputs));
+  if (problem_.stages_y) {
+    staged_y_ = layout.add<float>(product({largest[1].output, largest[2].output, most_outputs}));
+  }
+  method_scratch_ =
+      layout.add<std::byte>(method.scratch_bytes(largest, ceil_div(method.units(), unit_parts_)));
+  scratch_bytes_ = layout.bytes();
+}
+
+void Tiling::cut(const Context& context) {
+  const auto& [depth, height, width] = problem_.window;
+  const int64_t row_steps = ceil_div(height.output, blocking_.row_step);
+  const int64_t column_steps = ceil_div(width.output, blocking_.column_step);
+  const int64_t step_pixels = blocking_.row_step * blocking_.column_step;
+  const int64_t least_row_steps = std::min(row_steps, blocking_.least_rows / blocking_.row_step);
+  const int64_t widest =
+      std::max<int64_t>(1, blocking_.most_pixels / step_pixels / least_row_steps);
+  column_parts_ = ceil_div(column_steps, widest);
+  const int64_t tile_width =
+      std::min(width.output, ceil_div(column_steps, column_parts_) * blocking_.column_step);
+  const int64_t tallest = blocking_.most_pixels / (tile_width * blocking_.row_step);
+  row_parts_ = ceil_div(row_steps, std::max<int64_t>(1, tallest));
+
+  // Threads share the rows, unless there is only one.
+  const bool by_rows = row_steps > 1;
+  int64_t& shared_parts = by_rows ? row_parts_ : column_parts_;
+  const int64_t other_parts = by_rows ? column_parts_ : 1;
+  const int64_t least_unit_parts = ceil_div(method_.units(), blocking_.most_units);
+  const double share = 1 / real(other_parts * least_unit_parts);
+  const Split split = choose_split(
+      context, {.count = problem_.batch * depth.output * other_parts * least_unit_parts,
+                .row_steps = by_rows ? row_steps : column_steps,
+                .column_steps = method_.units() / least_unit_parts,
+                .least_row_parts = shared_parts,
+                .cycles = blocking_.cycles * share,
+                .cycles_per_row_part = blocking_.cycles_per_pixel_part,
+                .cycles_per_column_part = blocking_.cycles_per_unit_part * share});
+  shared_parts = split.row_parts;
+  unit_parts_ = least_unit_parts * split.column_parts;
+}
+
+// Units vary slowest, so that a thread's stretch of tiles shares its weights.
+Tiling::Place Tiling::place_of(int64_t index) const {
+  const auto take = [&index](int64_t count) {
+    if (count == 1) return int64_t{0};
+    return std::exchange(index, index / count) % count;
+  };
+  const auto& [depth, height, width] = problem_.window;
+  std::array<Interval, 3> outputs;
+  outputs[2] =
+      outputs_of_part(width.output, blocking_.column_step, column_parts_, take(column_parts_));
+  outputs[1] = outputs_of_part(height.output, blocking_.row_step, row_parts_, take(row_parts_));
+  outputs[0] = outputs_of_part(depth.output, 1, depth.output, take(depth.output));
+  Place place;
+  place.image = take(problem_.batch);
+  place.units = spread_part(method_.units(), unit_parts_, index);
+  place.inputs = method_.input_channels(place.units);
+  place.outputs = method_.output_channels(place.units);
+  for (int axis = 0; axis < 3; ++axis) {
+    const CroppedAxis cropped = crop(problem_.window[axis], outputs[axis]);
+    place.window[axis] = cropped.axis;
+    place.first_input[axis] = cropped.first_input;
+    place.first_output[axis] = outputs[axis].begin;
+  }
+  return place;
+}
+
+void Tiling::stage_input(const Context& context, const TensorView& x, const Place& place,
+                         ConvTile& tile, float* to) const {
+  auto& [depth, height, width] = tile.window;
+  const int64_t channels = place.inputs.size();
+  const Shape shape{channels, depth.input, height.input, width.input};
+  int64_t left = 0;
+  if (method_.needs_padded_rows()) {
+    const int64_t padded = width.reach({0, width.output}).size();
+    left = std::clamp<int64_t>(std::exchange(width.pad_before, 0), 0, padded - width.input);
+    const int64_t right = left + std::exchange(width.input, padded);
+    for (int64_t row = 0; row < depth.input * height.input; ++row) {
+      float* line = to + row * padded * channels;
+      std::memset(line, 0, left * channels * sizeof(float));
+      std::memset(line + right * channels, 0, (padded - right) * channels * sizeof(float));
+    }
+  }
+  tile.x = {to, {height.input * width.input * channels, width.input * channels, channels}};
+  const auto& [d, h, w] = place.first_input;
+  copy_here(context, box_of(x, place.image, {place.inputs.begin, d, h, w}, shape),
+            view_of({to + left * channels, tile.x.strides}, shape));
+}
+
+void Tiling::run_tile(const Context& context, const ConvOperands& operands, const Place& place,
+                      std::byte* scratch) const {
+  ConvTile tile{place.window, place.units};
+  const auto moved_to = [](auto pixels, const std::array<int64_t, 3>& first) {
+    pixels.data = pixels.at(first[0], first[1], first[2]);
+    return pixels;
+  };
+  if (problem_.stages_x) {
+    stage_input(context, operands.x, place, tile, staged_x_.in(scratch));
+  } else {
+    tile.x = moved_to(pixels_of<const float>(operands.x, place.image, place.inputs.begin),
+                      place.first_input);
+  }
+
+  const int64_t channels = place.outputs.size();
+  const int64_t width = place.window[2].output;
+  const auto shape = [&] { return Shape{channels, 1, place.window[1].output, width}; };
+  const auto output_box = [&](const auto& view) {
+    const auto& [d, h, w] = place.first_output;
+    return box_of(view, place.image, {place.outputs.begin, d, h, w}, shape());
+  };
+  tile.y = problem_.stages_y
+               ? Pixels<float>{staged_y_.in(scratch), {0, width * channels, channels}}
+               : moved_to(pixels_of<float>(operands.y, place.image, place.outputs.begin),
+                          place.first_output);
+  if (operands.addend && has_float_pixels(*operands.addend)) {
+    tile.addend =
+        moved_to(pixels_of<const float>(*operands.addend, place.image, place.outputs.begin),
+                 place.first_output);
+  } else if (operands.addend) {
+    copy_here(context, output_box(*operands.addend), view_of(tile.y, shape()));
+    tile.addend = {tile.y.data, tile.y.strides};
+  }
+  method_.compute(tile, method_scratch_.in(scratch));
+  if (problem_.stages_y) copy_here(context, view_of(tile.y, shape()), output_box(operands.y));
+}
+
+void Tiling::run(const Context& context, const ConvOperands& operands) const {
+  const auto run_tiles = [&](const ConvOperands& ready) {
+    const int64_t count =
+        problem_.batch * problem_.window[0].output * row_parts_ * column_parts_ * unit_parts_;
+    // Tiles can be tiny, as in a large batch of small images, so a task may take several.
+    const double cycles = blocking_.cycles / real(row_parts_ * column_parts_ * unit_parts_);
+    const int64_t tasks = std::clamp<int64_t>(
+        static_cast<int64_t>(std::min(cycles / kCyclesPerTask, 1.0) * real(count)), 1, count);
+    parallel_for(context, tasks, {scratch_bytes_, Denormals::kFlush},
+                 [&](int64_t task, std::byte* scratch) {
+                   const Interval tiles = even_part(count, tasks, task);
+                   for (int64_t index = tiles.begin; index < tiles.end; ++index) {
+                     run_tile(context, ready, place_of(index), scratch);
+                   }
+                 });
+  };
+  if (!converts_whole_x_) return run_tiles(operands);
+  const DenseInput x(context, operands.x, DType::kFloat32, channels_last_order(5));
+  run_tiles({x.view(), operands.addend, operands.y});
+}
+
+}  // namespace swath::ops

@@ -1,0 +1,211 @@
+// Winograd's convolution: a block of small tiles is transformed, multiplied point by point, and
+// transformed back, all within the L2 cache.
+#include <cstring>
+
+#include "base/memory.h"
+#include "cpu/parallel.h"
+#include "kernels/winograd/winograd.h"
+#include "ops/conv/method.h"
+#include "ops/gemm/gemm.h"
+#include "ops/gemm/split.h"
+#include "tune.h"
+
+namespace swath::ops {
+namespace {
+
+using kernels::WinogradFamily;
+
+constexpr int kMostPoints = 36;
+
+int64_t points_of(int tile) { return int64_t{tile + 2} * (tile + 2); }
+
+int64_t tile_count(const Window& window, int tile) {
+  return ceil_div(window[1].output, tile) * ceil_div(window[2].output, tile);
+}
+
+// For one vector of channels of one tile, in either direction.
+double transform_cycles(int tile) { return tile == 4 ? 130 : 35; }
+
+// Every block reads all the weights, so more tiles are better until their points overflow L2.
+int64_t tiles_per_block(const FilterSpec& filter, int tile) {
+  constexpr int64_t kPanelColumns = 64;
+  const int64_t floats = points_of(tile) * (filter.inputs() + kPanelColumns);
+  const int64_t room = filter.context.state().caches.l2 / sizeof(float) * TUNE("WL", 6) / 8;
+  return std::clamp<int64_t>(room / floats, TUNE("WMIN", 24), TUNE("WMAX", 64));
+}
+
+// An odd number of cache lines, so that a tile's points fall in different cache sets.
+int64_t point_stride(int64_t floats) {
+  constexpr int64_t kLineFloats = kCacheLine / sizeof(float);
+  return (ceil_div(floats, kLineFloats) | 1) * kLineFloats;
+}
+
+class WinogradMethod final : public Method {
+ public:
+  WinogradMethod(const FilterSpec& filter, int tile)
+      : filter_(filter),
+        tile_(tile),
+        points_(points_of(tile)),
+        kernel_(kernels::select<WinogradFamily>(filter.context, tile).function()),
+        gemm_(filter.context),
+        epilogue_(filter.context, filter.activation),
+        panels_(gemm_.panels(filter.outputs())),
+        padded_inputs_(round_up(filter.inputs(), gemm_.lanes())),
+        bias_(padded_bias(filter, panels_.padded_columns())),
+        zeros_({DType::kFloat32, {filter.inputs()}}),
+        weights_({DType::kFloat32, {panels_.padded_columns(), points_, filter.inputs()}}) {
+    std::memset(zeros_.data(), 0, zeros_.info().bytes());
+    const TensorView by_tap = transposed<TensorView>(filter.weights, {0, 3, 4, 5, 2, 1});
+    const int64_t tap_bytes = 9 * filter.inputs() * panels_.width(0) * sizeof(float);
+    parallel_for(filter.context, units(), {tap_bytes}, [&](int64_t panel, std::byte* scratch) {
+      auto* taps = reinterpret_cast<float*>(scratch);
+      gemm_.pack_panel(by_tap, panels_, panel, taps);
+      kernel_.weights(taps, panel_weights(panel), filter.inputs() * panels_.width(panel));
+    });
+  }
+
+  int64_t units() const override { return panels_.count(); }
+  Interval output_channels(Interval units) const override { return panels_.columns(units); }
+  Interval input_channels(Interval) const override { return {0, filter_.inputs()}; }
+
+  Blocking blocking(const Window& window, bool) const override {
+    const double input_vectors = real(tile_count(window, tile_) * padded_inputs_ / gemm_.lanes());
+    return {.row_step = tile_,
+            .column_step = tile_,
+            .most_pixels = tiles_per_block(filter_, tile_) * tile_ * tile_,
+            .least_rows = tile_,
+            .most_units = units(),
+            .cycles = estimate_winograd(filter_, window, tile_).cycles,
+            .cycles_per_pixel_part = real(weights_.info().bytes()) / kSharedCacheBytesPerCycle,
+            .cycles_per_unit_part = input_vectors * transform_cycles(tile_)};
+  }
+
+  int64_t scratch_bytes(const Window& largest, int64_t) const override {
+    const int64_t tiles = tile_count(largest, tile_);
+    return points_ * sizeof(float) *
+           (point_stride(tiles * padded_inputs_) + point_stride(tiles * panels_.width(0)));
+  }
+
+  void compute(const ConvTile& tile, std::byte* scratch) const override {
+    const int64_t tiles = tile_count(tile.window, tile_);
+    const int64_t input_stride = point_stride(tiles * padded_inputs_);
+    auto* inputs = reinterpret_cast<float*>(scratch);
+    float* products = inputs + points_ * input_stride;
+    transform_inputs(tile, inputs, input_stride);
+
+    for (int64_t panel = tile.units.begin; panel < tile.units.end; ++panel) {
+      const int64_t width = panels_.width(panel);
+      const int64_t product_stride = point_stride(tiles * width);
+      for (int64_t point = 0; point < points_; ++point) {
+        gemm_.multiply({.a = {.matrix = inputs + point * input_stride,
+                              .stride = padded_inputs_,
+                              .count = tiles,
+                              .depth = filter_.inputs()},
+                        .b = panel_weights(panel) + point * filter_.inputs() * width,
+                        .columns = width,
+                        .c = products + point * product_stride,
+                        .c_stride = width,
+                        .prefetch = true});
+      }
+      transform_outputs(tile, panel, products, product_stride);
+    }
+  }
+
+  std::string explain() const override {
+    return kernels::explain<WinogradFamily>(filter_.context, tile_) + gemm_.explain();
+  }
+
+ private:
+  float* panel_weights(int64_t panel) const {
+    return weights_.data<float>() + panels_.first_column(panel) * weights_.strides()[0];
+  }
+
+  void transform_inputs(const ConvTile& tile, float* to, int64_t stride) const {
+    const auto& [depth, height, width] = tile.window;
+    const float* zeros = zeros_.data<float>();
+    const float* pixels[kMostPoints];
+    for (int64_t row = 0; row < height.output; row += tile_) {
+      for (int64_t column = 0; column < width.output; column += tile_, to += padded_inputs_) {
+        const float** next = pixels;
+        for (int64_t h = height.start(row); h < height.start(row) + tile_ + 2; ++h) {
+          const bool row_inside = depth.input > 0 && h >= 0 && h < height.input;
+          for (int64_t w = width.start(column); w < width.start(column) + tile_ + 2; ++w) {
+            *next++ = row_inside && w >= 0 && w < width.input ? tile.x.at(0, h, w) : zeros;
+          }
+        }
+        kernel_.input({pixels, filter_.inputs(), to, stride});
+      }
+    }
+  }
+
+  void transform_outputs(const ConvTile& tile, int64_t panel, const float* from,
+                         int64_t stride) const {
+    const int64_t height = tile.window[1].output;
+    const int64_t width = tile.window[2].output;
+    const Interval channels = panels_.columns({panel, panel + 1});
+    const int64_t offset = channels.begin - panels_.first_column(tile.units.begin);
+    kernels::WinogradOutput output{.points = from,
+                                   .point_stride = stride,
+                                   .channels = channels.size(),
+                                   .bias = bias_.data<float>() + channels.begin,
+                                   .addend_row_stride = tile.addend.strides[1],
+                                   .addend_pixel_stride = tile.addend.strides[2],
+                                   .y_row_stride = tile.y.strides[1],
+                                   .y_pixel_stride = tile.y.strides[2],
+                                   .low = epilogue_.low(),
+                                   .high = epilogue_.high()};
+    for (int64_t row = 0; row < height; row += tile_) {
+      output.rows = std::min<int64_t>(tile_, height - row);
+      for (int64_t column = 0; column < width; column += tile_) {
+        output.columns = std::min<int64_t>(tile_, width - column);
+        output.y = tile.y.at(0, row, column) + offset;
+        if (tile.addend.data != nullptr) output.addend = tile.addend.at(0, row, column) + offset;
+        kernel_.output(output);
+        output.points += panels_.width(panel);
+      }
+      for (int64_t done = row; done < row + output.rows; ++done) {
+        epilogue_.finish(tile.y.at(0, done, 0) + offset, width, channels.size(), tile.y.strides[2]);
+      }
+    }
+  }
+
+  const FilterSpec& filter_;
+  int tile_;
+  int64_t points_;
+  WinogradFamily::Function kernel_;
+  PanelGemm gemm_;
+  Epilogue epilogue_;
+  Panels panels_;
+  int64_t padded_inputs_;
+  Tensor bias_, zeros_;
+  // For each panel, a matrix for each point.
+  Tensor weights_;
+};
+
+}  // namespace
+
+bool suits_winograd(const Window& window, int64_t groups) {
+  const auto plain = [](const WindowAxis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  return groups == 1 && window[0].kernel == 1 && plain(window[1]) && plain(window[2]);
+}
+
+MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile) {
+  constexpr double kStepsToStartAndStore = 8;
+  const PanelGemm gemm(filter.context);
+  const double tiles = real(tile_count(window, tile));
+  const double points = real(points_of(tile));
+  const int64_t output_vectors = ceil_div(filter.outputs(), gemm.lanes());
+  const double vectors = real(ceil_div(filter.inputs(), gemm.lanes()) + output_vectors);
+  return {
+      points * gemm.cycles(tiles, real(filter.inputs()) + kStepsToStartAndStore, filter.outputs()) +
+          tiles * vectors * transform_cycles(tile),
+      points * real(filter.inputs() * output_vectors * gemm.lanes()) * sizeof(float)};
+}
+
+std::unique_ptr<Method> make_winograd(const FilterSpec& filter, int tile) {
+  return std::make_unique<WinogradMethod>(filter, tile);
+}
+
+}  // namespace swath::ops

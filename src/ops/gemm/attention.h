@@ -1,0 +1,38 @@
+// Attention, with the options that ONNX's operator has and the public one leaves out.
+#pragma once
+
+#include "swath/matmul.h"
+
+namespace swath::ops {
+
+enum class ScoreStage : uint8_t { kScaled, kCapped, kMasked, kProbabilities };
+
+struct AttentionSpec {
+  AttentionOptions options;
+  // How many keys before and after its own position a query sees. -1 is all.
+  int64_t before = -1, after = -1;
+  // The position of the first query among the keys.
+  int64_t first_position = 0;
+  // A mask that is shorter than the keys hides the rest, where it would otherwise broadcast.
+  bool pads_mask = false;
+  // Otherwise a query that sees no key gives NaN, as a plain softmax does.
+  bool zero_masked_rows = true;
+  ScoreStage stage = ScoreStage::kScaled;
+};
+
+struct AttentionOperands {
+  TensorView q, k, v;
+  std::optional<TensorView> mask;
+  MutableView y;
+  // For each item of the first axis, how many keys count. The queries are then the last of those.
+  const int64_t* key_counts = nullptr;
+  // Receives all the scores as they are at the spec's stage.
+  std::optional<MutableView> scores;
+};
+
+TensorInfo check_attention(const AttentionSpec& spec, const TensorInfo& q, const TensorInfo& k,
+                           const TensorInfo& v, const TensorInfo* mask);
+
+void attend(const Context& context, const AttentionSpec& spec, const AttentionOperands& operands);
+
+}  // namespace swath::ops
