@@ -1,26 +1,10 @@
 // The pools and MaxUnpool.
 #include "ops/pooling/pooling.h"
 
-#include "graph/nodes/node.h"
+#include "graph/nodes/window.h"
 
 namespace swath::graph {
 namespace {
-
-// ONNX's strides default to one, where the operators' default to the kernel.
-PerAxis ones_unless_given(NodeReader& node, const std::string& name) {
-  const Dims values = node.dims(name);
-  return values.rank() == 0 ? PerAxis(1) : PerAxis(values);
-}
-
-Padding read_pads(NodeReader& node) {
-  const Dims pads = node.dims("pads");
-  require(pads.rank() % 2 == 0, "pads is ", pads, "; it needs two numbers for each axis");
-  Padding padding;
-  if (pads.rank() == 0) return padding;
-  padding.before = Dims(std::span(pads.begin(), pads.rank() / 2));
-  padding.after = Dims(std::span(pads.begin() + pads.rank() / 2, pads.end()));
-  return padding;
-}
 
 Dims read_kernel(NodeReader& node) {
   const Dims kernel = node.dims("kernel_shape");
@@ -30,11 +14,8 @@ Dims read_kernel(NodeReader& node) {
 
 PoolOptions read_windows(NodeReader& node) {
   if (node.op().starts_with("Global")) return {};
-  PoolOptions options{read_kernel(node), ones_unless_given(node, "strides"), read_pads(node),
-                      ones_unless_given(node, "dilations"), node.flag("ceil_mode")};
-  const int mode = node.choice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-  if (mode > 0) options.padding = static_cast<PaddingMode>(mode - 1);
-  return options;
+  return {read_kernel(node), ones_unless_given(node, "strides"), read_padding(node),
+          ones_unless_given(node, "dilations"), node.flag("ceil_mode")};
 }
 
 Binder bind_pooling(const ops::Pooling& pooling) {

@@ -3,11 +3,15 @@
 namespace swath::graph {
 
 NodeTable activation_nodes();
+NodeTable attention_nodes();
 NodeTable control_nodes();
+NodeTable conv_nodes();
 NodeTable detection_nodes();
 NodeTable elementwise_nodes();
+NodeTable fused_attention_nodes();
 NodeTable indexing_nodes();
 NodeTable joining_nodes();
+NodeTable matmul_nodes();
 NodeTable movement_nodes();
 NodeTable normalization_nodes();
 NodeTable pooling_nodes();
@@ -26,11 +30,15 @@ namespace {
 // clang-format off
 constexpr NodeTable (*kTables[])() = {
     activation_nodes,
+    attention_nodes,
     control_nodes,
+    conv_nodes,
     detection_nodes,
     elementwise_nodes,
+    fused_attention_nodes,
     indexing_nodes,
     joining_nodes,
+    matmul_nodes,
     movement_nodes,
     normalization_nodes,
     pooling_nodes,
@@ -81,7 +89,10 @@ Binder make_binder(const Environment& environment, const Node& node,
 std::map<std::string, int> swath::supported_operators() {
   std::map<std::string, int> operators;
   for (const auto table : graph::kTables) {
-    for (const graph::NodeType& type : table()) operators.emplace(type.op, type.since);
+    for (const graph::NodeType& type : table()) {
+      // Only passes make the nodes of our own domain.
+      if (!std::string_view(type.op).starts_with("swath.")) operators.emplace(type.op, type.since);
+    }
   }
   return operators;
 }

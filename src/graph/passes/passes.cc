@@ -10,6 +10,11 @@ struct Pass {
 
 constexpr Pass kPasses[] = {
     {"fold_constants", fold_constants},
+    {"recognize_activations", recognize_activations},
+    {"recognize_layer_norm", recognize_layer_norm},
+    {"recognize_attention", recognize_attention},
+    {"fold_scales", fold_scales},
+    {"fuse_epilogues", fuse_epilogues},
 };
 
 }  // namespace

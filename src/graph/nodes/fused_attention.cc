@@ -1,0 +1,86 @@
+// softmax(scale * q * k + mask) * v, as the attention pass finds it. `k` is already transposed.
+#include "base/views.h"
+#include "graph/nodes/attention.h"
+#include "ops/broadcast.h"
+#include "ops/copy.h"
+#include "ops/gemm/attention.h"
+#include "swath/elementwise.h"
+#include "swath/normalization.h"
+
+namespace swath::graph {
+namespace {
+
+constexpr int kMask = 3;
+
+struct Attributes {
+  float scale;
+  int64_t axis;
+  // Before opset 13, Softmax took all the axes from `axis` on as one.
+  bool flattens;
+};
+
+TensorView by_key(const TensorView& k) {
+  Dims order = row_major_order(k.rank());
+  std::swap(order[k.rank() - 2], order[k.rank() - 1]);
+  return transposed(k, order);
+}
+
+// The pass knows no shapes or types, so what it found may not be attention after all.
+Runner bind_in_steps(Binding& binding, const Attributes& given, const TensorInfo& products,
+                     const TensorInfo& scores, const TensorInfo& y) {
+  const int axis = normalize_axis("softmax", given.axis, scores.shape.rank());
+  binding.require_within_limit(products);
+  binding.require_within_limit(scores);
+  binding.output(0, y);
+  return [=](const Operands& io) {
+    const Context& context = io.context();
+    const ops::ScratchTensor first(products);
+    const ops::ScratchTensor second(scores);
+    const ops::ScratchTensor scale({products.dtype, {}});
+    ops::copy(context, TensorView(&given.scale, Shape{}), scale);
+    MatMul(context).run(io.input(0), io.input(1), first);
+    Binary(context, BinaryKind::kMul).run(first, scale, io.has_input(kMask) ? first : second);
+    if (io.has_input(kMask)) Binary(context, BinaryKind::kAdd).run(first, io.input(kMask), second);
+    const Shape rows{product(scores.shape, 0, axis), product(scores.shape, axis)};
+    const auto view = reshaped<MutableView>(second, given.flattens ? rows : scores.shape);
+    Softmax(context, {.axis = given.flattens ? 1 : axis}).run(view, view);
+    MatMul(context).run(second, io.input(2), io.output());
+  };
+}
+
+Binder fused_attention(NodeReader& node) {
+  const Attributes given{node.real("scale"), node.integer("axis"), node.flag("flattens")};
+  return [given](Binding& binding) -> Runner {
+    const MatMul matmul(binding.context());
+    const TensorInfo products = matmul.validate(binding.info(0), binding.info(1)).value();
+    const Binary add(binding.context(), BinaryKind::kAdd);
+    const TensorInfo scores =
+        binding.has_input(kMask) ? add.validate(products, binding.info(kMask)).value() : products;
+    const TensorInfo y = matmul.validate(scores, binding.info(2)).value();
+    const TensorView& q = binding.input(0);
+    const int least_rank = std::min({q.rank(), binding.input(1).rank(), binding.input(2).rank()});
+    if (least_rank < 2 || !ops::fits_float32(y.dtype) || scores != products || q.elements() == 0 ||
+        (given.axis != -1 && given.axis != scores.shape.rank() - 1)) {
+      return bind_in_steps(binding, given, products, scores, y);
+    }
+
+    // In the queries' order, the heads of one position are together, as the next layer wants them.
+    const bool follows_q = q.rank() == y.shape.rank() && q.strides().back() == 1;
+    binding.output(0, y, follows_q ? memory_order(q) : Dims());
+    describe_attention(binding, y, by_key(binding.input(1)).info());
+    const ops::AttentionSpec spec{.options = {.scale = given.scale}, .zero_masked_rows = false};
+    return [spec](const Operands& io) {
+      ops::attend(
+          io.context(), spec,
+          {io.input(0), by_key(io.input(1)), io.input(2), io.optional_input(kMask), io.output()});
+    };
+  };
+}
+
+constexpr NodeType kTypes[] = {{"swath.Attention", 1, 4, fused_attention}};
+
+}  // namespace
+
+NodeTable fused_attention_nodes() { return kTypes; }
+
+}  // namespace swath::graph

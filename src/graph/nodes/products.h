@@ -1,0 +1,73 @@
+// What the nodes with weights share: Conv, ConvTranspose, Gemm and MatMul.
+#pragma once
+
+#include "graph/nodes/node.h"
+#include "ops/conv/convolution.h"
+#include "ops/copy.h"
+#include "swath/elementwise.h"
+
+namespace swath::graph {
+
+inline ops::FilterUse filter_use(const ModelOptions& options) {
+  return {.low_memory = options.low_memory};
+}
+
+// Whether input `i` is known at load, or absent.
+inline bool is_fixed(const NodeReader& node, int i) {
+  return !node.has_input(i) || node.constant(i).has_value();
+}
+
+// Reads `strides`, `dilations`, `pads`, `auto_pad`, `group` and `kernel_shape`.
+ConvOptions read_conv_options(NodeReader& node);
+
+// An operator with fixed weights, and what passes have fused into its end. Passes do not know
+// shapes, so a residual may turn out to be larger than the product; the parts then run in turn.
+template <class Operator>
+class FusedProduct {
+ public:
+  // `make(activation)` gives a `shared_ptr` to the operator, which packs nothing until it is used.
+  template <class Make>
+  FusedProduct(const Activation& activation, const Make& make)
+      : activation_(activation), fused_(make(activation)), plain_(make(Activation())) {}
+
+  // `order(rank)` is the output's order in memory, and `depth` the terms in each of its sums.
+  Runner bind(Binding& binding, Dims (*order)(int), int64_t depth) const {
+    const TensorInfo product = fused_->check(binding.info(0));
+    const bool adds = binding.has_input(Fused::kResidual);
+    const Binary add(binding.context(), BinaryKind::kAdd);
+    const TensorInfo y =
+        adds ? add.validate(product, binding.info(Fused::kResidual)).value() : product;
+    const auto& op = y == product ? fused_ : plain_;
+    binding.require_within_limit(product);
+    binding.output(0, y, order(y.shape.rank()));
+    binding.describe([&] { return op->explain(binding.info(0)); },
+                     2 * static_cast<double>(product.elements()) * static_cast<double>(depth));
+    if (y == product) {
+      binding.may_overwrite(Fused::kResidual);
+      return [op, adds](const Operands& io) {
+        op->run(io.input(0), adds ? &io.input(Fused::kResidual) : nullptr, io.output());
+      };
+    }
+    return
+        [op, add, product, finish = Activate(binding.context(), activation_)](const Operands& io) {
+          const ops::ScratchTensor small(product);
+          op->run(io.input(0), nullptr, small);
+          add.run(small, io.input(Fused::kResidual), io.output());
+          finish.run(io.output(), io.output());
+        };
+  }
+
+ private:
+  Activation activation_;
+  std::shared_ptr<const Operator> fused_, plain_;
+};
+
+// The weights, as [outputs, inputs], and the bias of a Gemm or MatMul that is a fully connected
+// layer with both known at load.
+struct LinearWeights {
+  Tensor weights;
+  std::optional<Tensor> bias;
+};
+std::optional<LinearWeights> read_linear(NodeReader& node);
+
+}  // namespace swath::graph

@@ -1,0 +1,53 @@
+// Finds softmax(scale * q * k + mask) * v.
+#include <cmath>
+
+#include "graph/passes/matching.h"
+#include "graph/passes/passes.h"
+
+namespace swath::graph {
+namespace {
+
+// Strips numbers from `value`, into `scale`.
+std::string unscaled(const Matcher& matcher, const std::string& value, double& scale) {
+  const Factors factors = matcher.factors(value);
+  if (factors.values.size() != 1) return value;
+  scale *= factors.coefficient;
+  return factors.values[0];
+}
+
+bool recognize(const Matcher& matcher, Node& node, const Node& softmax, const std::string& scores,
+               const std::string& mask) {
+  double scale = 1;
+  const Node* product = matcher.sole_producer(unscaled(matcher, scores, scale), "MatMul", 2);
+  // Constant weights are better off packed once.
+  if (product == nullptr || has_fixed_weights(matcher, *product)) return false;
+  const std::string q = unscaled(matcher, product->inputs[0], scale);
+  const std::string k = unscaled(matcher, product->inputs[1], scale);
+  if (!std::isnormal(static_cast<float>(scale))) return false;
+  const bool flattens = softmax.opset < 13;
+  become(node, "swath.Attention", 1, {q, k, node.inputs[1], mask},
+         {{"scale", static_cast<float>(scale)},
+          {"axis", matcher.reader(softmax).integer("axis", flattens ? 1 : -1)},
+          {"flattens", int64_t{flattens}}});
+  return true;
+}
+
+}  // namespace
+
+void recognize_attention(const Environment& environment, Graph& graph) {
+  const Matcher matcher(environment, graph);
+  for (Node& node : graph.nodes) {
+    if (node.op != "MatMul" || node.inputs.size() != 2 || has_fixed_weights(matcher, node))
+      continue;
+    const Node* softmax = matcher.sole_producer(node.inputs[0], "Softmax");
+    if (softmax == nullptr) continue;
+    const Node* sum = matcher.sole_producer(softmax->inputs[0], "Add", 2);
+    if (sum == nullptr) {
+      recognize(matcher, node, *softmax, softmax->inputs[0], "");
+    } else if (!recognize(matcher, node, *softmax, sum->inputs[0], sum->inputs[1])) {
+      recognize(matcher, node, *softmax, sum->inputs[1], sum->inputs[0]);
+    }
+  }
+}
+
+}  // namespace swath::graph
