@@ -1,0 +1,67 @@
+"""The benchmark's networks, exported from torchvision and timm with seeded random weights."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+from trained_models import cached
+
+FROM_TIMM = ["convnext_tiny", "vit_small_patch16_224"]
+NETWORKS = [
+    "resnet18",
+    "resnet50",
+    "mobilenet_v2",
+    "mobilenet_v3_large",
+    "efficientnet_b0",
+    "squeezenet1_1",
+    *FROM_TIMM,
+]
+
+
+def lifelike(network: Any) -> Any:
+    """Gives a fresh network the biases, scales and statistics that training would.
+
+    Without them activations vanish, and the exporter merges tensors that are equal.
+    """
+    import torch
+
+    with torch.no_grad():
+        for name, parameter in network.named_parameters():
+            if name.endswith("bias"):
+                parameter.normal_(0, 0.1)
+            elif parameter.squeeze().dim() == 1 and not name.endswith("token"):
+                parameter.uniform_(0.4, 0.8)
+        for module in network.modules():
+            if isinstance(module, torch.nn.BatchNorm2d):
+                module.momentum = 1.0
+        network.train()(torch.randn(2, 3, 224, 224))
+    return network.eval()
+
+
+def network_path(name: str, any_shape: bool = False) -> Path:
+    """An .onnx file as it is, or the name of any model of torchvision or of `FROM_TIMM`."""
+    if name.endswith(".onnx"):
+        return Path(name)
+
+    def export(path: Path) -> None:
+        import timm
+        import torch
+        import torchvision
+
+        torch.manual_seed(0)
+        create = timm.create_model if name in FROM_TIMM else torchvision.models.get_model
+        axes = {"image": {0: "batch", 2: "height", 3: "width"}} if any_shape else None
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            torch.onnx.export(
+                lifelike(create(name)),
+                (torch.zeros(1, 3, 224, 224),),
+                str(path),
+                input_names=["image"],
+                output_names=["scores"],
+                dynamic_axes=axes,
+                opset_version=17,
+                dynamo=False,
+            )
+
+    return cached(f"random-{name}{'-any-shape' * any_shape}.onnx", export)
