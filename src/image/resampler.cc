@@ -28,7 +28,7 @@ ResizeFamily::Problem problem_of(DType dtype, int64_t channels, const ImageTaps&
     return {kHalve, dtype, false};
   }
   if (dtype == DType::kUInt8 && channels <= kMaxFixedChannels && longest <= kMaxFixedTaps) {
-    return {kFixed, dtype, false};
+    return {kFixed, dtype, false, channels <= kResizeWindowLanes && taps.across.longest() >= 4};
   }
   return {kFloat, dtype, channels >= kMinWideChannels};
 }
@@ -105,7 +105,8 @@ void Resampler::cut_windows(const Taps& across, int64_t channels) {
   const int64_t lanes_per_pixel = picks ? pixel_bytes_ : channels;
   const int64_t read_bytes = pixel_bytes_ / lanes_per_pixel;
   const int64_t written_bytes = picks ? 1 : fixed ? 2 : 4;
-  const int64_t footprint = fixed ? pixel_bytes_ + 1 : read_bytes;
+  const int64_t taps_per_load = problem_.two_steps_per_load ? 4 : fixed ? 2 : 1;
+  const int64_t footprint = (taps_per_load - 1) * pixel_bytes_ + read_bytes;
   const int64_t steps = across_weights_.steps;
   const int64_t last_step = picks ? 0 : (steps - 1) * (fixed ? 2 : 1) * pixel_bytes_;
   const int64_t total = across.outputs() * lanes_per_pixel;

@@ -74,6 +74,8 @@ struct ResizeFamily {
     Arithmetic arithmetic;
     DType dtype;
     bool wide;  // a pixel fills vectors by itself
+    // In fixed point: each window leaves room for the taps of a second step.
+    bool two_steps_per_load = false;
   };
   struct Function {
     void (*across)(const ResizeAcross&);

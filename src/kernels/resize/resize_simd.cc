@@ -32,8 +32,9 @@ HWY_INLINE hn::Vec<D> load_windows(D d, const std::byte* const* rows, int64_t of
   if constexpr (kLanesOf<D> == kResizeWindowBytes) {
     return hn::LoadU(d, as(rows[0] + offset));
   } else {
-    return hn::Combine(d, load_windows(Block(), rows + 1, offset),
-                       load_windows(Block(), rows, offset));
+    const hn::Half<D> half;
+    return hn::Combine(d, load_windows(half, rows + kLanesOf<D> / kResizeWindowBytes / 2, offset),
+                       load_windows(half, rows, offset));
   }
 }
 
@@ -206,6 +207,46 @@ void fixed_across(const ResizeAcross& job) {
   if (job.steps == 1) return fixed_windows<1>(job);
   if (job.steps == 2) return fixed_windows<2>(job);
   fixed_windows<0>(job);
+}
+
+// Each load serves two steps, so here the widest vectors pay.
+void fixed_across_long(const ResizeAcross& across) {
+  const ResizeAcross job = across;
+  using Bytes = hn::CappedTag<uint8_t, kResizeRowsAtOnce * kResizeWindowBytes>;
+  constexpr int kRows = kLanesOf<Bytes> / kResizeWindowBytes;
+  constexpr int kVectors = kResizeRowsAtOnce / kRows;
+  const Bytes d8;
+  const hn::Repartition<int16_t, Bytes> d16;
+  const hn::Half<Bytes> half8;
+  const hn::Half<decltype(d16)> half16;
+  const auto low = hn::Set(half16, job.saturates ? 0 : INT16_MIN);
+  const auto high = hn::Set(half16, job.saturates ? 255 << kResizeRowBits : INT16_MAX);
+  const auto one_step = hn::Set(d8, static_cast<uint8_t>(2 * job.pixel_bytes));
+  const uint32_t* weights = job.weights;
+  for (const ResizeWindow& window : job.windows) {
+    const auto order = hn::LoadDup128(d8, window.order);
+    PairSums<hn::Repartition<int32_t, Bytes>> sums[kVectors];
+    const auto add_steps = [&](int64_t at, int steps) HWY_ATTR __attribute__((always_inline)) {
+      SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const auto bytes = load_windows(d8, job.from + v * kRows, at);
+        SWATH_UNROLL for (int i = 0; i < steps; ++i) {
+          const auto pairs = hn::TableLookupBytesOr0(bytes, i == 0 ? order : order + one_step);
+          sums[v].add(hn::BitCast(d16, pairs),
+                      repeat_lane_weights(d16, weights + i * kResizeWindowLanes));
+        }
+      }
+      weights += steps * kResizeWindowLanes;
+    };
+    int64_t at = window.from;
+    for (int64_t left = job.steps; left > 1; left -= 2, at += 4 * job.pixel_bytes) add_steps(at, 2);
+    if (job.steps % 2 != 0) add_steps(at, 1);
+    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const auto packed =
+          hn::DemoteTo(half16, sums[v].template rounded<kResizeWeightBits - kResizeRowBits>());
+      store_pieces<8>(hn::BitCast(half8, hn::Min(hn::Max(packed, low), high)), half8,
+                      job.to + window.to + v * kRows * job.to_stride, job.to_stride);
+    }
+  }
 }
 
 template <int kSteps>
@@ -401,6 +442,10 @@ const char* needs_fixed_point(const ResizeFamily::Problem& problem) {
   return problem.arithmetic == Arithmetic::kFixed ? nullptr : "uint8, few channels, short filters";
 }
 
+const char* needs_long_filter(const ResizeFamily::Problem& problem) {
+  return problem.two_steps_per_load ? nullptr : "uint8, up to four channels, four taps or more";
+}
+
 template <class T, bool kWide>
 const char* needs_type(const ResizeFamily::Problem& problem) {
   return problem.dtype == dtype_of<T>() ? needs_width<kWide>(problem) : "its own element type";
@@ -419,6 +464,7 @@ constexpr Kernel<ResizeFamily> kRows[] = {
     {"u8_halve", needs_halving<uint8_t>, {halve<uint8_t, int16_t>, nullptr}},
     {"u16_halve", needs_halving<uint16_t>, {halve<uint16_t, int32_t>, nullptr}},
     {"f32_halve", needs_halving<float>, {halve<float, float>, nullptr}},
+    {"u8_fixed_long", needs_long_filter, {fixed_across_long, fixed_down}},
     {"u8_fixed", needs_fixed_point, {fixed_across, fixed_down}},
     float_row<uint8_t, false>("u8_narrow"),
     float_row<uint8_t, true>("u8_wide"),
