@@ -63,7 +63,8 @@ void ConvertColor::run(const Frame& frame, const MutableView& output) const {
 }
 
 std::string ConvertColor::explain(const FrameInfo& frame) const {
-  return kernels::explain<kernels::ColorFamily>(context_, check(frame).dtype);
+  return image::ColorConverter(context_, source_, target_, check(frame).dtype, options_)
+      .explain(context_);
 }
 
 }  // namespace swath

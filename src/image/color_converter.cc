@@ -12,12 +12,6 @@ using enum PixelFormat;
 
 bool is_blue_first(PixelFormat format) { return format == kBgr || format == kBgra; }
 
-alignas(64) constexpr auto kOpaque = [] {
-  std::array<std::byte, ColorConverter::kChunkBytes> run{};
-  run.fill(std::byte{255});
-  return run;
-}();
-
 // For packed formats, and a target that is not grey.
 Reordering reordering_of(PixelFormat source, PixelFormat target, DType dtype) {
   const int64_t element = size_of(dtype);
@@ -40,21 +34,31 @@ Reordering reordering_of(PixelFormat source, PixelFormat target, DType dtype) {
   return how;
 }
 
+YuvDecodeFamily::Problem decoding(PixelFormat source, PixelFormat target) {
+  return {source == kYuyv ? 1 : source == kI420 ? 3 : 2, channels_of(target)};
+}
+
 }  // namespace
 
 ColorConverter::ColorConverter(const Context& context, PixelFormat source, PixelFormat target,
                                DType dtype, const ColorOptions& options)
     : source_(source),
       target_(target),
+      dtype_(dtype),
       element_bytes_(size_of(dtype)),
       color_(select<ColorFamily>(context, dtype).function()) {
   const auto channels_kernel = [&](PixelFormat format) {
     const int64_t channels = is_yuv(format) ? 2 : channels_of(format);
     return select<ChannelsFamily>(context, {element_bytes_, channels}).function();
   };
-  if (source != kGray) unpack_ = channels_kernel(source);
-  if (target != kGray) pack_ = channels_kernel(target);
-  if (reorders()) reordering_ = reordering_of(source, target, dtype);
+  if (reorders()) {
+    reordering_ = reordering_of(source, target, dtype);
+  } else if (is_yuv(source) && target != kGray) {
+    decode_ = select<YuvDecodeFamily>(context, decoding(source, target)).function();
+  } else {
+    if (source != kGray) unpack_ = channels_kernel(source);
+    if (target != kGray) pack_ = channels_kernel(target);
+  }
 
   const bool bt601 = options.matrix == ColorMatrix::kBt601;
   const float red = bt601 ? 0.299F : 0.2126F;
@@ -65,7 +69,11 @@ ColorConverter::ColorConverter(const Context& context, PixelFormat source, Pixel
   const float y = limited ? 219.0F / 255 : 1;
   const float u = (limited ? 112.0F / 255 : 0.5F) / (1 - blue);  // times B - Y
   const float v = (limited ? 112.0F / 255 : 0.5F) / (1 - red);   // times R - Y
-  gains_ = {black, 1 / y, 1 / v, -blue / green / u, -red / green / v, 1 / u};
+  gains_ = {black, 1 / y, {{0, 1 / v}, {-blue / green / u, -red / green / v}, {1 / u, 0}}};
+  if (is_blue_first(target)) std::swap(gains_.chroma[0], gains_.chroma[2]);
+  if (source == kNv21) {
+    for (auto& [first, second] : gains_.chroma) std::swap(first, second);
+  }
   blue_chroma_ = {{-red * u, -green * u, (1 - blue) * u}, 128};
   red_chroma_ = {{(1 - red) * v, -green * v, -blue * v}, 128};
   // Grey from YUV is Y alone, with its gain in thirds because a weight must be below one.
@@ -73,32 +81,29 @@ ColorConverter::ColorConverter(const Context& context, PixelFormat source, Pixel
                          : ColorMix{{red * y, green * y, blue * y}, black};
 }
 
-// The first column is even.
-PlaneRuns ColorConverter::yuv_planes(const PlaneRuns& row, Interval columns, Chunk& chunk) const {
-  const int64_t x = columns.begin;
-  if (source_ == kI420) return {row[0] + x, row[1] + x / 2, row[2] + x / 2};
-  const int64_t pairs = ceil_div(columns.size(), 2);
-  const bool packed = source_ == kYuyv;
-  if (packed) unpack_.split(row[0] + 2 * x, {chunk.yuv[0], chunk.chroma_pairs}, 2 * pairs);
-  if (target_ != kGray) {
-    unpack_.split(packed ? chunk.chroma_pairs : row[1] + x, {chunk.yuv[1], chunk.yuv[2]}, pairs);
+void ColorConverter::decode(const PlaneRuns& row, Interval columns, std::byte* to) const {
+  const auto pair_at = [&](int64_t x) -> PlaneRuns {
+    if (source_ == kYuyv) return {row[0] + 2 * x};
+    if (source_ == kI420) return {row[0] + x, row[1] + x / 2, row[2] + x / 2};
+    return {row[0] + x, row[1] + x};
+  };
+  if (columns.begin % 2 != 0 && columns.size() > 0) {
+    const int64_t channels = channels_of(target_);
+    std::byte pair[2 * kMaxPackedChannels];
+    decode_(pair_at(columns.begin - 1), pair, 2, gains_);
+    to = std::copy_n(pair + channels, channels, to);
+    ++columns.begin;
   }
-  const int u = source_ == kNv21 ? 2 : 1;
-  return {packed ? chunk.yuv[0] : row[0] + x, chunk.yuv[u], chunk.yuv[3 - u]};
+  if (columns.size() > 0) decode_(pair_at(columns.begin), to, columns.size(), gains_);
 }
 
+// Grey, and the luma of YUV, stand for all three.
 PlaneRuns ColorConverter::rgb_planes(const PlaneRuns& row, Interval columns, Chunk& chunk) const {
-  MutablePlaneRuns own{chunk.rgba[0], chunk.rgba[1], chunk.rgba[2], chunk.rgba[3]};
-  if (is_yuv(source_)) {
-    const int64_t odd = columns.begin % 2;
-    const PlaneRuns yuv = yuv_planes(row, {columns.begin - odd, columns.end}, chunk);
-    if (target_ == kGray) return {yuv[0] + odd, yuv[0] + odd, yuv[0] + odd};
-    color_.decode(yuv, own, columns.size() + odd, gains_);
-    return {own[0] + odd, own[1] + odd, own[2] + odd, kOpaque.data()};
-  }
   const std::byte* first = row[0] + columns.begin * channels_of(source_) * element_bytes_;
-  if (source_ == kGray) return {first, first, first};
+  if (channels_of(source_) == 1) return {first, first, first};
+  MutablePlaneRuns own{chunk.rgba[0], chunk.rgba[1], chunk.rgba[2], chunk.rgba[3]};
   unpack_.split(first, own, columns.size());
+  if (source_ == kYuyv) return {own[0], own[0], own[0]};
   if (is_blue_first(source_)) std::swap(own[0], own[2]);
   return {own[0], own[1], own[2]};
 }
@@ -113,21 +118,13 @@ void ColorConverter::convert(const PlaneRuns& row, Interval columns, std::byte* 
     return color_.reorder(row[0] + columns.begin * reordering_.from_pixel_bytes, to, columns.size(),
                           reordering_);
   }
+  if (decode_ != nullptr) return decode(row, columns, to);
   Chunk chunk;
   const int64_t step = kChunkBytes / element_bytes_;
-  for (int64_t x = columns.begin; x < columns.end;) {
-    // After an odd start, the chunks that follow start on a chroma pair.
-    const int64_t odd = is_yuv(source_) ? x % 2 : 0;
-    const Interval part{x, std::min(x + step - odd, columns.end)};
-    PlaneRuns planes = rgb_planes(row, part, chunk);
-    if (is_blue_first(target_)) std::swap(planes[0], planes[2]);
-    if (target_ == kGray) {
-      color_.mix(planes, to, part.size(), luma_);
-    } else {
-      pack_.merge(planes, to, part.size());
-    }
-    x = part.end;
-    to += part.size() * pixel_bytes;
+  for (int64_t x = columns.begin; x < columns.end; x += step) {
+    const Interval part{x, std::min(x + step, columns.end)};
+    color_.mix(rgb_planes(row, part, chunk), to + (x - columns.begin) * pixel_bytes, part.size(),
+               luma_);
   }
 }
 
@@ -157,6 +154,11 @@ void ColorConverter::encode(const PlaneRuns (&rows)[2], int64_t width,
     pack_.merge({u, v}, packed ? spare.chroma_pairs : to[0][1] + x, pairs);
     if (packed) pack_.merge({spare.yuv[0], spare.chroma_pairs}, to[0][0] + 2 * x, part.size());
   }
+}
+
+std::string ColorConverter::explain(const Context& context) const {
+  if (decode_ == nullptr) return kernels::explain<ColorFamily>(context, dtype_);
+  return kernels::explain<YuvDecodeFamily>(context, decoding(source_, target_));
 }
 
 }  // namespace swath::image

@@ -22,6 +22,8 @@ class ColorConverter {
   void encode(const kernels::PlaneRuns (&rows)[2], int64_t width,
               const kernels::MutablePlaneRuns (&to)[2]) const;
 
+  std::string explain(const Context& context) const;
+
  private:
   using Run = std::byte[kChunkBytes];
   struct alignas(64) Chunk {
@@ -31,13 +33,15 @@ class ColorConverter {
   bool reorders() const {
     return !is_yuv(source_) && !is_yuv(target_) && target_ != PixelFormat::kGray;
   }
-  kernels::PlaneRuns yuv_planes(const kernels::PlaneRuns& row, Interval columns, Chunk&) const;
+  void decode(const kernels::PlaneRuns& row, Interval columns, std::byte* to) const;
   kernels::PlaneRuns rgb_planes(const kernels::PlaneRuns& row, Interval columns, Chunk&) const;
 
   PixelFormat source_, target_;
+  DType dtype_;
   int64_t element_bytes_;
   kernels::ColorFamily::Function color_;
   kernels::ChannelsFamily::Function unpack_{}, pack_{};
+  kernels::YuvDecodeFamily::Function decode_ = nullptr;
   kernels::Reordering reordering_{};
   kernels::YuvGains gains_;
   kernels::ColorMix luma_, blue_chroma_, red_chroma_;

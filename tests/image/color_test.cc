@@ -13,7 +13,7 @@ using enum DType;
 
 TEST(ConvertColor, MatchesReferenceWithTheSameBitsOnEveryTier) {
   std::map<int, Tensor> first_tier;
-  for_each_case(81 * 4, rows_of<kernels::ColorFamily>(), [&](Case& c) {
+  for_each_case(81 * 4, rows_of<kernels::ColorFamily, kernels::YuvDecodeFamily>(), [&](Case& c) {
     const auto source = static_cast<PixelFormat>(c.seed % 9);
     auto target = static_cast<PixelFormat>(c.seed / 9 % 9);
     if (image::is_yuv(source) && image::is_yuv(target)) target = kRgb;

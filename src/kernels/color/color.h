@@ -1,5 +1,5 @@
-// Colour work on runs of pixels. A conversion with arithmetic is a chain of these: packed channels
-// are split into planes, the arithmetic is on planes, and the results are merged again.
+// Colour work on runs of pixels. A conversion to grey or to YUV is a chain of these: packed
+// channels are split into planes, the arithmetic is on planes, and the results are merged again.
 #pragma once
 
 #include <array>
@@ -43,26 +43,37 @@ struct ColorMix {
   float offset;
 };
 
-// RGB = luma_gain * (Y - black) + the other gains times (U - 128) and (V - 128).
+// Channel `c` is `luma * (Y - black)` plus `chroma[c][i] * (C - 128)` for each of the two chroma
+// samples `C`, in the order in which they are stored. So the gains say which of U and V, and of red
+// and blue, comes first.
 struct YuvGains {
-  float black, luma_gain, v_to_red, u_to_green, v_to_green, u_to_blue;
+  float black, luma;
+  float chroma[3][2];
 };
 
 struct ColorFamily {
   static constexpr const char* kName = "color";
   using Problem = DType;
-  // The last two are for uint8 only.
+  // The last is for uint8 only.
   struct Function {
     void (*reorder)(const std::byte* from, std::byte* to, int64_t pixels, const Reordering&);
     void (*mix)(const PlaneRuns& from, std::byte* to, int64_t pixels, const ColorMix&);
-    // Each U and V serves two pixels.
-    void (*decode)(const PlaneRuns& yuv, const MutablePlaneRuns& rgb, int64_t pixels,
-                   const YuvGains&);
     // The means of 2 x 2 blocks.
     void (*halve)(const std::byte* upper, const std::byte* lower, std::byte* to, int64_t blocks);
   };
 };
 SWATH_DECLARE_FAMILY(ColorFamily);
+
+// From YUV, in which two pixels share their chroma, to packed pixels. A fourth channel is opaque.
+struct YuvDecodeFamily {
+  static constexpr const char* kName = "yuv_decode";
+  struct Problem {
+    int64_t planes, channels;  // one plane is YUYV
+  };
+  // The planes start on a pair of pixels.
+  using Function = void (*)(const PlaneRuns& yuv, std::byte* to, int64_t pixels, const YuvGains&);
+};
+SWATH_DECLARE_FAMILY(YuvDecodeFamily);
 
 // Element `i` becomes `level * gains[i % kPeriod] + biases[i % kPeriod]`. An 8-bit output rounds
 // that, adds the zero point and saturates.

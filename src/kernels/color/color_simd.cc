@@ -187,38 +187,91 @@ void mix_floats(const PlaneRuns& planes, std::byte* to, int64_t pixels, const Co
   });
 }
 
-void decode(const PlaneRuns& yuv, const MutablePlaneRuns& rgb, int64_t pixels,
-            const YuvGains& gains) {
-  const PlaneRuns from = yuv;
-  const MutablePlaneRuns to = rgb;
+// Stores whole vectors. Interleaving here, and not in a later pass, lets the arithmetic go on while
+// the stores wait for memory.
+template <int kPlanes, int kChannels>
+HWY_NOINLINE void decode_vectors(const PlaneRuns& yuv, uint8_t* to, int64_t pixels,
+                                 const YuvGains& gains) {
+  const auto* const first = reinterpret_cast<const uint8_t*>(yuv[0]);
+  const auto* const second = reinterpret_cast<const uint8_t*>(yuv[1]);
+  const auto* const third = reinterpret_cast<const uint8_t*>(yuv[2]);
   // Sums have 6 fraction bits. Chroma fills its 16 bits, which leaves room for gains up to 4.
-  const ShortVec luma_gain = fixed_point(gains.luma_gain, 14);
+  const ShortVec luma_gain = fixed_point(gains.luma, 14);
   // The terms are rounded already, so half a level less half a unit rounds their sum without bias.
-  const ShortVec offset = fixed_point(0.5F - 0.5F / 64 - gains.black * gains.luma_gain, 6);
-  const ShortVec v_to_red = fixed_point(gains.v_to_red, 13);
-  const ShortVec u_to_green = fixed_point(gains.u_to_green, 13);
-  const ShortVec v_to_green = fixed_point(gains.v_to_green, 13);
-  const ShortVec u_to_blue = fixed_point(gains.u_to_blue, 13);
-  for_each_vector<kLanesOf<Bytes>>(pixels, [&](int64_t at, int64_t count) HWY_ATTR {
-    const auto centred = [&](const std::byte* plane) HWY_ATTR {
-      const auto levels = load_some(kHalfBytes, plane, at >> 1, (count + 1) >> 1);
-      return hn::ShiftLeft<8>(hn::PromoteTo(kShorts, levels)) ^ hn::Set(kShorts, -32768);
-    };
-    const auto y = load_some(kBytes, from[0], at, count);
-    const ShortVec even = times(even_bytes(y), luma_gain) + offset;
-    const ShortVec odd = times(odd_bytes(y), luma_gain) + offset;
-    const ShortVec u = centred(from[1]);
-    const ShortVec v = centred(from[2]);
-    const ShortVec tints[] = {
-        hn::MulFixedPoint15(v, v_to_red),
-        hn::MulFixedPoint15(u, u_to_green) + hn::MulFixedPoint15(v, v_to_green),
-        hn::MulFixedPoint15(u, u_to_blue)};
-    SWATH_UNROLL for (int c = 0; c < 3; ++c) {
-      store_some(to_bytes<6>(hn::SaturatedAdd(even, tints[c]), hn::SaturatedAdd(odd, tints[c])),
-                 kBytes, to[c], at, count);
+  const ShortVec offset = fixed_point(0.5F - 0.5F / 64 - gains.black * gains.luma, 6);
+  ShortVec chroma_gains[3][2];
+  SWATH_UNROLL for (int i = 0; i < 6; ++i) {
+    chroma_gains[i / 2][i % 2] = fixed_point(gains.chroma[i / 2][i % 2], 13);
+  }
+  for (int64_t at = 0; at < pixels; at += kLanesOf<Bytes>) {
+    hn::Vec<Bytes> luma, pairs;
+    ShortVec chroma[2];
+    if constexpr (kPlanes == 1) {
+      hn::LoadInterleaved2(kBytes, first + 2 * at, luma, pairs);
+    } else {
+      luma = hn::LoadU(kBytes, first + at);
     }
-  });
+    if constexpr (kPlanes == 3) {
+      chroma[0] = hn::PromoteTo(kShorts, hn::LoadU(kHalfBytes, second + (at >> 1)));
+      chroma[1] = hn::PromoteTo(kShorts, hn::LoadU(kHalfBytes, third + (at >> 1)));
+    } else {
+      if constexpr (kPlanes == 2) pairs = hn::LoadU(kBytes, second + at);
+      chroma[0] = hn::BitCast(kShorts, pairs);  // the shift below drops the high byte
+      chroma[1] = odd_bytes(pairs);
+    }
+    SWATH_UNROLL for (ShortVec& c : chroma) c = hn::ShiftLeft<8>(c) ^ hn::Set(kShorts, -32768);
+    const ShortVec even = times(even_bytes(luma), luma_gain) + offset;
+    const ShortVec odd = times(odd_bytes(luma), luma_gain) + offset;
+    hn::Vec<Bytes> v[3];
+    SWATH_UNROLL for (int c = 0; c < 3; ++c) {
+      const ShortVec tint = hn::MulFixedPoint15(chroma[0], chroma_gains[c][0]) +
+                            hn::MulFixedPoint15(chroma[1], chroma_gains[c][1]);
+      v[c] = to_bytes<6>(hn::SaturatedAdd(even, tint), hn::SaturatedAdd(odd, tint));
+    }
+    if constexpr (kChannels == 3) {
+      hn::StoreInterleaved3(v[0], v[1], v[2], kBytes, to + 3 * at);
+    } else {
+      hn::StoreInterleaved4(v[0], v[1], v[2], hn::Set(kBytes, 255), kBytes, to + 4 * at);
+    }
+  }
 }
+
+template <int kPlanes, int kChannels>
+void decode(const PlaneRuns& yuv, std::byte* to, int64_t pixels, const YuvGains& gains) {
+  constexpr int kWidth = kLanesOf<Bytes>;
+  const int64_t rest = pixels % kWidth;
+  const int64_t whole = pixels - rest;
+  decode_vectors<kPlanes, kChannels>(yuv, reinterpret_cast<uint8_t*>(to), whole, gains);
+  if (rest == 0) return;
+
+  constexpr int kBytesPerPair[] = {kPlanes == 1 ? 4 : 2, kPlanes == 2 ? 2 : 1, 1};
+  std::byte planes[3][2 * kWidth] = {};
+  for (int p = 0; p < kPlanes; ++p) {
+    // A plane of luma alone may end on half a pair.
+    const int64_t bytes = p == 0 && kPlanes > 1 ? rest : (rest + 1) / 2 * kBytesPerPair[p];
+    std::memcpy(planes[p], yuv[p] + whole / 2 * kBytesPerPair[p], bytes);
+  }
+  uint8_t decoded[kChannels * kWidth];
+  decode_vectors<kPlanes, kChannels>({planes[0], planes[1], planes[2]}, decoded, kWidth, gains);
+  std::memcpy(to + whole * kChannels, decoded, rest * kChannels);
+}
+
+template <int kPlanes, int kChannels>
+const char* needs_planes(const YuvDecodeFamily::Problem& problem) {
+  const bool fits = problem.planes == kPlanes && problem.channels == kChannels;
+  return fits ? nullptr : "its own numbers of planes and channels";
+}
+
+template <int kPlanes, int kChannels>
+constexpr Kernel<YuvDecodeFamily> decode_row(const char* name) {
+  return {name, needs_planes<kPlanes, kChannels>, decode<kPlanes, kChannels>};
+}
+
+constexpr Kernel<YuvDecodeFamily> kDecodeRows[] = {
+    decode_row<1, 3>("packed_x3"),      decode_row<1, 4>("packed_x4"),
+    decode_row<2, 3>("semi_planar_x3"), decode_row<2, 4>("semi_planar_x4"),
+    decode_row<3, 3>("planar_x3"),      decode_row<3, 4>("planar_x4"),
+};
 
 void halve(const std::byte* upper, const std::byte* lower, std::byte* to, int64_t blocks) {
   for_each_vector<kLanesOf<Shorts>>(blocks, [&](int64_t at, int64_t count) HWY_ATTR {
@@ -236,9 +289,9 @@ const char* needs_type(const DType& dtype) {
 }
 
 constexpr Kernel<ColorFamily> kColorRows[] = {
-    {"u8", needs_type<uint8_t>, {reorder, mix_bytes, decode, halve}},
-    {"u16", needs_type<uint16_t>, {reorder, mix_floats<uint16_t>, nullptr, nullptr}},
-    {"f32", needs_type<float>, {reorder, mix_floats<float>, nullptr, nullptr}},
+    {"u8", needs_type<uint8_t>, {reorder, mix_bytes, halve}},
+    {"u16", needs_type<uint16_t>, {reorder, mix_floats<uint16_t>, nullptr}},
+    {"f32", needs_type<float>, {reorder, mix_floats<float>, nullptr}},
 };
 
 template <class T>
@@ -284,4 +337,5 @@ HWY_AFTER_NAMESPACE();
 
 SWATH_EXPORT_ROWS(ChannelsFamily, kChannelsRows);
 SWATH_EXPORT_ROWS(ColorFamily, kColorRows);
+SWATH_EXPORT_ROWS(YuvDecodeFamily, kDecodeRows);
 SWATH_EXPORT_ROWS(ScaleLevelsFamily, kScaleRows);
