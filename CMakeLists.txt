@@ -10,7 +10,7 @@ option(SWATH_BUILD_CLI "Build the swath command" ${PROJECT_IS_TOP_LEVEL})
 option(SWATH_BUILD_EXAMPLES "Build the examples" OFF)
 option(SWATH_BUILD_BENCH "Build the C++ benchmarks" OFF)
 option(SWATH_BUILD_PYTHON "Build the Python package" OFF)
-option(SWATH_UNITY_BUILD "Compile related files together, which is quicker from scratch" ON)
+option(SWATH_UNITY_BUILD "Compile the files of a folder together, which is quicker from scratch" ON)
 option(SWATH_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -40,6 +40,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 add_subdirectory(src)
 include(cmake/install.cmake)
 

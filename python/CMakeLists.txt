@@ -9,8 +9,11 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cc)
 nanobind_add_module(_swath NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
 target_link_libraries(_swath PRIVATE swath_static)
-target_precompile_headers(_swath PRIVATE ${swath_standard_headers} <nanobind/nanobind.h>
-                          <nanobind/ndarray.h>)
+swath_compile_by_folder(_swath)
+if(TARGET nanobind-static)
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ${SWATH_UNITY_BUILD}
+                        UNITY_BUILD_BATCH_SIZE 0)
+endif()
 install(TARGETS _swath LIBRARY DESTINATION swath COMPONENT python EXCLUDE_FROM_ALL)
 
 # Makes the build folder's python/ importable, for the tests and the benchmarks.

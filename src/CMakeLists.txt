@@ -29,6 +29,7 @@ target_link_libraries(swath_portable PRIVATE swath_internal)
 target_precompile_headers(swath_portable PRIVATE ${swath_standard_headers})
 set_source_files_properties(ops/machine.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SWATH_VERSION="${PROJECT_VERSION}")
+swath_compile_by_folder(swath_portable)
 set(objects $<TARGET_OBJECTS:swath_portable>)
 
 # No -m or -march flag: with one, an inline function built for a high tier could be the copy that

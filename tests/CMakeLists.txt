@@ -19,11 +19,13 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cc reference/*.cc)
 add_library(swath_test_support OBJECT ${support})
 target_include_directories(swath_test_support PUBLIC .)
 target_link_libraries(swath_test_support PUBLIC swath_static swath_internal GTest::gtest_main)
-target_precompile_headers(swath_test_support PUBLIC ${swath_standard_headers} <gtest/gtest.h>)
+swath_compile_by_folder(swath_test_support)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
 add_executable(swath_tests ${sources})
 target_link_libraries(swath_tests PRIVATE swath_test_support)
+target_precompile_headers(swath_tests PRIVATE ${swath_standard_headers} <gtest/gtest.h>)
+swath_compile_by_folder(swath_tests)
 # The time goes in the references and the library; optimising the tests would only slow the build.
 target_compile_options(swath_tests PRIVATE -O0)
 

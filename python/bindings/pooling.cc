@@ -9,7 +9,7 @@ namespace {
 
 using ScaleAndZero = std::optional<std::pair<float, int32_t>>;
 
-std::optional<Quantization> quantization_of(const ScaleAndZero& pair) {
+std::optional<Quantization> optional_quantization(const ScaleAndZero& pair) {
   if (!pair) return {};
   return Quantization{pair->first, pair->second};
 }
@@ -19,10 +19,11 @@ struct BoundPool {
             const Padding& padding, const PerAxis& dilation, bool ceil_mode,
             std::optional<IndexKind> indices, bool finite, bool count_include_pad, Layout layout,
             const ScaleAndZero& input, const ScaleAndZero& output, ContextArgument context)
-      : pool(context, kind,
-             {kernel.value_or(PerAxis()), stride.value_or(PerAxis()), padding, dilation, ceil_mode,
-              indices, finite, count_include_pad, layout,
-              quantization_of(input).value_or(Quantization()), quantization_of(output)}),
+      : pool(
+            context, kind,
+            {kernel.value_or(PerAxis()), stride.value_or(PerAxis()), padding, dilation, ceil_mode,
+             indices, finite, count_include_pad, layout,
+             optional_quantization(input).value_or(Quantization()), optional_quantization(output)}),
         has_indices(indices.has_value()) {}
 
   nb::object operator()(const TensorView& x, nb::handle out) const {

@@ -13,7 +13,7 @@ TensorInfo check_filter(const WindowFilter::State& filter, const TensorInfo& ima
   return {filter.output_type(image.dtype), image.shape};
 }
 
-auto pipeline_for(const WindowFilter::State& filter, DType dtype) {
+auto filter_pipeline(const WindowFilter::State& filter, DType dtype) {
   return filter.pipelines.get(
       dtype, [&] { return std::make_shared<image::RowPipeline>(filter.prepare(dtype)); });
 }
@@ -49,7 +49,7 @@ void WindowFilter::run(const TensorView& image, const MutableView& out) const {
   }
   if (written.elements() == 0) return;
 
-  const auto pipeline = pipeline_for(filter, image.dtype());
+  const auto pipeline = filter_pipeline(filter, image.dtype());
   const image::InputRows from(context, image, may_overlap(image, out));
   const image::OutputRows to(context, written);
   const int64_t bands = pipeline->band_count(context, to.height(), to.length());
@@ -70,7 +70,7 @@ Tensor WindowFilter::operator()(const TensorView& image) const {
 
 std::string WindowFilter::explain(const TensorInfo& image) const {
   check_filter(*state_, image);
-  return pipeline_for(*state_, image.dtype)->explain(state_->context);
+  return filter_pipeline(*state_, image.dtype)->explain(state_->context);
 }
 
 namespace image {

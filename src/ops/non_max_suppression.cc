@@ -9,7 +9,7 @@
 namespace swath {
 namespace {
 
-constexpr const char* kName = "non_max_suppression";
+constexpr const char* kOp = "non_max_suppression";
 
 struct Box {
   float low[2], high[2];
@@ -59,20 +59,20 @@ struct BoxGroup {
   float low[2][kSize], high[2][kSize], area[kSize];
 };
 
-struct Candidate {
+struct ScoredBox {
   float score;
   int32_t index;
 
-  bool operator<(const Candidate& other) const {
+  bool operator<(const ScoredBox& other) const {
     return score != other.score ? score < other.score : index > other.index;
   }
 };
 
 // Writes the indices of one class's survivors, and returns how many there are.
 int64_t suppress(const NonMaxSuppressionOptions& options, const float* boxes,
-                 std::span<const float> scores, Candidate* heap, BoxGroup* groups,
+                 std::span<const float> scores, ScoredBox* heap, BoxGroup* groups,
                  std::span<int32_t> kept) {
-  Candidate* end = heap;
+  ScoredBox* end = heap;
   for (int32_t i = 0; i < std::ssize(scores); ++i) {
     const float score = scores[i];
     if (options.score_threshold ? score > *options.score_threshold : !std::isnan(score))
@@ -98,7 +98,7 @@ int64_t suppress(const NonMaxSuppressionOptions& options, const float* boxes,
 
 TensorInfo check_suppression(const NonMaxSuppressionOptions& options, const TensorInfo& boxes,
                              const TensorInfo& scores) {
-  require(is_float(boxes.dtype) && is_float(scores.dtype), kName, ": boxes is ", boxes.dtype,
+  require(is_float(boxes.dtype) && is_float(scores.dtype), kOp, ": boxes is ", boxes.dtype,
           " and scores is ", scores.dtype, "; both must be floats");
   require_addressable(boxes.shape);
   require_addressable(scores.shape);
@@ -106,13 +106,13 @@ TensorInfo check_suppression(const NonMaxSuppressionOptions& options, const Tens
   const bool batched = shape.rank() == 3;
   require(batched ? boxes.shape == Shape{shape[0], shape[2], 4}
                   : shape.rank() == 1 && boxes.shape == Shape{shape[0], 4},
-          kName, ": boxes is ", boxes.shape, " and scores is ", shape,
+          kOp, ": boxes is ", boxes.shape, " and scores is ", shape,
           "; they must be [N, 4] and [N], or [B, N, 4] and [B, C, N]");
-  require(shape.back() <= INT32_MAX, kName, ": there are ", shape.back(), " boxes; the limit is ",
+  require(shape.back() <= INT32_MAX, kOp, ": there are ", shape.back(), " boxes; the limit is ",
           INT32_MAX);
-  require(options.iou_threshold >= 0 && options.iou_threshold <= 1, kName, ": iou_threshold is ",
+  require(options.iou_threshold >= 0 && options.iou_threshold <= 1, kOp, ": iou_threshold is ",
           options.iou_threshold, "; it must be from 0 to 1");
-  require(options.max_per_class >= 0, kName, ": max_per_class is ", options.max_per_class,
+  require(options.max_per_class >= 0, kOp, ": max_per_class is ", options.max_per_class,
           "; it must not be negative");
   const int64_t most = std::min(options.max_per_class, shape.back());
   return {DType::kInt64, batched ? Shape{shape[0] * shape[1] * most, 3} : Shape{most}};
@@ -127,7 +127,7 @@ Result<TensorInfo> NonMaxSuppression::validate(const TensorInfo& boxes,
 
 int64_t NonMaxSuppression::run(const TensorView& boxes, const TensorView& scores,
                                const MutableView& kept) const {
-  require_output(kName, kept, check_suppression(options_, boxes.info(), scores.info()));
+  require_output(kOp, kept, check_suppression(options_, boxes.info(), scores.info()));
   if (kept.elements() == 0) return 0;
   const ops::DenseInput dense_boxes(context_, boxes, DType::kFloat32);
   const ops::DenseInput dense_scores(context_, scores, DType::kFloat32);
@@ -140,7 +140,7 @@ int64_t NonMaxSuppression::run(const TensorView& boxes, const TensorView& scores
   // Each list is its length and then its indices.
   const ops::ScratchTensor survivors({DType::kInt32, {lists, 1 + most}});
   ScratchLayout layout;
-  const auto heap = layout.add<Candidate>(count);
+  const auto heap = layout.add<ScoredBox>(count);
   const auto groups = layout.add<BoxGroup>(ceil_div(most, BoxGroup::kSize));
   parallel_ranges(context_, lists, 20.0 * static_cast<double>(count),
                   {.scratch_bytes = layout.bytes()}, [&](Interval range, std::byte* scratch) {

@@ -8,19 +8,19 @@
 namespace swath {
 namespace {
 
-constexpr const char* kName = "rotary_embedding";
+constexpr const char* kOp = "rotary_embedding";
 
 TensorInfo check_rotary(const TensorInfo& x, const TensorInfo& cos, const TensorInfo& sin) {
-  require(is_float(x.dtype) && x.shape.rank() >= 1, kName, ": x is ", x,
+  require(is_float(x.dtype) && x.shape.rank() >= 1, kOp, ": x is ", x,
           "; it must be floats with one or more axes");
   require_addressable(x.shape);
-  require(is_float(cos.dtype) && cos.shape.rank() >= 1 && cos == sin, kName, ": cos is ", cos,
+  require(is_float(cos.dtype) && cos.shape.rank() >= 1 && cos == sin, kOp, ": cos is ", cos,
           " and sin is ", sin, "; they must be floats of one type and shape");
   require_addressable(cos.shape);
   Shape pairs = x.shape;
   pairs[pairs.rank() - 1] = cos.shape.back();
-  require(pairs.back() <= x.shape.back() / 2 && broadcast_shapes(kName, pairs, cos.shape) == pairs,
-          kName, ": cos is ", cos.shape, ", which does not fit the pairs of x, ", x.shape);
+  require(pairs.back() <= x.shape.back() / 2 && broadcast_shapes(kOp, pairs, cos.shape) == pairs,
+          kOp, ": cos is ", cos.shape, ", which does not fit the pairs of x, ", x.shape);
   return x;
 }
 
@@ -33,8 +33,8 @@ Result<TensorInfo> RotaryEmbedding::validate(const TensorInfo& x, const TensorIn
 
 void RotaryEmbedding::run(const TensorView& x, const TensorView& cos, const TensorView& sin,
                           const MutableView& y) const {
-  require_output(kName, y, check_rotary(x.info(), cos.info(), sin.info()));
-  for (const TensorView* input : {&x, &cos, &sin}) require_apart(kName, *input, y);
+  require_output(kOp, y, check_rotary(x.info(), cos.info(), sin.info()));
+  for (const TensorView* input : {&x, &cos, &sin}) require_apart(kOp, *input, y);
   const DType dtype = ops::working_type(x.dtype());
   const int last = x.rank() - 1;
   const int64_t pairs = cos.shape().back();

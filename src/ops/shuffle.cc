@@ -61,13 +61,13 @@ View blocks_in_batch(const View& nchw, const Dims& block) {
   return transposed(cut(cut(nchw, 0, block[0]), 1, block[1]), {2, 0, 1, 3, 4, 5});
 }
 
-int channel_axis(Layout layout, int rank) { return layout == Layout::kNCHW ? 1 : rank - 1; }
+int channel_axis_of(Layout layout, int rank) { return layout == Layout::kNCHW ? 1 : rank - 1; }
 
 TensorInfo check_channel_shuffle(const TensorInfo& x, int64_t groups, Layout layout) {
   require(x.shape.rank() >= 2 && x.shape.rank() < kMaxRank, "channel_shuffle: x is ", x,
           "; it must have 2 to ", kMaxRank - 1, " axes");
   require_addressable(x.shape);
-  const int64_t channels = x.shape[channel_axis(layout, x.shape.rank())];
+  const int64_t channels = x.shape[channel_axis_of(layout, x.shape.rank())];
   require(groups > 0 && channels % groups == 0, "channel_shuffle: groups is ", groups,
           "; it must be positive and divide the ", channels, " channels");
   return x;
@@ -174,7 +174,7 @@ void ChannelShuffle::run(const TensorView& x, const MutableView& y) const {
   if (!check_views("channel_shuffle", x, y, check_channel_shuffle(x.info(), groups_, layout_))) {
     return;
   }
-  const int axis = channel_axis(layout_, x.rank());
+  const int axis = channel_axis_of(layout_, x.rank());
   Dims swapped = row_major_order(x.rank() + 1);
   std::swap(swapped[axis], swapped[axis + 1]);
   ops::copy(context_, transposed(cut(x, axis, groups_), swapped),

@@ -11,7 +11,7 @@ namespace {
 using reference::Array;
 using reference::epsilon_of;
 
-DType some_float(Case& c) {
+DType signal_dtype(Case& c) {
   return c.pick({DType::kFloat32, DType::kFloat32, DType::kFloat64, DType::kFloat16});
 }
 
@@ -23,7 +23,7 @@ TEST(Fft, MatchesReference) {
     const int64_t lines = c.size(0, length < 100 ? 20 : 2);
     Shape shape{lines, lines, parts};
     shape[static_cast<int>(options.axis)] = c.chance(0.6) ? length : c.between(0, 2 * length);
-    const Tensor x = c.sometimes_scattered(c.tensor({some_float(c), shape}));
+    const Tensor x = c.sometimes_scattered(c.tensor({signal_dtype(c), shape}));
     c.describe("length ", length, options.inverse ? " inverse" : "",
                options.onesided ? " onesided" : "");
     const Tensor y = c.run_operator([&](const Context& on) { return Fft(on, options); }, x);
@@ -43,7 +43,7 @@ TEST(Stft, MatchesReference) {
     const int64_t step = c.between(1, 30);
     const bool onesided = c.chance(0.5);
     const Shape shape{c.size(0, 2), length + c.size(0, 150), onesided ? 1 : c.between(1, 2)};
-    const Tensor x = c.sometimes_scattered(c.tensor({some_float(c), shape}));
+    const Tensor x = c.sometimes_scattered(c.tensor({signal_dtype(c), shape}));
     const Tensor window = c.tensor(f32({length}));
     StftOptions options{.onesided = onesided};
     if (c.chance(0.7)) options.window = window;
@@ -86,7 +86,7 @@ TEST(RotaryEmbedding, MatchesReference) {
   for_each_case(30, [](Case& c) {
     const int64_t pairs = c.size(0, 20);
     const Shape shape{c.size(0, 3), c.size(1, 9), 2 * pairs + c.pick({0, 0, 3})};
-    const Tensor x = c.sometimes_scattered(c.tensor({some_float(c), shape}));
+    const Tensor x = c.sometimes_scattered(c.tensor({signal_dtype(c), shape}));
     const Tensor cos = c.tensor({x.dtype(), {shape[1], pairs}});
     const Tensor sin = c.tensor(cos.info());
     const bool interleaved = c.chance(0.5);

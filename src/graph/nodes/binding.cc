@@ -9,7 +9,7 @@
 namespace swath::graph {
 namespace {
 
-using Kind = Binding::Output::Kind;
+using OutputKind = Binding::Output::Kind;
 
 template <class Number>
 std::vector<Number> elements_as(const Context& context, const TensorView& tensor) {
@@ -105,7 +105,7 @@ MutableView Binding::output(int i, const TensorInfo& info, const Dims& order) {
   const bool needs_memory = known_ == nullptr && has_output(i);
   const Tensor tensor =
       reframed(needs_memory ? Tensor(info) : placeholder(info), info.shape, strides);
-  declare(i, {Kind::kNew, tensor});
+  declare(i, {OutputKind::kNew, tensor});
   return tensor;
 }
 
@@ -128,10 +128,10 @@ void Binding::alias(int i, int source, const TensorView& view) {
                             ? reframed(whole, view.shape(), view.strides(), offset)
                             : Tensor(borrowed(view), std::make_shared<Tensor>(whole));
   const bool is_known = known_ == nullptr || (*known_)[step_.inputs[source]];
-  declare(i, {is_known ? Kind::kKnown : Kind::kAlias, shared, source});
+  declare(i, {is_known ? OutputKind::kKnown : OutputKind::kAlias, shared, source});
 }
 
-void Binding::set(int i, Value value) { declare(i, {Kind::kKnown, std::move(value)}); }
+void Binding::set(int i, Value value) { declare(i, {OutputKind::kKnown, std::move(value)}); }
 
 void Binding::replace_with(const Subgraph& subgraph) {
   if (known_ != nullptr) {
@@ -143,7 +143,7 @@ void Binding::replace_with(const Subgraph& subgraph) {
 }
 
 void Binding::may_overwrite(int input) {
-  if (has_input(input) && has_output(0) && result_.outputs[0].kind == Kind::kNew) {
+  if (has_input(input) && has_output(0) && result_.outputs[0].kind == OutputKind::kNew) {
     result_.outputs[0].input = input;
   }
 }

@@ -10,7 +10,7 @@
 namespace swath::graph {
 namespace {
 
-constexpr int kMask = 3;
+constexpr int kMaskInput = 3;
 
 struct Attributes {
   float scale;
@@ -39,8 +39,9 @@ Runner bind_in_steps(Binding& binding, const Attributes& given, const TensorInfo
     const ops::ScratchTensor scale({products.dtype, {}});
     ops::copy(context, TensorView(&given.scale, Shape{}), scale);
     MatMul(context).run(io.input(0), io.input(1), first);
-    Binary(context, BinaryKind::kMul).run(first, scale, io.has_input(kMask) ? first : second);
-    if (io.has_input(kMask)) Binary(context, BinaryKind::kAdd).run(first, io.input(kMask), second);
+    Binary(context, BinaryKind::kMul).run(first, scale, io.has_input(kMaskInput) ? first : second);
+    if (io.has_input(kMaskInput))
+      Binary(context, BinaryKind::kAdd).run(first, io.input(kMaskInput), second);
     const Shape rows{product(scores.shape, 0, axis), product(scores.shape, axis)};
     const auto view = reshaped<MutableView>(second, given.flattens ? rows : scores.shape);
     Softmax(context, {.axis = given.flattens ? 1 : axis}).run(view, view);
@@ -54,8 +55,9 @@ Binder fused_attention(NodeReader& node) {
     const MatMul matmul(binding.context());
     const TensorInfo products = matmul.validate(binding.info(0), binding.info(1)).value();
     const Binary add(binding.context(), BinaryKind::kAdd);
-    const TensorInfo scores =
-        binding.has_input(kMask) ? add.validate(products, binding.info(kMask)).value() : products;
+    const TensorInfo scores = binding.has_input(kMaskInput)
+                                  ? add.validate(products, binding.info(kMaskInput)).value()
+                                  : products;
     const TensorInfo y = matmul.validate(scores, binding.info(2)).value();
     const TensorView& q = binding.input(0);
     const int least_rank = std::min({q.rank(), binding.input(1).rank(), binding.input(2).rank()});
@@ -70,9 +72,9 @@ Binder fused_attention(NodeReader& node) {
     describe_attention(binding, y, by_key(binding.input(1)).info());
     const ops::AttentionSpec spec{.options = {.scale = given.scale}, .zero_masked_rows = false};
     return [spec](const Operands& io) {
-      ops::attend(
-          io.context(), spec,
-          {io.input(0), by_key(io.input(1)), io.input(2), io.optional_input(kMask), io.output()});
+      ops::attend(io.context(), spec,
+                  {io.input(0), by_key(io.input(1)), io.input(2), io.optional_input(kMaskInput),
+                   io.output()});
     };
   };
 }

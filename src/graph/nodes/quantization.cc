@@ -95,7 +95,7 @@ Binder leaky_relu(NodeReader& node) {
 }
 
 template <BinaryKind kKind>
-Binder binary(NodeReader& node) {
+Binder qlinear_binary(NodeReader& node) {
   return [clamp = node.fused().activation](Binding& binding) -> Runner {
     const QuantizedBinary op(
         binding.context(), kKind,
@@ -110,7 +110,7 @@ Binder binary(NodeReader& node) {
 }
 
 // The output's quantization comes first, and then each part with its own.
-Binder concat(NodeReader& node) {
+Binder qlinear_concat(NodeReader& node) {
   require(node.inputs() >= 5 && node.inputs() % 3 == 2, "it has ", node.inputs(),
           " inputs; it needs two, and three for each part");
   return [given_axis = node.integer("axis")](Binding& binding) -> Runner {
@@ -145,7 +145,7 @@ Binder concat(NodeReader& node) {
   };
 }
 
-Binder average_pool(NodeReader& node) {
+Binder qlinear_average_pool(NodeReader& node) {
   PoolOptions given;
   if (!node.op().ends_with("GlobalAveragePool")) {
     given = {node.dims("kernel_shape"), ones_unless_given(node, "strides"), read_padding(node),
@@ -164,7 +164,7 @@ Binder average_pool(NodeReader& node) {
 }
 
 // Before opset 13, all the axes from `axis` on counted as one.
-Binder softmax(NodeReader& node) {
+Binder qlinear_softmax(NodeReader& node) {
   const bool flattens = node.integer("opset") < 13;
   return [flattens, given = node.integer("axis", flattens ? 1 : -1)](Binding& binding) -> Runner {
     const ops::QuantizedSoftmax op(binding.context(), binding.info(0).dtype,
@@ -183,7 +183,7 @@ Binder softmax(NodeReader& node) {
   };
 }
 
-Binder where(NodeReader&) {
+Binder qlinear_where(NodeReader&) {
   return [](Binding& binding) -> Runner {
     const auto converter = [&](int x) {
       return QuantizedActivate(
@@ -213,15 +213,15 @@ constexpr NodeType kTypes[] = {
     {"DynamicQuantizeLinear", 11, 1, dynamic_quantize_linear},
     {"QuantizeLinear", 10, 3, quantize_linear},
     {"com.microsoft.DequantizeLinear", 1, 3, dequantize_linear},
-    {"com.microsoft.QLinearAdd", 1, 8, binary<BinaryKind::kAdd>},
-    {"com.microsoft.QLinearAveragePool", 1, 5, average_pool},
-    {"com.microsoft.QLinearConcat", 1, NodeType::kAnyNumber, concat},
-    {"com.microsoft.QLinearGlobalAveragePool", 1, 5, average_pool},
+    {"com.microsoft.QLinearAdd", 1, 8, qlinear_binary<BinaryKind::kAdd>},
+    {"com.microsoft.QLinearAveragePool", 1, 5, qlinear_average_pool},
+    {"com.microsoft.QLinearConcat", 1, NodeType::kAnyNumber, qlinear_concat},
+    {"com.microsoft.QLinearGlobalAveragePool", 1, 5, qlinear_average_pool},
     {"com.microsoft.QLinearLeakyRelu", 1, 5, leaky_relu},
-    {"com.microsoft.QLinearMul", 1, 8, binary<BinaryKind::kMul>},
+    {"com.microsoft.QLinearMul", 1, 8, qlinear_binary<BinaryKind::kMul>},
     {"com.microsoft.QLinearSigmoid", 1, 5, sigmoid},
-    {"com.microsoft.QLinearSoftmax", 1, 5, softmax},
-    {"com.microsoft.QLinearWhere", 1, 9, where},
+    {"com.microsoft.QLinearSoftmax", 1, 5, qlinear_softmax},
+    {"com.microsoft.QLinearWhere", 1, 9, qlinear_where},
     {"com.microsoft.QuantizeLinear", 1, 3, quantize_linear},
 };
 

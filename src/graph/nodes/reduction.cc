@@ -8,17 +8,17 @@
 namespace swath::graph {
 namespace {
 
-using Kind = ReduceKind;
+using Reduction = ReduceKind;
 
 // Reducing no axes still takes each element's square, logarithm or magnitude.
-Runner bind_reduce_nothing(Binding& binding, Kind kind) {
+Runner bind_reduce_nothing(Binding& binding, Reduction kind) {
   const Reduce op(binding.context(), kind, {.axes = {0}});
   binding.output_like_inputs(0, op.validate(unsqueezed(binding.input(0), 0).info()).value());
   return [op](const Operands& io) { op.run(unsqueezed(io.input(0), 0), io.output()); };
 }
 
-Binder reduce_binder(NodeReader& node, Kind kind) {
-  const bool axes_are_input = node.opset() >= (kind == Kind::kSum ? 13 : 18);
+Binder reduce_binder(NodeReader& node, Reduction kind) {
+  const bool axes_are_input = node.opset() >= (kind == Reduction::kSum ? 13 : 18);
   require(axes_are_input || !node.has_input(1), "in opset ", node.opset(),
           " the axes must be an attribute");
   const ReduceOptions given{axes_are_input ? Dims() : node.dims("axes"),
@@ -32,7 +32,7 @@ Binder reduce_binder(NodeReader& node, Kind kind) {
   };
 }
 
-template <Kind kKind>
+template <Reduction kKind>
 Binder reduce(NodeReader& node) {
   return reduce_binder(node, kKind);
 }
@@ -80,16 +80,16 @@ constexpr NodeType kTypes[] = {
     {"ArgMin", 1, 1, arg_reduce},
     {"CumProd", 26, 2, cumulative},
     {"CumSum", 11, 2, cumulative},
-    {"ReduceL1", 1, 2, reduce<Kind::kL1>},
-    {"ReduceL2", 1, 2, reduce<Kind::kL2>},
-    {"ReduceLogSum", 1, 2, reduce<Kind::kLogSum>},
-    {"ReduceLogSumExp", 1, 2, reduce<Kind::kLogSumExp>},
-    {"ReduceMax", 1, 2, reduce<Kind::kMax>},
-    {"ReduceMean", 1, 2, reduce<Kind::kMean>},
-    {"ReduceMin", 1, 2, reduce<Kind::kMin>},
-    {"ReduceProd", 1, 2, reduce<Kind::kProd>},
-    {"ReduceSum", 1, 2, reduce<Kind::kSum>},
-    {"ReduceSumSquare", 1, 2, reduce<Kind::kSumSquare>},
+    {"ReduceL1", 1, 2, reduce<Reduction::kL1>},
+    {"ReduceL2", 1, 2, reduce<Reduction::kL2>},
+    {"ReduceLogSum", 1, 2, reduce<Reduction::kLogSum>},
+    {"ReduceLogSumExp", 1, 2, reduce<Reduction::kLogSumExp>},
+    {"ReduceMax", 1, 2, reduce<Reduction::kMax>},
+    {"ReduceMean", 1, 2, reduce<Reduction::kMean>},
+    {"ReduceMin", 1, 2, reduce<Reduction::kMin>},
+    {"ReduceProd", 1, 2, reduce<Reduction::kProd>},
+    {"ReduceSum", 1, 2, reduce<Reduction::kSum>},
+    {"ReduceSumSquare", 1, 2, reduce<Reduction::kSumSquare>},
     {"TopK", 1, 2, top_k},
 };
 

@@ -12,7 +12,7 @@ namespace {
 // As [batch, sequence, heads, features], from [batch, heads, sequence, features] or from
 // [batch, sequence, heads * features].
 template <class View>
-View by_head(const View& x, int64_t heads) {
+View with_head_axis(const View& x, int64_t heads) {
   if (x.rank() == 4) return transposed(x, {0, 2, 1, 3});
   const int64_t features = x.shape()[2] / heads;
   return reframed(x, {x.shape()[0], x.shape()[1], heads, features},
@@ -27,7 +27,7 @@ Binder rotary_embedding(NodeReader& node) {
     const Shape& shape = binding.info(0).shape;
     require(shape.rank() == 4 || (shape.rank() == 3 && heads > 0 && shape[2] % heads == 0), "x is ",
             shape, "; it must have four axes, or three and a num_heads that divides the last");
-    const TensorInfo x = by_head(binding.input(0), heads).info();
+    const TensorInfo x = with_head_axis(binding.input(0), heads).info();
     require(binding.info(1) == binding.info(2), "cos_cache is ", binding.info(1),
             " and sin_cache is ", binding.info(2), "; they must have one type and shape");
     const TensorInfo table = binding.has_input(3)
@@ -42,8 +42,8 @@ Binder rotary_embedding(NodeReader& node) {
 
     return [op, heads, look_up, table](const Operands& io) {
       const auto rotate = [&](const TensorView& cos, const TensorView& sin) {
-        op.run(by_head(io.input(0), heads), unsqueezed(cos, 2), unsqueezed(sin, 2),
-               by_head(io.output(), heads));
+        op.run(with_head_axis(io.input(0), heads), unsqueezed(cos, 2), unsqueezed(sin, 2),
+               with_head_axis(io.output(), heads));
       };
       if (!io.has_input(3)) return rotate(io.input(1), io.input(2));
       const ops::ScratchTensor cos(table), sin(table);

@@ -81,7 +81,7 @@ std::vector<int64_t> part_lengths(const Binding& binding, int64_t total) {
   return lengths;
 }
 
-Binder split(NodeReader& node) {
+Binder split_to_sequence(NodeReader& node) {
   return [given_axis = node.integer("axis", 0),
           keeps_axis = node.flag("keepdims", true) || node.has_input(1)](Binding& binding) {
     const int axis = normalize_axis("split", given_axis, binding.input(0).rank());
@@ -128,7 +128,7 @@ constexpr NodeType kTypes[] = {
     {"SequenceErase", 11, 2, computed<erased>},
     {"SequenceInsert", 11, 3, computed<inserted>},
     {"SequenceLength", 11, 1, computed<length>},
-    {"SplitToSequence", 11, 2, split},
+    {"SplitToSequence", 11, 2, split_to_sequence},
 };
 
 }  // namespace

@@ -14,7 +14,7 @@ bool is_foldable(const Graph& graph, const Node& node) {
          });
 }
 
-void fold(const Environment& environment, Graph& graph, Node& node) {
+void fold_node(const Environment& environment, Graph& graph, Node& node) {
   std::vector<Value> values;
   const Step step = make_step(environment, node, graph.constants, [&](const std::string& name) {
     const auto constant = graph.constants.find(name);
@@ -35,7 +35,7 @@ void fold_constants(const Environment& environment, Graph& graph) {
   for (Node& node : graph.nodes) {
     if (!is_foldable(graph, node)) continue;
     try {
-      fold(environment, graph, node);
+      fold_node(environment, graph, node);
     } catch (const Error&) {
       continue;  // The node may be in a branch that is never taken. If it runs, it fails then.
     }

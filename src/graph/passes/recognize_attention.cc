@@ -15,8 +15,8 @@ std::string unscaled(const Matcher& matcher, const std::string& value, double& s
   return factors.values[0];
 }
 
-bool recognize(const Matcher& matcher, Node& node, const Node& softmax, const std::string& scores,
-               const std::string& mask) {
+bool recognize_from_scores(const Matcher& matcher, Node& node, const Node& softmax,
+                           const std::string& scores, const std::string& mask) {
   double scale = 1;
   const Node* product = matcher.sole_producer(unscaled(matcher, scores, scale), "MatMul", 2);
   // Constant weights are better off packed once.
@@ -43,9 +43,9 @@ void recognize_attention(const Environment& environment, Graph& graph) {
     if (softmax == nullptr) continue;
     const Node* sum = matcher.sole_producer(softmax->inputs[0], "Add", 2);
     if (sum == nullptr) {
-      recognize(matcher, node, *softmax, softmax->inputs[0], "");
-    } else if (!recognize(matcher, node, *softmax, sum->inputs[0], sum->inputs[1])) {
-      recognize(matcher, node, *softmax, sum->inputs[1], sum->inputs[0]);
+      recognize_from_scores(matcher, node, *softmax, softmax->inputs[0], "");
+    } else if (!recognize_from_scores(matcher, node, *softmax, sum->inputs[0], sum->inputs[1])) {
+      recognize_from_scores(matcher, node, *softmax, sum->inputs[1], sum->inputs[0]);
     }
   }
 }

@@ -85,12 +85,12 @@ kernels::PoolArithmetic arithmetic_of(const Pooling& pooling, DType dtype) {
   return a;
 }
 
-struct Checked {
+struct CheckedPooling {
   TensorInfo output;
   PoolJob job;  // without its operands
 };
 
-Checked check(const Pooling& pooling, const TensorInfo& x) {
+CheckedPooling checked_job(const Pooling& pooling, const TensorInfo& x) {
   const char* op = name_of(pooling);
   const PoolOptions& options = pooling.options;
   require_dtype(op, "x", x.dtype,
@@ -123,14 +123,14 @@ Checked check(const Pooling& pooling, const TensorInfo& x) {
 }  // namespace
 
 TensorInfo check_pooling(const Pooling& pooling, const TensorInfo& x) {
-  return check(pooling, x).output;
+  return checked_job(pooling, x).output;
 }
 
 void pool(const Context& context, const Pooling& pooling, const TensorView& x, const MutableView& y,
           const MutableView* indices) {
   const char* op = name_of(pooling);
   const PoolOptions& options = pooling.options;
-  auto [output, job] = check(pooling, x.info());
+  auto [output, job] = checked_job(pooling, x.info());
   require(options.indices.has_value() == (indices != nullptr), op,
           ": an output for indices and the option `indices` go together");
   require_output(op, y, output);
@@ -148,7 +148,7 @@ void pool(const Context& context, const Pooling& pooling, const TensorView& x, c
 }
 
 std::string explain_pool(const Context& context, const Pooling& pooling, const TensorView& x) {
-  PoolJob job = check(pooling, x.info()).job;
+  PoolJob job = checked_job(pooling, x.info()).job;
   job.x = as_ncdhw(x, pooling.options.layout);
   return explain_pool_job(context, job);
 }
