@@ -20,19 +20,26 @@ void reduce_run(const PoolArithmetic& arithmetic, const PoolRun& given) {
   for (Place next{0, 0}; next.row < run.rows;) {
     Place places[kGroup];
     const T* windows[kGroup];
-    typename Reducer::State states[kGroup];
     SWATH_UNROLL for (int i = 0; i < kGroup; ++i) {
       places[i] = {std::min(next.row, run.rows - 1),
                    std::min(next.column, run.length - Reducer::kWidth)};
       windows[i] =
           reinterpret_cast<const T*>(run.from) + places[i].row * run.from_step + places[i].column;
-      states[i] = reducer.first(run, windows[i], places[i].column);
       next.column += Reducer::kWidth;
       if (next.column >= run.length) next = {next.row + 1, 0};
     }
+    typename Reducer::State states[kGroup] = {reducer.first(run, windows[0], places[0].column),
+                                              reducer.first(run, windows[1], places[1].column),
+                                              reducer.first(run, windows[2], places[2].column),
+                                              reducer.first(run, windows[3], places[3].column)};
     for (const PoolTap& tap : run.taps.subspan(1)) {
       SWATH_UNROLL for (int i = 0; i < kGroup; ++i) {
         reducer.add(states[i], windows[i] + tap.offset, tap.code);
+      }
+    }
+    if constexpr (requires { reducer.may_have_nan(states); }) {
+      if (HWY_UNLIKELY(reducer.may_have_nan(states))) {
+        SWATH_UNROLL for (int i = 0; i < kGroup; ++i) reducer.take_nan(run, states[i], windows[i]);
       }
     }
     reducer.store(run, states, places);

@@ -3,6 +3,8 @@
 //   State first(from, column)          after the first tap
 //   void add(state, from, code)        one more tap
 //   void store(states, places)         finishes and writes a group of vectors
+//
+// One whose `add` passes over NaN also has `may_have_nan` and `take_nan`.
 #pragma once
 
 #include "kernels/pool/pool.h"
@@ -12,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::pool {
 
 // Vectors that are reduced together. Four chains hide the latency of an add or a compare and
-// select, and their values and codes leave half of AVX2's registers free.
+// select, and their values, codes and witnesses fit AVX2's registers.
 inline constexpr int kGroup = 4;
 
 // Where a vector of windows starts in a run.
@@ -125,7 +127,8 @@ template <class T>
 struct ArgMax : FloatReducer<T> {
   struct State {
     FloatVec best;
-    FloatVec code;  // a uint32 in each lane: selecting it as a float needs no change of mask
+    FloatVec code;     // a uint32 in each lane: selecting it as a float needs no change of mask
+    FloatVec witness;  // NaN if any tap is
   };
   static constexpr PoolReduction kReduction = PoolReduction::kArgMax;
 
@@ -135,16 +138,35 @@ struct ArgMax : FloatReducer<T> {
   HWY_INLINE State first(const PoolRun& run, const T* from, int64_t column) const {
     const auto code = run.first_codes != nullptr ? hn::LoadU(Codes(), run.first_codes + column)
                                                  : hn::Zero(Codes());
-    return {this->load(from), hn::BitCast(kFloats, code)};
+    const FloatVec x = this->load(from);
+    return {x, hn::BitCast(kFloats, code), x};
   }
 
   HWY_INLINE void add(State& state, const T* from, uint32_t code) const {
     const FloatVec x = this->load(from);
-    const auto leads = std::is_same_v<T, uint8_t>
-                           ? x > state.best
-                           : hn::AndNot(x <= state.best, state.best == state.best);
-    state.best = hn::IfThenElse(leads, x, state.best);
-    state.code = hn::IfThenElse(leads, hn::BitCast(kFloats, hn::Set(Codes(), code)), state.code);
+    state.code = hn::IfThenElse(x > state.best, as_lanes(code), state.code);
+#if HWY_ARCH_X86
+    state.best = hn::Max(x, state.best);
+    state.witness += x;  // costs less than the compares that it saves
+#else
+    state.witness = state.best = larger(state.best, x);
+#endif
+  }
+
+  HWY_INLINE bool may_have_nan(const State (&states)[kGroup]) const {
+    if (std::is_same_v<T, uint8_t>) return false;
+    const FloatVec sum =
+        (states[0].witness + states[1].witness) + (states[2].witness + states[3].witness);
+    return !hn::AllTrue(kFloats, sum == sum);
+  }
+
+  // Backwards, so that the first NaN is the one that stays.
+  HWY_INLINE void take_nan(const PoolRun& run, State& state, const T* window) const {
+    for (auto tap = run.taps.rbegin(); tap != run.taps.rend(); ++tap) {
+      const FloatVec x = this->load(window + tap->offset);
+      state.best = hn::IfThenElse(x == x, state.best, x);
+      state.code = hn::IfThenElse(x == x, state.code, as_lanes(tap->code));
+    }
   }
 
   HWY_INLINE void store(const PoolRun& run, State (&states)[kGroup],
@@ -157,6 +179,10 @@ struct ArgMax : FloatReducer<T> {
   }
 
  private:
+  static HWY_INLINE FloatVec as_lanes(uint32_t code) {
+    return hn::BitCast(kFloats, hn::Set(Codes(), code));
+  }
+
   template <class Index>
   static HWY_INLINE void write_indices(const PoolRun& run, const State (&states)[kGroup],
                                        const Place (&places)[kGroup]) {

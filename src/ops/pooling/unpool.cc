@@ -111,16 +111,27 @@ bool scatter_within_planes(const Scatter& s, int64_t item, Interval channels) {
     }
     return own;
   };
+  const auto put = [&](int64_t pixel, int64_t c, const int64_t(&position)[3]) {
+    const int64_t from = pixel + c * x_channel;
+    const uint64_t place = place_of(c, indices[from], position);
+    if (place >= plane) return false;
+    std::memcpy(y + c * y_channel + place * y_pixel, x + from, sizeof(Bits));
+    return true;
+  };
   int64_t pixel = item * s.x.strides()[0];
   const int64_t x_pixel = s.x.strides()[4];
   for (int64_t z = 0; z < shape[2]; ++z) {
     for (int64_t row = 0; row < shape[3]; ++row) {
+      // A loop over one channel would cost more than its body.
+      if (channels.size() == 1) {
+        for (int64_t column = 0; column < shape[4]; ++column, pixel += x_pixel) {
+          if (!put(pixel, channels.begin, {z, row, column})) return false;
+        }
+        continue;
+      }
       for (int64_t column = 0; column < shape[4]; ++column, pixel += x_pixel) {
         for (int64_t c = channels.begin; c < channels.end; ++c) {
-          const int64_t from = pixel + c * x_channel;
-          const uint64_t place = place_of(c, indices[from], {z, row, column});
-          if (place >= plane) return false;
-          std::memcpy(y + c * y_channel + place * y_pixel, x + from, sizeof(Bits));
+          if (!put(pixel, c, {z, row, column})) return false;
         }
       }
     }
