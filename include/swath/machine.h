@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,10 @@ struct CpuInfo {
 };
 
 SWATH_API CpuInfo cpu_info();
+
+/// A scheduler with one worker pinned to each of `cores`, for `ContextOptions::scheduler`. The
+/// calling thread works too, wherever it is, so the context has one thread more.
+SWATH_API std::shared_ptr<Scheduler> pinned_workers(const std::vector<int>& cores);
 
 struct KernelInfo {
   std::string name;

@@ -11,13 +11,22 @@ void bind_context(nb::module_& module) {
                       "Where operators run: the threads and instruction sets that they may use.")
       .def(
           "__init__",
-          [](Context* self, std::optional<int> threads, const std::optional<std::string>& isa) {
-            if (threads && *threads < 1)
+          [](Context* self, std::optional<int> threads, const std::optional<std::string>& isa,
+             const std::optional<std::vector<int>>& cores) {
+            if (threads && *threads < 1) {
               refuse_argument("threads must be 1 or more", nb::int_(*threads));
-            new (self) Context({.threads = threads.value_or(0), .isa = isa.value_or("")});
+            }
+            if (threads && cores) {
+              refuse_argument("threads must be None with pinned_workers", nb::int_(*threads));
+            }
+            new (self) Context({.threads = threads.value_or(0),
+                                .isa = isa.value_or(""),
+                                .scheduler = cores ? pinned_workers(*cores) : nullptr});
           },
-          "threads"_a = nb::none(), "isa"_a = nb::none(),
-          "`threads` defaults to every core; `isa` caps the tier, as in \"avx2\".")
+          "threads"_a = nb::none(), "isa"_a = nb::none(), nb::kw_only(),
+          "pinned_workers"_a = nb::none(),
+          "`threads` defaults to every core; `isa` caps the tier, as in \"avx2\". "
+          "`pinned_workers` lists a core for each thread other than the caller's.")
       .def_prop_ro("threads", &Context::threads)
       .def_prop_ro("isa", &Context::isa, "The highest instruction-set tier in use.")
       .def("__repr__", [](const Context& self) {

@@ -60,9 +60,9 @@ class ThreadPool::Worker {
 
   void pin_to(int core) {
     cpu_set_t mask{};
-    CPU_SET(core, &mask);
+    if (core >= 0 && core < CPU_SETSIZE) CPU_SET(core, &mask);  // an empty mask is refused
     require(pthread_setaffinity_np(thread_.native_handle(), sizeof mask, &mask) == 0,
-            "context: cores has ", core, ", which this process may not use");
+            "pinned_workers: this process may not use core ", core);
   }
 
   // Fails if another caller has the worker. Otherwise `take_back` or `await` must give it up.
@@ -125,7 +125,7 @@ ThreadPool::ThreadPool(int threads, std::span<const int> cores) : owner_process_
   try {
     for (int index = 1; index < threads; ++index) {
       workers_.push_back(std::make_unique<Worker>(*this, index));
-      if (!cores.empty()) workers_.back()->pin_to(cores[index % cores.size()]);
+      if (!cores.empty()) workers_.back()->pin_to(cores[index - 1]);
     }
   } catch (const std::system_error& error) {
     fail("context: could not start ", threads, " threads: ", error.what());

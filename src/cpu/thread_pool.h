@@ -15,7 +15,7 @@ namespace swath {
 // that is asleep, busy for another caller, or left behind by a fork.
 class ThreadPool final : public Scheduler {
  public:
-  // Pins worker `i`, counting from 1, to `cores[i % cores.size()]` if there are any.
+  // `cores` is empty, or has the core of each worker: one fewer than `threads`.
   explicit ThreadPool(int threads, std::span<const int> cores = {});
   ~ThreadPool() override;
 

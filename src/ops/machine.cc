@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "cpu/parallel.h"
+#include "cpu/thread_pool.h"
 #include "kernels/peak/peak.h"
 
 namespace swath {
@@ -34,6 +35,12 @@ CpuInfo cpu_info() {
     if (detect_isas().has(isa)) info.tiers.push_back(text(isa));
   }
   return info;
+}
+
+std::shared_ptr<Scheduler> pinned_workers(const std::vector<int>& cores) {
+  require(cores.size() < kMaxThreads, "pinned_workers: there are ", cores.size(),
+          " cores; the limit is ", kMaxThreads - 1);
+  return std::make_shared<ThreadPool>(static_cast<int>(cores.size()) + 1, cores);
 }
 
 MachineLimits measure_limits(const Context& context, int64_t working_set) {

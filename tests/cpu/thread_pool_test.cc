@@ -13,6 +13,7 @@
 
 #include "cpu/parallel.h"
 #include "support/cases.h"
+#include "swath/machine.h"
 #include "swath/model.h"
 
 namespace swath::test {
@@ -75,12 +76,20 @@ TEST(ThreadPool, PinsItsWorkersButNotTheCaller) {
   for (int core = 0; core < CPU_SETSIZE && cores.size() < 2; ++core) {
     if (CPU_ISSET(core, &allowed)) cores.push_back(core);
   }
-  on_each_thread(Context({.scheduler = std::make_shared<ThreadPool>(3, cores)}), [&](int64_t i) {
+  on_each_thread(Context({.scheduler = pinned_workers(cores)}), [&](int64_t i) {
     cpu_set_t pinned{};
-    CPU_SET(cores[i % cores.size()], &pinned);
+    if (i > 0) CPU_SET(cores[i - 1], &pinned);
     const cpu_set_t mask = mask_now();
     EXPECT_TRUE(CPU_EQUAL(&mask, i == 0 ? &allowed : &pinned)) << i;
   });
+}
+
+TEST(ThreadPool, RefusesCoresThatDoNotExist) {
+  for (const int core : {-1, 1023, 1 << 30}) {
+    const auto pin = [&] { pinned_workers({sched_getcpu(), core}); };
+    EXPECT_TRUE(throws(pin, text("may not use core ", core)));
+  }
+  EXPECT_TRUE(throws([] { pinned_workers(std::vector<int>(1024)); }, "the limit is 1023"));
 }
 
 // The pauses lie around the time that a thread spins for, so workers and callers fall asleep.
