@@ -29,4 +29,6 @@ swath_compile_by_folder(swath_tests)
 # The time goes in the references and the library; optimising the tests would only slow the build.
 target_compile_options(swath_tests PRIVATE -O0)
 
+add_subdirectory(fuzz)
+
 add_test(NAME swath_tests COMMAND swath_tests)

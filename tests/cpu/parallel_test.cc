@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <cfenv>
-#include <limits>
 #include <map>
 #include <mutex>
 #include <set>
 #include <thread>
 
 #include "support/cases.h"
+#include "support/float_probes.h"
 #include "swath/pooling.h"
 
 namespace swath::test {
@@ -121,18 +121,6 @@ TEST(Parallel, WarmLoopsAllocateNothing) {
   };
   loop();
   EXPECT_EQ(count_allocations(loop), 0);
-}
-
-bool rounds_upward() {
-  const volatile float tiny = 1e-30F;
-  const volatile float sum = 1 + tiny;
-  return sum > 1;
-}
-
-bool flushes_denormals() {
-  const volatile float least = std::numeric_limits<float>::min();
-  const volatile float half = least / 2;
-  return half == 0;
 }
 
 TEST(Parallel, TasksGetTheirOwnFloatModeAndTheCallerKeepsIts) {

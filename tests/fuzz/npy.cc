@@ -1,0 +1,50 @@
+#include "io/npy.h"
+
+#include <sys/mman.h>
+
+#include <cstring>
+
+#include "fuzz/draw.h"
+#include "fuzz/targets.h"
+
+namespace swath::fuzz {
+namespace {
+
+struct Close {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using File = std::unique_ptr<std::FILE, Close>;
+
+// Unlike `fmemopen`'s, its length is known to the reader, as a real file's is.
+File file_in_memory() {
+  File file(fdopen(memfd_create("npy", 0), "w+b"));
+  expect(file != nullptr, "the system makes a file in memory");
+  return file;
+}
+
+Tensor read_from_start(const File& file) {
+  std::fseek(file.get(), 0, SEEK_SET);
+  return Tensor::copy_of(cli::read_npy(file.get()));
+}
+
+}  // namespace
+
+bool npy(std::string_view bytes) {
+  const File given = file_in_memory();
+  if (!bytes.empty()) std::fwrite(bytes.data(), 1, bytes.size(), given.get());
+  Tensor array;
+  try {
+    array = read_from_start(given);
+  } catch (const Error&) {
+    return false;
+  }
+  const File written = file_in_memory();
+  cli::write_npy(written.get(), array);
+  const Tensor again = read_from_start(written);
+  expect(again.info() == array.info() &&
+             std::memcmp(again.data(), array.data(), array.info().bytes()) == 0,
+         "an array that is written reads back the same");
+  return true;
+}
+
+}  // namespace swath::fuzz
