@@ -137,6 +137,22 @@ TEST(Pool, CutsLongRowsAndTallPlanes) {
   });
 }
 
+TEST(Pool, WideMaximaTakeTwoPasses) {
+  for_each_case(40, [](Case& c) {
+    const auto layout = c.pick<Layout>();
+    const Shape shape{c.between(1, 2), c.pick({1, 3, 20}), c.between(12, 20), c.between(7, 40)};
+    const Tensor x = random_input(c, kMax, f32(in_layout(shape, layout)));
+    expect_reference(c, kMax, c.sometimes_scattered(x),
+                     {.kernel = {c.between(4, 6), c.between(5, 7)},
+                      .stride = {1, c.between(1, 2)},
+                      .padding = {{c.between(0, 3), 2}, {c.between(0, 4), 1}},
+                      .dilation = {c.between(1, 2), 1},
+                      .ceil_mode = c.chance(0.5),
+                      .finite = c.chance(0.5),
+                      .layout = layout});
+  });
+}
+
 TEST(Pool, WindowsFarWiderThanTheInputCostOnlyTheInput) {
   const int64_t huge = 1'000'000'000;
   const Tensor x = Tensor::of<float>({1, 1, 3}, {1, 8, 3});

@@ -170,9 +170,46 @@ void pool_in_pieces(const Context& context, const PoolJob& job, const PoolKernel
   pool_windows(context, last, kernels::select<PoolFamily>(context, problem).function(), kChannels);
 }
 
+// Whether a pass along the rows and then one across them saves enough taps to pay for itself.
+bool is_worth_separating(const PoolJob& job) {
+  const auto& [depth, height, width] = job.window;
+  const kernels::PoolArithmetic& a = job.arithmetic;
+  if (a.reduction != PoolReduction::kMax || a.from != DType::kFloat32 || depth.kernel > 1) {
+    return false;
+  }
+  constexpr int64_t kTapsOfAPass = 8;
+  return height.input <= 2 * height.output && height.stride == 1 &&
+         height.kernel * width.kernel >= height.kernel + width.kernel + kTapsOfAPass;
+}
+
+// Rows come first, so of a positive and a negative zero the earlier still wins.
+void pool_separably(const Context& context, const PoolJob& job) {
+  const auto untouched = [](int64_t length) { return WindowAxis{length, length}; };
+  const auto& [depth, height, width] = job.window;
+  Shape shape = job.y.shape();
+  shape[3] = height.input;
+  // Two passes over short rows cost more than two transpositions.
+  const bool short_rows = shape[kChannels] >= kMostPoolLanes && width.output < 2 * kMostPoolLanes;
+  const Dims order =
+      order_with_innermost(is_interleaved(job.x) || short_rows ? kChannels : kColumns);
+  const DenseInput x(context, job.x, DType::kFloat32, order);
+  const ScratchTensor row_maxima({DType::kFloat32, shape}, order);
+  PoolJob along = job;
+  along.x = x.view();
+  along.window[1] = untouched(height.input);
+  along.y = row_maxima;
+  run_pool_job(context, along);
+
+  PoolJob across = job;
+  across.window = {untouched(depth.output), height, untouched(width.output)};
+  across.x = row_maxima;
+  run_pool_job(context, across);
+}
+
 }  // namespace
 
 void run_pool_job(const Context& context, const PoolJob& job) {
+  if (is_worth_separating(job)) return pool_separably(context, job);
   const PoolKernel kernel = kernels::select<PoolFamily>(context, problem_of(job)).function();
   const bool channels_serve = prefers_channels(job) && job.x.shape()[1] >= kernel.lanes;
   const int lanes_axis = channels_serve || kernel.lanes == 1 ? kChannels : kColumns;
