@@ -7,6 +7,7 @@
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "kernels/activation/activation.h"
+#include "ops/activation.h"
 #include "ops/broadcast.h"
 #include "ops/copy.h"
 
@@ -21,8 +22,13 @@ TensorInfo check_activation(const TensorInfo& x) {
   return x;
 }
 
-double activate_double(double x, ActivationKind kind, double alpha, double beta) {
+}  // namespace
+
+double ops::activate_double(double x, const Activation& activation) {
   using Kind = ActivationKind;
+  const Kind kind = activation.kind;
+  const double alpha = activation.alpha;
+  const double beta = activation.beta;
   const auto clip = [](double v, double low, double high) {
     return std::min(std::max(v, low), high);
   };
@@ -49,8 +55,6 @@ double activate_double(double x, ActivationKind kind, double alpha, double beta)
   if (kind == Kind::kScaledTanh) return alpha * std::tanh(beta * x);
   return clip(x, alpha, beta);
 }
-
-}  // namespace
 
 Activation::Activation(ActivationKind kind, std::optional<float> alpha, std::optional<float> beta)
     : kind(kind), alpha(-std::numeric_limits<float>::infinity()), beta(-this->alpha) {
@@ -86,7 +90,7 @@ void Activate::run(const TensorView& x, const MutableView& y) const {
   if (x.dtype() == DType::kFloat64) {
     return ops::map_wide(context_, x.dtype(), 30, {&x}, y, [&](ops::WideChunk& chunk) {
       for (double& value : std::span(chunk.input<double>(0), chunk.count)) {
-        value = activate_double(value, activation_.kind, activation_.alpha, activation_.beta);
+        value = ops::activate_double(value, activation_);
       }
     });
   }

@@ -1,7 +1,6 @@
-// The operators along one axis that are not plain reductions.
+// Finds the least or the greatest elements along an axis.
 #include <bit>
 #include <cmath>
-#include <utility>
 
 #include "base/views.h"
 #include "cpu/parallel.h"
@@ -45,12 +44,6 @@ TensorInfo check_top_k(int64_t k, const TopKOptions& options, const TensorInfo& 
   TensorInfo values = x;
   values.shape[axis] = k;
   return values;
-}
-
-TensorInfo check_cumulative(const CumulativeOptions& options, const TensorInfo& x) {
-  require(x.dtype != DType::kBool, "cumulative: x is bool; it must be a number");
-  checked_axis("cumulative", options.axis, x);
-  return x;
 }
 
 // Sorts in ascending order from best to worst.
@@ -173,38 +166,6 @@ void TopK::run(const TensorView& x, const MutableView& values, const MutableView
   });
   best.finish();
   places.finish();
-}
-
-Result<TensorInfo> Cumulative::validate(const TensorInfo& x) const {
-  return attempt([&] { return check_cumulative(options_, x); });
-}
-
-void Cumulative::run(const TensorView& x, const MutableView& y) const {
-  require_output("cumulative", y, check_cumulative(options_, x.info()));
-  require_apart_or_same("cumulative", x, y);
-  if (x.elements() == 0) return;
-  const ops::Folding f =
-      ops::fold(x, AxisSet::only(checked_axis("cumulative", options_.axis, x.info())));
-  // Unsigned arithmetic gives signed types their bits too.
-  const DType dtype = is_float(x.dtype()) ? DType::kFloat64 : DType::kUInt64;
-  const ops::DenseInput input(context_, x, dtype, f.order);
-  const ops::DenseOutput output(context_, y, dtype, f.order);
-  visit_dtype_among<double, uint64_t>(dtype, [&]<class T>(T) {
-    const bool sum = kind_ == CumulativeKind::kSum;
-    const bool exclusive = options_.exclusive;
-    const int64_t step = options_.reverse ? -f.inner : f.inner;
-    ops::for_each_line(context_, f, [&](int64_t, int64_t first) {
-      const T* from = input.view().data<T>();
-      T* to = output.view().data<T>();
-      T total = sum ? 0 : 1;
-      int64_t at = first + (options_.reverse ? (f.length - 1) * f.inner : 0);
-      for (int64_t left = f.length; left > 0; --left, at += step) {
-        const T before = std::exchange(total, sum ? total + from[at] : total * from[at]);
-        to[at] = exclusive ? before : total;
-      }
-    });
-  });
-  output.finish();
 }
 
 }  // namespace swath

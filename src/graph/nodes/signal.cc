@@ -2,7 +2,7 @@
 #include "swath/signal.h"
 
 #include "graph/nodes/node.h"
-#include "ops/spectral_tables.h"
+#include "ops/fourier/spectral_tables.h"
 #include "swath/elementwise.h"
 
 namespace swath::graph {

@@ -1,4 +1,4 @@
-#include "ops/spectral_tables.h"
+#include "ops/fourier/spectral_tables.h"
 
 #include <cmath>
 #include <numbers>

@@ -1,0 +1,135 @@
+// Batch, group and instance normalization. Each finds a factor and an offset for every channel, and
+// leaves the rest to the broadcasting engine, in whatever layout `x` has.
+#include <cmath>
+
+#include "base/views.h"
+#include "cpu/float_mode.h"
+#include "ops/broadcast.h"
+#include "ops/copy.h"
+#include "ops/normalization.h"
+#include "ops/normalization/checks.h"
+#include "ops/reduce.h"
+
+namespace swath {
+namespace {
+
+using ops::AxisSet;
+using ops::ScratchTensor;
+using ops::working_type;
+
+constexpr DType kReal = DType::kFloat64;
+
+void require_per_channel(std::string_view op, std::string_view argument, const TensorView& values,
+                         int64_t channels) {
+  ops::require_floats(op, argument, values.info());
+  require(values.rank() == 0 || values.shape() == Shape{channels}, op, ": ", argument, " is ",
+          values.info(), "; it must have one number for each of ", channels, " channels");
+}
+
+// `values`, one number or one for each channel, as doubles.
+class PerChannel {
+ public:
+  PerChannel(const Context& context, const TensorView& values, int64_t channels)
+      : dense_(context, broadcast_to(values, {channels}), kReal),
+        values_(dense_.view().data<double>()) {}
+
+  double operator[](int64_t channel) const { return values_[channel]; }
+
+ private:
+  ops::DenseInput dense_;
+  const double* values_;
+};
+
+int check_batch_norm(const TensorView& mean, const TensorView& variance, const Affine& affine,
+                     const ChannelNormOptions& options, const TensorInfo& x) {
+  const int axis = ops::channel_axis("batch_norm", x, options.layout);
+  ops::require_epsilon("batch_norm", options.epsilon);
+  require_per_channel("batch_norm", "mean", mean, x.shape[axis]);
+  require_per_channel("batch_norm", "variance", variance, x.shape[axis]);
+  require_per_channel("batch_norm", "scale", affine.scale, x.shape[axis]);
+  require_per_channel("batch_norm", "bias", affine.bias, x.shape[axis]);
+  return axis;
+}
+
+int check_group_norm(std::optional<int64_t> groups, const Affine& affine,
+                     const ChannelNormOptions& options, const TensorInfo& x) {
+  const int axis = ops::channel_axis("group_norm", x, options.layout);
+  const int64_t channels = x.shape[axis];
+  ops::require_epsilon("group_norm", options.epsilon);
+  require(!groups || (*groups > 0 && channels % *groups == 0), "group_norm: groups is ",
+          groups.value_or(0), "; it must divide the ", channels, " channels");
+  require_per_channel("group_norm", "scale", affine.scale, channels);
+  require_per_channel("group_norm", "bias", affine.bias, channels);
+  return axis;
+}
+
+}  // namespace
+
+void ops::fold_batch_norm(const Context& context, const TensorView& mean,
+                          const TensorView& variance, const Affine& affine, float epsilon,
+                          const MutableView& factors, const MutableView& offsets) {
+  const FloatMode mode(Denormals::kKeep);
+  const int64_t channels = factors.elements();
+  const PerChannel means(context, mean, channels), variances(context, variance, channels);
+  const PerChannel scale(context, affine.scale, channels), bias(context, affine.bias, channels);
+  visit_dtype_among<float, double>(factors.dtype(), [&]<class T>(T) {
+    T* to_factors = factors.data<T>();
+    T* to_offsets = offsets.data<T>();
+    for (int64_t c = 0; c < channels; ++c) {
+      const double factor = scale[c] / std::sqrt(variances[c] + epsilon);
+      to_factors[c] = static_cast<T>(factor);
+      to_offsets[c] = static_cast<T>(bias[c] - means[c] * factor);
+    }
+  });
+}
+
+Result<TensorInfo> BatchNorm::validate(const TensorInfo& x) const {
+  return ops::same_as(x, [&] { check_batch_norm(mean_, variance_, affine_, options_, x); });
+}
+
+void BatchNorm::run(const TensorView& x, const MutableView& y) const {
+  const int axis = check_batch_norm(mean_, variance_, affine_, options_, x.info());
+  if (!ops::check_run("batch_norm", x, y)) return;
+  Shape shape = Dims::filled(x.rank(), 1);
+  shape[axis] = x.shape()[axis];
+  const ScratchTensor factors({working_type(x.dtype()), {shape[axis]}}), offsets(factors.info());
+  ops::fold_batch_norm(context_, mean_, variance_, affine_, options_.epsilon, factors, offsets);
+  ops::mul_add(context_, x, reshaped<TensorView>(factors, shape),
+               reshaped<TensorView>(offsets, shape), y);
+}
+
+Result<TensorInfo> GroupNorm::validate(const TensorInfo& x) const {
+  return ops::same_as(x, [&] { check_group_norm(groups_, affine_, options_, x); });
+}
+
+void GroupNorm::run(const TensorView& x, const MutableView& y) const {
+  const int axis = check_group_norm(groups_, affine_, options_, x.info());
+  if (!ops::check_run("group_norm", x, y)) return;
+  const FloatMode mode(Denormals::kKeep);
+  const AxisSet spatial("group_norm",
+                        without_axis(without_axis(row_major_order(x.rank()), axis), 0), x.rank());
+  const ScratchTensor offsets({kReal, spatial.reduced(x.shape())}), factors(offsets.info());
+  ops::moments(context_, x, spatial, true, offsets, factors);
+
+  // Each channel's moments are merged into its group's, and then replaced.
+  const int64_t channels = x.shape()[axis];
+  const int64_t size = channels / groups_.value_or(channels);
+  const PerChannel scale(context_, affine_.scale, channels), bias(context_, affine_.bias, channels);
+  for (int64_t first = 0, end = offsets.elements(); first < end; first += size) {
+    double* means = offsets.data<double>() + first;
+    double* variances = factors.data<double>() + first;
+    double mean = 0;
+    double variance = 0;
+    for (int64_t i = 0; i < size; ++i) mean += means[i];
+    mean /= static_cast<double>(size);
+    for (int64_t i = 0; i < size; ++i) variance += variances[i] + std::pow(means[i] - mean, 2);
+    const double factor = 1 / std::sqrt(variance / static_cast<double>(size) + options_.epsilon);
+    for (int64_t i = 0, c = first % channels; i < size; ++i, ++c) {
+      variances[i] = factor * scale[c];
+      means[i] = bias[c] - mean * variances[i];
+    }
+  }
+  ops::mul_add(context_, x, factors, offsets, y);
+}
+
+}  // namespace swath
