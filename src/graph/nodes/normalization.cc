@@ -77,9 +77,29 @@ Runner bind_batch_statistics(Binding& binding, float epsilon, double momentum) {
   };
 }
 
+// Before opset 9, `spatial = 0` made each element of a batch item a channel of its own.
+Runner bind_element_statistics(Binding& binding, float epsilon) {
+  const TensorInfo& x = binding.info(0);
+  const Shape item = without_axis(x.shape, 0);
+  for (int i = 1; i <= 4; ++i) {
+    require(binding.info(i).shape == item, "input ", i, " is ", binding.info(i),
+            "; with spatial = 0 its shape must be ", item);
+  }
+  binding.output(0, x);
+  return [epsilon, matrix = Shape{x.shape[0], product(item)}](const Operands& io) {
+    std::optional<ops::DenseInput> dense[5];
+    for (int i = 0; i <= 4; ++i) dense[i].emplace(io.context(), io.input(i));
+    const auto list = [&](int i) { return reshaped(dense[i]->view(), {matrix[1]}); };
+    const ops::DenseOutput output(io.context(), io.output());
+    BatchNorm(io.context(), list(3), list(4), {list(1), list(2)}, {.epsilon = epsilon})
+        .run(reshaped(dense[0]->view(), matrix), reshaped(output.view(), matrix));
+    output.finish();
+  };
+}
+
 Binder batch_norm(NodeReader& node) {
-  // Exporters wrote these two carelessly; the shapes and the outputs tell the same.
-  if (node.opset() < 9) node.ignore("spatial");
+  // Exporters wrote these two carelessly, so the shapes and the outputs have the last word.
+  const bool spatial = node.opset() >= 9 || node.flag("spatial", true);
   if (node.opset() < 7) node.ignore("is_test");
   const float epsilon = node.real("epsilon", 1e-5F);
   const float momentum = node.real("momentum", 0.9F);
@@ -87,6 +107,9 @@ Binder batch_norm(NodeReader& node) {
   const bool is_fixed =
       node.constant(1) && node.constant(2) && node.constant(3) && node.constant(4);
   return [=](Binding& binding) -> Runner {
+    if (!spatial && binding.info(0).shape.rank() > 2 && binding.info(1).shape.rank() > 1) {
+      return bind_element_statistics(binding, epsilon);
+    }
     const TensorInfo y = batch_norm_of(binding, epsilon).validate(binding.info(0)).value();
     binding.output(0, y, memory_order(binding.input(0)));
     binding.may_overwrite(0);
