@@ -21,6 +21,7 @@ void bind_filters(nb::module_& module);
 void bind_pixels(nb::module_& module);
 void bind_math(nb::module_& module);
 void bind_normalization(nb::module_& module);
+void bind_recurrent(nb::module_& module);
 void bind_signal(nb::module_& module);
 void bind_shuffle(nb::module_& module);
 void bind_detection(nb::module_& module);
@@ -66,6 +67,7 @@ NB_MODULE(_swath, module) {
   bind_pixels(module);
   bind_math(module);
   bind_normalization(module);
+  bind_recurrent(module);
   bind_signal(module);
   bind_shuffle(module);
   bind_detection(module);

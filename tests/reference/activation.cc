@@ -8,6 +8,8 @@ namespace {
 
 double clip(double x, double low, double high) { return std::min(std::max(x, low), high); }
 
+}  // namespace
+
 double activate_one(double x, const Activation& activation) {
   switch (activation.kind) {
     case ActivationKind::kIdentity:
@@ -57,8 +59,6 @@ double activate_one(double x, const Activation& activation) {
   }
   return NAN;
 }
-
-}  // namespace
 
 Expected activate(const Expected& x, const Activation& activation) {
   constexpr double kSteepestSlope = 1.5;  // hard swish at 3

@@ -7,6 +7,7 @@ NodeTable attention_nodes();
 NodeTable control_nodes();
 NodeTable conv_nodes();
 NodeTable detection_nodes();
+NodeTable einsum_nodes();
 NodeTable elementwise_nodes();
 NodeTable fused_attention_nodes();
 NodeTable indexing_nodes();
@@ -17,6 +18,7 @@ NodeTable normalization_nodes();
 NodeTable pooling_nodes();
 NodeTable quantization_nodes();
 NodeTable range_nodes();
+NodeTable recurrent_nodes();
 NodeTable reduction_nodes();
 NodeTable resize_nodes();
 NodeTable rotary_nodes();
@@ -34,6 +36,7 @@ constexpr NodeTable (*kTables[])() = {
     control_nodes,
     conv_nodes,
     detection_nodes,
+    einsum_nodes,
     elementwise_nodes,
     fused_attention_nodes,
     indexing_nodes,
@@ -44,6 +47,7 @@ constexpr NodeTable (*kTables[])() = {
     pooling_nodes,
     quantization_nodes,
     range_nodes,
+    recurrent_nodes,
     reduction_nodes,
     resize_nodes,
     rotary_nodes,
