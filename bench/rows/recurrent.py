@@ -22,7 +22,7 @@ def layer(
     options = {"linear_before_reset": True} if kind == "gru" else {}
     direction = "bidirectional" if directions == 2 else "forward"
     return Row(
-        f"{direction} {kind}, {steps} steps of {batch}x{units}",
+        f"{direction} {kind}, {steps}x{batch}x{units}",
         partial(sw.Recurrent(kind, w, r, bias, **options, context=context), x),
         {
             "ONNX Runtime": lambda: onnx_runtime(

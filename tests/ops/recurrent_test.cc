@@ -24,16 +24,15 @@ RecurrentOptions some_recurrent_options(Case& c, RecurrentKind kind, int64_t dir
 TEST(Recurrent, MatchesReference) {
   for_each_case(72, [](Case& c) {
     const auto kind = static_cast<RecurrentKind>(c.seed % 3);
-    const DType dtype = c.chance(0.6) ? DType::kFloat32 : static_cast<DType>(c.between(0, 3));
+    const DType dtype =
+        c.seed >= 68 || c.chance(0.6) ? DType::kFloat32 : static_cast<DType>(c.between(0, 3));
     const int64_t directions = c.between(1, 2);
     int64_t steps = c.between(0, 6), batch = c.between(0, 4), units = c.size(1, 40);
     if (c.seed < 6) steps = c.between(45, 50), batch = 3, units = 5;  // more than one block
-    if (c.seed >= 69) steps = 2, batch = 170, units = 3;              // items on several threads
+    if (c.seed >= 69) steps = 2, batch = 200, units = 3;              // items on several threads
+    if (c.seed == 68) steps = 2, batch = 1, units = 170;              // weights on several threads
     const int64_t inputs = c.size(0, 20);
-    const int64_t rows = (kind == RecurrentKind::kRnn   ? 1
-                          : kind == RecurrentKind::kGru ? 3
-                                                        : 4) *
-                         units;
+    const int64_t rows = std::array{1, 3, 4}[c.seed % 3] * units;
     const RecurrentOptions options = some_recurrent_options(c, kind, directions);
     c.describe(kind, " ", dtype, Shape{steps, batch, inputs, directions, units});
 

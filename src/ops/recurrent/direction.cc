@@ -39,27 +39,6 @@ std::optional<Tensor> merged_bias(const Context& context, const RecurrentWeights
 
 }  // namespace
 
-Projection::Projection(const Context& context, const TensorView& weights,
-                       const std::optional<Tensor>& bias)
-    : product_(context, {.transpose_b = true}), bias_(bias) {
-  if (weights.dtype() == DType::kFloat64) {
-    weights_ = Tensor::copy_of(weights);
-  } else if (weights.dtype() == DType::kFloat32) {
-    packed_.emplace(context, weights, bias);
-  } else {
-    packed_.emplace(context, working_copy(context, weights), bias);
-  }
-}
-
-void Projection::run(const TensorView& x, const MutableView& y) const {
-  if (packed_) return packed_->run(x, y);
-  bias_ ? product_.run(x, weights_, *bias_, y) : product_.run(x, weights_, y);
-}
-
-void Projection::run(const TensorView& x, const TensorView& addend, const MutableView& y) const {
-  packed_ ? packed_->run(x, addend, y) : product_.run(x, weights_, addend, y);
-}
-
 RecurrentDirection::RecurrentDirection(const Context& context, Kind kind,
                                        const RecurrentWeights& weights,
                                        const RecurrentOptions& options, int index)
@@ -104,7 +83,10 @@ class RecurrentDirection::Walk {
         subtract_(context_, units_),
         multiply_(context_, units_),
         multiply_add_(context_, units_),
-        spare_({dtype_of<T>(), {layer.candidate_ ? batch_ : 0, units_}}) {
+        spare_memory_({dtype_of<T>(), {batch_, units_}}),
+        hidden_(rows_of(io.hidden)),
+        cell_(rows_of(io.cell)),
+        spare_(rows_of(spare_memory_)) {
     if (const auto clip = options_.clip) {
       clip_.emplace(context_, Activation(ActivationKind::kClip, -*clip, *clip));
     }
@@ -114,33 +96,43 @@ class RecurrentDirection::Walk {
     const int64_t steps = io_.x.shape()[0];
     const int64_t blocks = ceil_div(steps, ceil_div(kRowsPerBlock, batch_));
     const ScratchTensor memory({dtype_of<T>(), {ceil_div(steps, blocks) * batch_, width_}});
-    const TensorView rows = reshaped(io_.x, {steps * batch_, io_.x.shape()[2]});
+    const int64_t inputs = io_.x.shape()[2];
     const auto in_turn = [&](int64_t i, int64_t count) {
       return layer_.reverse_ ? count - 1 - i : i;
     };
     for (int64_t i = 0; i < blocks; ++i) {
       const Interval block = even_part(steps, blocks, in_turn(i, blocks));
-      const auto gates = sliced<MutableView>(memory, 0, 0, block.size() * batch_);
-      layer_.from_input_.run(sliced(rows, 0, block.begin * batch_, block.size() * batch_), gates);
+      const Rows gates{memory.data<T>(), width_, block.size() * batch_};
+      layer_.from_input_.run({io_.x.data<T>() + block.begin * batch_ * inputs, inputs, gates.count},
+                             gates);
       for (int64_t j = 0; j < block.size(); ++j) {
         const int64_t offset = in_turn(j, block.size());
-        advance(block.begin + offset, sliced(gates, 0, offset * batch_, batch_));
+        advance(block.begin + offset, {gates[offset * batch_], width_, batch_});
       }
     }
   }
 
  private:
+  using Rows = StridedRows<T>;
+
   // One batch item's rows.
   struct Item {
     T *gates, *hidden, *cell, *spare;
   };
 
+  Rows rows_of(const MutableView& state) const { return {state.data<T>(), units_, batch_}; }
+
+  static void project(const Projection& projection, int64_t step, Rows x, Rows y,
+                      bool accumulates) {
+    projection.run({x.data, x.stride, x.count}, y, {accumulates, step % 2 != 0});
+  }
+
   // `gates` holds the input's share.
-  void advance(int64_t step, const MutableView& gates) const {
+  void advance(int64_t step, Rows gates) const {
     if (layer_.kind_ == Kind::kGru) {
       advance_gru(step, gates);
     } else {
-      layer_.from_hidden_.run(io_.hidden, gates, gates);
+      project(layer_.from_hidden_, step, hidden_, gates, true);
       for_each_item(step, gates, [&](const Item& item) {
         if (layer_.kind_ == Kind::kLstm) return finish_lstm(item);
         activate(gate_function_, item.gates, item.hidden, units_);
@@ -148,27 +140,25 @@ class RecurrentDirection::Walk {
     }
     if (!io_.sequence) return;
     T* y = io_.sequence->data<T>() + step * io_.sequence->strides()[0];
-    std::copy_n(io_.hidden.data<T>(), batch_ * units_, y);
+    std::copy_n(hidden_.data, batch_ * units_, y);
     for (int64_t b = 0; b < batch_; ++b) {
       if (step >= io_.lengths[b]) std::fill_n(y + b * units_, units_, T{0});
     }
   }
 
-  void advance_gru(int64_t step, const MutableView& gates) const {
-    const MutableView update_and_reset = sliced(gates, 1, 0, 2 * units_);
-    layer_.from_hidden_.run(io_.hidden, update_and_reset, update_and_reset);
+  void advance_gru(int64_t step, Rows gates) const {
+    project(layer_.from_hidden_, step, hidden_, gates, true);
     const auto open_gates = [&](const Item& item) {
       activate(gate_function_, item.gates, item.gates, 2 * units_);
     };
     if (options_.linear_before_reset) {
-      layer_.candidate_->run(io_.hidden, spare_);
+      project(*layer_.candidate_, step, hidden_, spare_, false);
     } else {
-      const MutableView reset = sliced(gates, 1, units_, units_);
       for_each_item(step, gates, [&](const Item& item) {
         open_gates(item);
         multiply_(item.gates + units_, item.hidden, item.gates + units_);
       });
-      layer_.candidate_->run(reset, spare_);
+      project(*layer_.candidate_, step, {gates.data + units_, width_, batch_}, spare_, false);
     }
     for_each_item(step, gates, [&](const Item& item) {
       T* candidate = item.gates + 2 * units_;
@@ -222,15 +212,11 @@ class RecurrentDirection::Walk {
   }
 
   // Leaves out those whose sequence is over.
-  void for_each_item(int64_t step, const MutableView& gates,
-                     FunctionRef<void(const Item&)> visit) const {
-    const auto row = [](const MutableView& matrix, int64_t b) {
-      return matrix.shape()[0] > 0 ? matrix.data<T>() + b * matrix.strides()[0] : nullptr;
-    };
+  void for_each_item(int64_t step, Rows gates, FunctionRef<void(const Item&)> visit) const {
     const auto visit_range = [&](Interval items) {
       for (int64_t b = items.begin; b < items.end; ++b) {
         if (step >= io_.lengths[b]) continue;
-        visit({row(gates, b), row(io_.hidden, b), row(io_.cell, b), row(spare_, b)});
+        visit({gates[b], hidden_[b], cell_[b], spare_[b]});
       }
     };
     if (batch_ == 1) return visit_range({0, 1});
@@ -250,7 +236,8 @@ class RecurrentDirection::Walk {
   const LineFormula<T, VectorOp::kSub> subtract_;
   const LineFormula<T, VectorOp::kMul> multiply_;
   const LineFormula<T, VectorOp::kMulAdd> multiply_add_;
-  const ScratchTensor spare_;
+  const ScratchTensor spare_memory_;
+  const Rows hidden_, cell_, spare_;
 };
 
 void RecurrentDirection::run(const Operands& operands) const {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "swath/matmul.h"
+#include "ops/recurrent/projection.h"
 #include "swath/recurrent.h"
 
 namespace swath::ops {
@@ -14,23 +14,6 @@ constexpr int64_t gate_count(RecurrentKind kind) {
 }
 
 constexpr size_t activation_count(RecurrentKind kind) { return static_cast<size_t>(kind) + 1; }
-
-// x * transpose(weights) + bias or addend, in float32 or float64. It keeps a copy of its weights.
-class Projection {
- public:
-  Projection(const Context& context, const TensorView& weights, const std::optional<Tensor>& bias);
-
-  void run(const TensorView& x, const MutableView& y) const;
-  // For one that has no bias.
-  void run(const TensorView& x, const TensorView& addend, const MutableView& y) const;
-
- private:
-  std::optional<FullyConnected> packed_;
-  // Float64 has no packed form.
-  Gemm product_;
-  Tensor weights_;
-  std::optional<Tensor> bias_;
-};
 
 class RecurrentDirection {
  public:
