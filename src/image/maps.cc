@@ -28,25 +28,33 @@ const float* in_place(const TensorView& map, int64_t row, int64_t column) {
 
 kernels::Coordinates MapViews::read(Sampler& sampler, int64_t row, Interval columns) const {
   const kernels::Coordinates at{in_place(x, row, columns.begin), in_place(y, row, columns.begin)};
-  if (at.x != nullptr && at.y != nullptr && columns.size() % kRemapGroup == 0) return at;
+  if (at.x != nullptr && at.y != nullptr) {
+    prefetch_bytes(at.x + kRowsAhead * x.strides()[0], columns.size() * sizeof(float));
+    prefetch_bytes(at.y + kRowsAhead * y.strides()[0], columns.size() * sizeof(float));
+    if (columns.size() % kRemapGroup == 0) return at;
+  }
   read_row(x, row, columns, sampler.x());
   read_row(y, row, columns, sampler.y());
   return sampler.padded(columns.size());
 }
 
-double MapViews::typical_slope() const {
-  const auto [height, width] = size();
-  if (height == 0 || width < 2) return 0;
-  float slopes[9];
-  for (int i = 0; i < 9; ++i) {
-    const int64_t column = (width - 2) / 4 * (1 + i % 3);
-    float pair[2];
-    read_row(y, (height - 1) / 4 * (1 + i / 3), {column, column + 2}, pair);
-    const float slope = std::abs(pair[1] - pair[0]);
-    slopes[i] = std::isnan(slope) ? 0 : slope;
-  }
-  std::nth_element(slopes, slopes + 4, slopes + 9);
-  return slopes[4];
+Flow MapViews::typical_flow() const {
+  const Size whole = size();
+  if (whole.height < 2 || whole.width < 2) return {};
+  const auto median_change = [&](const TensorView& map, int down, int across) {
+    float changes[9];
+    for (int i = 0; i < 9; ++i) {
+      const int64_t row = (whole.height - 2) / 4 * (1 + i / 3);
+      const int64_t column = (whole.width - 2) / 4 * (1 + i % 3);
+      float here, there;
+      read_row(map, row, {column, column + 1}, &here);
+      read_row(map, row + down, {column + across, column + across + 1}, &there);
+      changes[i] = std::isnan(there - here) ? 0 : there - here;
+    }
+    std::ranges::nth_element(changes, changes + 4, {}, [](float x) { return std::abs(x); });
+    return changes[4];
+  };
+  return {median_change(y, 0, 1), median_change(x, 1, 0), median_change(y, 1, 0)};
 }
 
 MapViews check_maps(const TensorView& map_x, const TensorView& map_y) {
@@ -103,6 +111,9 @@ void CompiledMaps::sample(const MapViews& maps, Sampler& sampler, int64_t row, I
     return sampler.sample(maps.read(sampler, row, columns), columns.size(), to);
   }
   const int64_t first = row * row_cells_ + columns.begin;
+  const int64_t later = first + kRowsAhead * row_cells_;
+  prefetch_bytes(cells_.offsets + later, columns.size() * sizeof(int32_t));
+  if (cells_.steps) prefetch_bytes(cells_.steps + later, columns.size() * sizeof(uint16_t));
   sampler.sample_inside({cells_.offsets + first, cells_.steps ? cells_.steps + first : nullptr},
                         columns.size(), to);
 }

@@ -14,8 +14,8 @@ struct MapViews {
   Size size() const { return {x.shape()[0], x.shape()[1]}; }
   // One span's coordinates: in place if they can be, or else in the sampler's room.
   kernels::Coordinates read(Sampler& sampler, int64_t row, Interval columns) const;
-  // How many source rows a step along an output row crosses, judged by a few places.
-  double typical_slope() const;
+  // Judged by a few places.
+  Flow typical_flow() const;
 };
 
 // Refuses maps that are not like that.

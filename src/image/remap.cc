@@ -34,7 +34,7 @@ struct Remap::State {
   RemapOptions options;
   Tensor map_x, map_y;
   image::MapViews maps{map_x, map_y};
-  int64_t tile_rows = image::tile_rows_for(maps.typical_slope());
+  image::Flow flow = maps.typical_flow();
   ShapeCache<SourceForm, image::CompiledMaps> compiled{};
 };
 
@@ -54,11 +54,10 @@ void remap(const Context& context, const TensorView& image, const TensorView& ma
                  image::check_resampling("remap", image.info(), maps.size(), options));
   for (const TensorView* input : {&image, &map_x, &map_y}) require_apart("remap", *input, out);
   if (out.elements() == 0) return;
-  image::Resampling(context, image, options, out)
-      .run(image::tile_rows_for(maps.typical_slope()),
-           [&](image::Sampler& sampler, int64_t row, Interval columns, std::byte* to) {
-             sampler.sample(maps.read(sampler, row, columns), columns.size(), to);
-           });
+  image::Resampling(context, image, options, maps.typical_flow(), out)
+      .run([&](image::Sampler& sampler, int64_t row, Interval columns, std::byte* to) {
+        sampler.sample(maps.read(sampler, row, columns), columns.size(), to);
+      });
 }
 
 Remap::Remap(Context context, const TensorView& map_x, const TensorView& map_y, Size source_size,
@@ -84,19 +83,17 @@ void Remap::run(const TensorView& image, const MutableView& out) const {
   require_output("remap", out, state_->check(image.info()));
   require_apart("remap", image, out);
   if (out.elements() == 0) return;
-  const image::Resampling resampling(state_->context, image, state_->options, out);
+  const image::Resampling resampling(state_->context, image, state_->options, state_->flow, out);
   const auto compiled = state_->compiled_for(resampling.plan());
-  resampling.run(state_->tile_rows,
-                 [&](image::Sampler& sampler, int64_t row, Interval columns, std::byte* to) {
-                   compiled->sample(state_->maps, sampler, row, columns, to);
-                 });
+  resampling.run([&](image::Sampler& sampler, int64_t row, Interval columns, std::byte* to) {
+    compiled->sample(state_->maps, sampler, row, columns, to);
+  });
 }
 
 std::string Remap::explain(const TensorInfo& image) const {
   state_->check(image);
-  const int64_t channels = image::check_image("remap", image).channels;
   return kernels::explain<kernels::RemapFamily>(
-      state_->context, {state_->options.interpolation, image.dtype, channels});
+      state_->context, image::sampling_of(image, state_->options.interpolation));
 }
 
 TensorView Remap::map_x() const { return state_->map_x; }
@@ -108,7 +105,7 @@ namespace image {
 
 RemapRows::RemapRows(const Remap& remap, const TensorView& image)
     : state_(remap.state()),
-      plan_(state_.context, image, state_.options),
+      plan_(state_.context, image, state_.options, state_.flow),
       compiled_(state_.compiled_for(plan_)),
       scratch_(plan_.scratch.bytes()),
       sampler_(plan_, image.data(), scratch_.data()) {}

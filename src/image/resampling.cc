@@ -1,7 +1,5 @@
 #include "image/resampling.h"
 
-#include <cmath>
-
 #include "cpu/parallel.h"
 #include "image/image.h"
 
@@ -44,15 +42,16 @@ Tensor new_output(const Context& context, const TensorInfo& info, const RemapOpt
 }
 
 Resampling::Resampling(const Context& context, const TensorView& image, const RemapOptions& options,
-                       const MutableView& out)
+                       Flow flow, const MutableView& out)
     : context_(context),
       image_(has_dense_rows(image) ? image : staged_image_.emplace(context, image).view()),
       out_(has_dense_rows(out) ? out : staged_out_.emplace(context, out).view()),
-      plan_(context, image_, options) {
+      plan_(context, image_, options, flow) {
   if (staged_out_ && options.border == Border::kTransparent) ops::copy(context, out, out_);
 }
 
-void Resampling::run(int64_t tile_rows, Span span) const {
+void Resampling::run(Span span) const {
+  const int64_t tile_rows = plan_.tile_rows;
   const int64_t height = out_.shape()[0];
   const int64_t width = out_.shape()[1];
   const int64_t row_stride = out_.strides()[0] * size_of(out_.dtype());
@@ -64,8 +63,10 @@ void Resampling::run(int64_t tile_rows, Span span) const {
       const int64_t top = tile / across * tile_rows;
       const int64_t left = tile % across * plan_.span;
       std::byte* to = static_cast<std::byte*>(out_.data()) + left * plan_.pixel_bytes;
+      const Interval columns{left, std::min(width, left + plan_.span)};
       for (int64_t row = top; row < std::min(height, top + tile_rows); ++row) {
-        span(sampler, row, {left, std::min(width, left + plan_.span)}, to + row * row_stride);
+        prefetch_bytes(to + (row + kRowsAhead) * row_stride, columns.size() * plan_.pixel_bytes);
+        span(sampler, row, columns, to + row * row_stride);
       }
     }
   };
@@ -74,7 +75,5 @@ void Resampling::run(int64_t tile_rows, Span span) const {
                   {.scratch_bytes = plan_.scratch.bytes()}, tiles);
   if (staged_out_) staged_out_->finish();
 }
-
-int64_t tile_rows_for(double slope) { return std::abs(slope) > 0.125 ? 32 : 1; }
 
 }  // namespace swath::image

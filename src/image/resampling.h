@@ -27,13 +27,12 @@ class Resampling {
   using Span = FunctionRef<void(Sampler& sampler, int64_t row, Interval columns, std::byte* to)>;
 
   Resampling(const Context& context, const TensorView& image, const RemapOptions& options,
-             const MutableView& out);
+             Flow flow, const MutableView& out);
 
   const SamplerPlan& plan() const { return plan_; }
 
-  // Covers the output in tiles that are one span wide. Tall ones suit coordinates that cut across
-  // the source's rows: each span then finds in the cache what the one above it has read.
-  void run(int64_t tile_rows, Span span) const;
+  // Covers the output, tile by tile.
+  void run(Span span) const;
 
  private:
   const Context& context_;
@@ -44,8 +43,5 @@ class Resampling {
   MutableView out_;
   SamplerPlan plan_;
 };
-
-// The height of tiles for coordinates that move `slope` source rows with each output column.
-int64_t tile_rows_for(double slope);
 
 }  // namespace swath::image

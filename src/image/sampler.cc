@@ -23,10 +23,6 @@ constexpr int64_t kBufferBytes = 8192;
 // more than 2 GiB into the source.
 constexpr int64_t kMaxInsideSide = 1 << 22;
 
-Sampling sampling_of(const TensorView& image, const RemapOptions& options) {
-  return {options.interpolation, image.dtype(), as_hwc(image).shape()[2]};
-}
-
 // Kernels may read the first `readable` of the axis's `length` pixels.
 SourceBounds::Axis axis_bounds(const Sampling& sampling, Border border, int64_t length,
                                int64_t readable, int64_t stride) {
@@ -104,10 +100,15 @@ inline void copy_pixel(std::byte* to, const std::byte* from, int64_t bytes) {
 
 }  // namespace
 
+Sampling sampling_of(const TensorInfo& image, Interpolation interpolation) {
+  const Shape& shape = image.shape;
+  return {interpolation, image.dtype, shape.rank() == 3 ? shape[2] : 1, {shape[0], shape[1]}};
+}
+
 SamplerPlan::SamplerPlan(const Context& context, const TensorView& image,
-                         const RemapOptions& options)
+                         const RemapOptions& options, Flow flow)
     : options(options),
-      sampling(sampling_of(image, options)),
+      sampling(sampling_of(image.info(), options.interpolation)),
       size{image.shape()[0], image.shape()[1]},
       pixel_bytes(sampling.pixel_bytes()),
       row_stride(image.strides()[0] * size_of(image.dtype())),
@@ -121,13 +122,20 @@ SamplerPlan::SamplerPlan(const Context& context, const TensorView& image,
       std::min({size.height, kMaxInsideSide,
                 (kMaxOffset - columns * pixel_bytes) / std::max<int64_t>(std::abs(row_stride), 1)});
   bounds = {axis_bounds(sampling, options.border, size.width, columns, pixel_bytes),
-            axis_bounds(sampling, options.border, size.height, rows, row_stride)};
+            axis_bounds(sampling, options.border, size.height, rows,
+                        kernel.takes_places ? kernels::kPlaceRowStride : row_stride)};
 
   const int side = sampling.cell_side();
   const int64_t group_bytes = checked_mul(kRemapGroup, pixel_bytes);
   span = std::clamp<int64_t>(kBufferBytes / group_bytes * kRemapGroup, kRemapGroup, kMaxSpan);
   patches = std::clamp<int64_t>(kBufferBytes / (side * side * pixel_bytes), 1, span);
   patch_row_stride = (patches * side + 1) * pixel_bytes;
+  tile_rows = std::abs(flow.across_y) > 0.125 ? 64 : 1;
+  const auto ahead = [&](double rate) {
+    return std::abs(rate) < 64 ? std::lround(rate * (kRowsAhead + side)) : 0;
+  };
+  prefetch_offset = ahead(flow.down_y) * row_stride + ahead(flow.down_x) * pixel_bytes;
+  prefetch_step = std::max<int64_t>(48 / pixel_bytes, 1) | 1;
   // The pixels of the span are followed by those of its patches.
   pixels_slot =
       scratch.add<std::byte>(checked_mul(2 * span, pixel_bytes) + kernels::kSampleOverrun);
@@ -158,6 +166,23 @@ Cells Sampler::cells_from(int64_t first) {
   return {offsets_ + first, steps_ + first, fractions_x_ + first, fractions_y_ + first};
 }
 
+void Sampler::run_kernel(const Cells& cells, int64_t count, std::byte* to) {
+  // A slanted path through the source defeats the CPU's own prefetchers. Each span carries on
+  // counting where the last stopped, so that over a few rows every line gets its turn.
+  const std::byte* ahead = source_ + plan_.prefetch_offset;
+  const int64_t shortfall =
+      plan_.kernel.takes_places ? plan_.row_stride - kernels::kPlaceRowStride : 0;
+  int64_t i = first_prefetched_;
+  for (; i < count; i += plan_.prefetch_step) {
+    __builtin_prefetch(ahead + cells.offsets[i] + (cells.offsets[i] >> 16) * shortfall);
+  }
+  first_prefetched_ = i - count;
+
+  plan_.kernel.sample({source_, plan_.row_stride, plan_.size.height,
+                       plan_.size.width * plan_.pixel_bytes, plan_.sampling.channels,
+                       plan_.pixel_bytes, cells, count, to});
+}
+
 void Sampler::sample(Coordinates at, int64_t count, std::byte* to) {
   const Cells cells = cells_from(0);
   if (plan_.locator.locate(plan_.bounds, at, round_up(count, kRemapGroup), cells)) {
@@ -168,8 +193,7 @@ void Sampler::sample(Coordinates at, int64_t count, std::byte* to) {
 }
 
 void Sampler::sample_inside(const Cells& cells, int64_t count, std::byte* to) {
-  plan_.kernel.sample({source_, plan_.row_stride, plan_.sampling.channels, plan_.pixel_bytes, cells,
-                       count, pixels_});
+  run_kernel(cells, count, pixels_);
   std::memcpy(to, pixels_, count * plan_.pixel_bytes);
 }
 
@@ -185,9 +209,8 @@ void Sampler::sample_with_border(Coordinates at, int64_t count, const std::byte*
   while (inside.size() > 0 && masks[inside.end - 1].inside == 0) --inside.end;
   if (inside.size() > 0) {
     const int64_t first = inside.begin * kRemapGroup;
-    plan_.kernel.sample({source_, plan_.row_stride, plan_.sampling.channels, bytes,
-                         cells_from(first), std::min(count, inside.end * kRemapGroup) - first,
-                         pixels_ + first * bytes});
+    run_kernel(cells_from(first), std::min(count, inside.end * kRemapGroup) - first,
+               pixels_ + first * bytes);
   }
 
   const auto beyond = [&](int64_t pixel) { return old != nullptr ? old + pixel * bytes : fill_; };
@@ -253,8 +276,9 @@ void Sampler::sample_patches() {
   const int64_t count = std::exchange(patch_count_, 0);
   std::fill(offsets_ + count, offsets_ + round_up(count, kRemapGroup), 0);
   std::byte* results = pixels_ + plan_.span * bytes;
-  plan_.kernel.sample({patches_, plan_.patch_row_stride, plan_.sampling.channels, bytes,
-                       cells_from(0), count, results});
+  plan_.kernel.sample({patches_, plan_.patch_row_stride, plan_.sampling.cell_side(),
+                       plan_.patch_row_stride, plan_.sampling.channels, bytes, cells_from(0), count,
+                       results});
   for (int64_t i = 0; i < count; ++i) {
     copy_pixel(pixels_ + patch_pixels_[i] * bytes, results + i * bytes, bytes);
   }

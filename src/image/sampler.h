@@ -15,12 +15,24 @@
 
 namespace swath::image {
 
-inline constexpr int64_t kMaxSpan = 256;
+inline constexpr int64_t kMaxSpan = kernels::kMaxRemapSpan;
+
+kernels::Sampling sampling_of(const TensorInfo& image, Interpolation interpolation);
+
+// How the coordinates typically move through the source. It guides the use of the cache only.
+struct Flow {
+  double across_y = 0;            // with each output column
+  double down_x = 0, down_y = 1;  // with each output row
+};
+
+// Memory is asked for this many output rows before it is needed.
+inline constexpr int64_t kRowsAhead = 4;
 
 // What all threads share. It refers to `options`, and only takes the form of `image`, whose rows
 // are dense and whose pixels have at least one channel.
 struct SamplerPlan {
-  SamplerPlan(const Context& context, const TensorView& image, const RemapOptions& options);
+  SamplerPlan(const Context& context, const TensorView& image, const RemapOptions& options,
+              Flow flow);
 
   const RemapOptions& options;
   kernels::Sampling sampling;
@@ -33,9 +45,20 @@ struct SamplerPlan {
   int64_t span;     // the most pixels in one call; whole groups
   int64_t patches;  // the most patches at a time
   int64_t patch_row_stride;
+  // The output is covered in tiles that are one span wide. Tall ones suit coordinates that cut
+  // across the source's rows: each span then finds in the cache what the one above it has read.
+  int64_t tile_rows;
+  // For one cell in `prefetch_step`, the source is prefetched `prefetch_offset` bytes further on.
+  int64_t prefetch_step, prefetch_offset;
   ScratchLayout scratch;
   ScratchLayout::Slot<std::byte> pixels_slot, fill_slot, patches_slot;
 };
+
+inline void prefetch_bytes(const void* first, int64_t bytes) {
+  for (int64_t i = 0; i < bytes; i += kCacheLine) {
+    __builtin_prefetch(static_cast<const std::byte*>(first) + i);
+  }
+}
 
 // One thread's working state.
 class Sampler {
@@ -58,6 +81,7 @@ class Sampler {
 
  private:
   kernels::Cells cells_from(int64_t first);
+  void run_kernel(const kernels::Cells& cells, int64_t count, std::byte* to);
   void sample_with_border(kernels::Coordinates at, int64_t count, const std::byte* old);
   template <int kSide>
   void add_patch(float x, float y, int64_t pixel, const std::byte* beyond);
@@ -69,6 +93,7 @@ class Sampler {
   std::byte* fill_;    // a group of fill pixels
   std::byte* patches_;
   int64_t patch_count_ = 0;
+  int64_t first_prefetched_ = 0;
 
   alignas(kCacheLine) float x_[kMaxSpan];
   float y_[kMaxSpan];

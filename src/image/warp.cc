@@ -50,7 +50,10 @@ void Warp::run(const TensorView& image, const MutableView& out) const {
       kernels::select<RemapProjectFamily>(context_, m[6] != 0 || m[7] != 0).function();
 
   const image::Vector3 middle = image::times(m, size_.width / 2.0, size_.height / 2.0);
-  const double slope = (m[3] - m[6] * middle[1] / middle[2]) / middle[2];
+  const auto rate = [&](int of, int along) {
+    return (m[3 * of + along] - m[6 + along] * middle[of] / middle[2]) / middle[2];
+  };
+  const image::Flow flow{rate(1, 0), rate(0, 1), rate(1, 1)};
   const auto span = [&](image::Sampler& sampler, int64_t row, Interval columns, std::byte* to) {
     // Each span starts afresh in double precision, so errors do not grow along a row.
     const image::Vector3 start = image::times(m, columns.begin, row);
@@ -62,14 +65,13 @@ void Warp::run(const TensorView& image, const MutableView& out) const {
     project(line, columns.size(), sampler.x(), sampler.y());
     sampler.sample(sampler.padded(columns.size()), columns.size(), to);
   };
-  image::Resampling(context_, image, options_, out).run(image::tile_rows_for(slope), span);
+  image::Resampling(context_, image, options_, flow, out).run(span);
 }
 
 std::string Warp::explain(const TensorInfo& image) const {
   image::check_resampling("warp", image, size_, options_);
-  const int64_t channels = image::check_image("warp", image).channels;
   return kernels::explain<kernels::RemapFamily>(context_,
-                                                {options_.interpolation, image.dtype, channels});
+                                                image::sampling_of(image, options_.interpolation));
 }
 
 }  // namespace swath

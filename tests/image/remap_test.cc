@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "image/image.h"
 #include "image/remap.h"
 #include "ops/copy.h"
 #include "support/tables.h"
@@ -102,6 +103,39 @@ TEST(Remap, MatchesReferenceInEveryForm) {
     const Tensor pixels = Tensor::copy_of(part(s.old));
     image::RemapRows(prepared, dense).run(row, {left, left + count}, pixels.data());
     EXPECT_TRUE(same_bits(pixels, part(once)));
+  });
+}
+
+// Kernels that load windows of the source only do so for maps like these.
+TEST(Remap, SmoothMapsMatchReference) {
+  SameOnEveryTier tiers;
+  for_each_case(120, [&](Case& c) {
+    const Size source{c.between(3, 60), c.between(15, 140)}, size{3, c.size(30, 300)};
+    const TensorInfo info{DType::kUInt8, {source.height, source.width, c.seed % 4 == 0 ? 3 : 1}};
+    const Tensor image = c.sometimes_scattered(c.tensor(info, 0, 255));
+    const RemapOptions options{.border = c.pick<Border>(), .fill = 7};
+    const auto smooth_map = [&](int64_t length, double steepest) {
+      Array map({size.height, size.width});
+      const double slope = c.real(-steepest, steepest);
+      const double bend = c.real(-0.002, 0.002);
+      // Rows pass by the first pixel, the middle one and the last.
+      reference::for_each_index(map.shape, [&](const Dims& at) {
+        const double t = at[1] - size.width / 2.0;
+        map[at] = at[0] * (length - 1.5) / 2 + t * (slope + t * bend);
+      });
+      return map.to_tensor(DType::kFloat32);
+    };
+    const Tensor map_x = smooth_map(source.width, 2.2);
+    const Tensor map_y = smooth_map(source.height, c.pick({0.1, 1.2}));
+
+    const Tensor old = c.tensor(image::with_size(info, size), 0, 255);
+    const Tensor once = Tensor::copy_of(old), prepared = Tensor::copy_of(old);
+    remap(c.context, image, map_x, map_y, options, once);
+    EXPECT_TRUE(
+        matches(once, reference::remap(image, Array(map_x), Array(map_y), options, Array(old))));
+    tiers.expect(c, once);
+    Remap(c.context, map_x, map_y, source, options).run(image, prepared);
+    EXPECT_TRUE(same_bits(prepared, once));
   });
 }
 

@@ -14,6 +14,7 @@ namespace swath::kernels {
 
 // Kernels work on whole groups of pixels, so every array that they read is padded to this.
 inline constexpr int kRemapGroup = 32;
+inline constexpr int64_t kMaxRemapSpan = 256;
 
 // How a position inside a cell is kept.
 enum class Phase : uint8_t {
@@ -28,6 +29,7 @@ struct Sampling {
   Interpolation interpolation;
   DType dtype;
   int64_t channels;
+  Size source;
 
   int64_t pixel_bytes() const { return channels * size_of(dtype); }
   int cell_side() const {
@@ -98,7 +100,8 @@ SWATH_DECLARE_FAMILY(RemapLocateFamily);
 
 struct SampleSpan {
   const std::byte* source;
-  int64_t row_stride;  // in bytes
+  int64_t row_stride;         // in bytes
+  int64_t height, row_bytes;  // how much of the source may be read
   int64_t channels, pixel_bytes;
   Cells cells;
   int64_t count;
@@ -106,6 +109,9 @@ struct SampleSpan {
 };
 
 inline constexpr int64_t kSampleOverrun = 256;
+
+// An offset with this stride is a place: it has a column in its low half and a row in its high one.
+inline constexpr int32_t kPlaceRowStride = 1 << 16;
 
 struct RemapFamily {
   static constexpr const char* kName = "remap";
@@ -116,8 +122,13 @@ struct RemapFamily {
     // A pixel is read in pieces of this size. If they do not fit it exactly, the last one reaches
     // into the next pixel, which must then exist.
     int read_bytes;
+    // Whether offsets count rows as `kPlaceRowStride` apart, whatever their true stride.
+    bool takes_places = false;
   };
 };
 SWATH_DECLARE_FAMILY(RemapFamily);
+#if defined(__x86_64__)
+SWATH_DECLARE_ROWS(RemapFamily, kAvx512Vbmi);
+#endif
 
 }  // namespace swath::kernels

@@ -3,6 +3,9 @@
 #include "kernels/remap/locate.h"
 #include "kernels/remap/sample_bytes.h"
 #include "kernels/remap/sample_floats.h"
+#if HWY_TARGET == HWY_AVX3
+#include "kernels/remap/sample_windows.h"
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
@@ -106,6 +109,18 @@ constexpr Kernel<RemapFamily> kSampleRows[] = {
     grey_row<Float16, 4>("cubic_f16_c1"),
 };
 
+#if HWY_TARGET == HWY_AVX3
+const char* needs_windows(const Sampling& sampling) {
+  if (const char* lack = needs_steps<1>(sampling)) return lack;
+  const bool fits = sampling.source.height < 1 << 15 && sampling.source.width < kPlaceRowStride;
+  return fits ? nullptr : "under 32,768 rows and 65,536 columns";
+}
+
+constexpr Kernel<RemapFamily> kVbmiRows[] = {
+    {"linear_u8_c1_windows", needs_windows, {linear_grey_windows, 1, true}},
+};
+#endif
+
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER
 HWY_AFTER_NAMESPACE();
@@ -113,3 +128,10 @@ HWY_AFTER_NAMESPACE();
 SWATH_EXPORT_ROWS(RemapProjectFamily, kProjectRows);
 SWATH_EXPORT_ROWS(RemapLocateFamily, kLocateRows);
 SWATH_EXPORT_ROWS(RemapFamily, kSampleRows);
+
+#if HWY_TARGET == HWY_AVX3
+swath::kernels::Rows<swath::kernels::RemapFamily> swath::kernels::rows(RemapFamily,
+                                                                       Tier<Isa::kAvx512Vbmi>) {
+  return SWATH_TIER::kVbmiRows;
+}
+#endif

@@ -59,18 +59,22 @@ HWY_INLINE void store_low_bytes(D, hn::Vec<D> values, std::byte* to) {
              reinterpret_cast<uint8_t*>(to));
 }
 
+// Each lane has a left pixel in its low byte and a right one in its high byte.
+HWY_INLINE hn::Vec<Shorts> bilinear_of_pairs(hn::Vec<Shorts> top, hn::Vec<Shorts> bottom,
+                                             hn::Vec<Shorts> steps) {
+  const auto low = hn::Set(kShorts, 255);
+  return bilinear(kShorts, {top & low, hn::ShiftRight<8>(top), bottom & low,
+                            hn::ShiftRight<8>(bottom), steps & low, hn::ShiftRight<8>(steps)});
+}
+
 inline void linear_grey(const SampleSpan& span) {
   const SampleSpan s = span;
   const std::byte* below = s.source + s.row_stride;
-  const auto low = hn::Set(kShorts, 255);
   for (int64_t i = 0; i < s.count; i += kLanesOf<Shorts>) {
     const auto top = gather(kShorts, s.source, s.cells.offsets + i);
     const auto bottom = gather(kShorts, below, s.cells.offsets + i);
     const auto steps = hn::LoadU(kShorts, s.cells.steps + i);
-    const auto grey =
-        bilinear(kShorts, {top & low, hn::ShiftRight<8>(top), bottom & low,
-                           hn::ShiftRight<8>(bottom), steps & low, hn::ShiftRight<8>(steps)});
-    store_low_bytes(kShorts, grey, s.to + i);
+    store_low_bytes(kShorts, bilinear_of_pairs(top, bottom, steps), s.to + i);
   }
 }
 
