@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import swath as sw
-from rows import Call, Row, opencv
+from rows import Call, Row, onnx_runtime, opencv, torch
 from rows.resize import noise
 
 HEIGHT, WIDTH = SIZE = (1080, 1920)
@@ -17,7 +17,8 @@ Maps = tuple[Image, Image]
 
 
 def describe(image: Image) -> str:
-    return f"1080p {'RGB' if image.ndim == 3 else 'grey'} {image.dtype}"
+    colours = {(): "grey", (3,): "RGB", (4,): "RGBA"}[image.shape[2:]]
+    return f"1080p {colours} {image.dtype}"
 
 
 def lens(k1: float) -> Maps:
@@ -90,6 +91,60 @@ def warp(context: sw.Context, name: str, image: Image, matrix: Image) -> Row:
     )
 
 
+def reorient(context: sw.Context, image: Image, how: str) -> Row:
+    function, *arguments = {
+        "flip_horizontal": ("flip", 1),
+        "flip_vertical": ("flip", 0),
+        "clockwise": ("rotate", 0),
+        "half_turn": ("rotate", 1),
+    }[how]
+    return Row(
+        f"reorient {how}, {describe(image)}",
+        ours=partial(sw.reorient, image, how, context=context),
+        peers={"OpenCV": lambda: partial(getattr(opencv(), function), image, *arguments)},
+        target=0.7,
+        bytes_moved=2 * image.nbytes,
+        rtol=0,
+        atol=0,
+    )
+
+
+def grid_sample(context: sw.Context, name: str, shape: tuple[int, ...], grid: Image) -> Row:
+    x = np.random.default_rng(0).random(shape, np.float32)
+    return Row(
+        f"grid sample, {name}, {'x'.join(map(str, shape))}",
+        ours=partial(sw.grid_sample, x, grid, context=context),
+        peers={
+            "PyTorch": lambda: partial(
+                torch().nn.functional.grid_sample,
+                torch().from_numpy(x),
+                torch().from_numpy(grid),
+                align_corners=False,
+            ),
+            "ONNX Runtime": lambda: onnx_runtime("GridSample", x, grid),
+        },
+        target=1,
+        atol=1e-4,
+    )
+
+
+def grid_sample_rows(context: sw.Context) -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+
+    def nearly_identity(*size: int) -> Image:
+        theta = np.eye(len(size), len(size) + 1) + rng.uniform(-0.05, 0.05, len(size) + 1)
+        return sw.affine_grid(theta[None].astype(np.float32), size)
+
+    def scattered(*shape: int) -> Image:
+        return rng.uniform(-1.05, 1.05, (*shape, 2)).astype(np.float32)
+
+    yield grid_sample(context, "picture", (1, 3, 512, 512), nearly_identity(512, 512))
+    yield grid_sample(context, "features", (1, 64, 128, 128), nearly_identity(128, 128))
+    yield grid_sample(context, "deformable attention", (8, 32, 40, 40), scattered(8, 300, 4))
+    yield grid_sample(context, "correlation look-up", (2000, 1, 23, 31), scattered(2000, 9, 9))
+    yield grid_sample(context, "volume", (1, 4, 48, 48, 48), nearly_identity(48, 48, 48))
+
+
 def rows(context: sw.Context) -> Iterator[Row]:
     images = noise(1), noise(3)
     barrel, pincushion = lens(-0.28), lens(0.1)
@@ -110,3 +165,8 @@ def rows(context: sw.Context) -> Iterator[Row]:
         yield warp(context, "rotation by 3", image, rotation(3))
         yield warp(context, "rotation by 30", image, rotation(30))
         yield warp(context, "keystone", image, keystone)
+
+    for image in (*images, noise(4), noise(1, "float32")):
+        for how in ("flip_horizontal", "flip_vertical", "clockwise", "half_turn"):
+            yield reorient(context, image, how)
+    yield from grid_sample_rows(context)

@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "casters.h"
+#include "swath/grid_sample.h"
+#include "swath/reorient.h"
 #include "swath/warp.h"
 
 namespace swath::python {
@@ -136,6 +138,39 @@ void bind_remap(nb::module_& module) {
             "Warps by a 2 x 3 matrix from source to output, or the other way with `inverse`.");
   bind_warp(module, "warp_perspective", 3, "warp_perspective: matrix must be 3 x 3",
             "Warps by a 3 x 3 matrix from source to output, or the other way with `inverse`.");
+
+  module.def(
+      "reorient",
+      [](const TensorView& image, Reorientation how, nb::handle out, ContextArgument context) {
+        return run_operator(Reorient(context, how), out, image);
+      },
+      "image"_a, "how"_a, nb::kw_only(), "out"_a = nb::none(), "context"_a = nb::none(),
+      "Flips or turns an HW or HWC image. `how` is flip_horizontal, flip_vertical, clockwise,\n"
+      "counterclockwise, half_turn, transpose, transverse or none.");
+
+  module.def(
+      "grid_sample",
+      [](const TensorView& x, const TensorView& grid, Interpolation interpolation, Border border,
+         bool align_corners, Layout layout, nb::handle out, ContextArgument context) {
+        return run_operator(GridSample(context, {interpolation, border, align_corners, layout}),
+                            out, x, grid);
+      },
+      "x"_a, "grid"_a, nb::kw_only(), "interpolation"_a = "linear", "border"_a = "constant",
+      "align_corners"_a = false, "layout"_a = "NCHW", "out"_a = nb::none(),
+      "context"_a = nb::none(),
+      "Samples a batch of feature maps at the places in `grid`, whose last axis holds x, y and,\n"
+      "for volumes, z, each from -1 to 1.");
+
+  module.def(
+      "affine_grid",
+      [](const TensorView& theta, const Dims& size, bool align_corners, nb::handle out,
+         ContextArgument context) {
+        return run_operator(AffineGrid(context, size, align_corners), out, theta);
+      },
+      "theta"_a, "size"_a, nb::kw_only(), "align_corners"_a = false, "out"_a = nb::none(),
+      "context"_a = nb::none(),
+      "The grid for `grid_sample` of matrices [N, 2, 3] at a size (H, W), or of [N, 3, 4] at\n"
+      "(D, H, W).");
 }
 
 }  // namespace swath::python

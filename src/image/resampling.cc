@@ -56,7 +56,6 @@ void Resampling::run(Span span) const {
   const int64_t width = out_.shape()[1];
   const int64_t row_stride = out_.strides()[0] * size_of(out_.dtype());
   const int64_t across = ceil_div(width, plan_.span);
-  const double pixel_cycles = plan_.sampling.cell_side() * (1.0 + plan_.pixel_bytes / 4.0);
   const auto tiles = [&](Interval range, std::byte* scratch) {
     Sampler sampler(plan_, image_.data(), scratch);
     for (int64_t tile = range.begin; tile < range.end; ++tile) {
@@ -71,7 +70,7 @@ void Resampling::run(Span span) const {
     }
   };
   parallel_ranges(context_, ceil_div(height, tile_rows) * across,
-                  pixel_cycles * std::min(tile_rows, height) * std::min(plan_.span, width),
+                  plan_.pixel_cycles() * std::min(tile_rows, height) * std::min(plan_.span, width),
                   {.scratch_bytes = plan_.scratch.bytes()}, tiles);
   if (staged_out_) staged_out_->finish();
 }

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 
+#include "image/coordinates.h"
 #include "image/image.h"
 
 namespace swath::image {
@@ -47,18 +48,6 @@ struct Place {
   float fraction;
 };
 
-// Ties go to even. Without SSE4, `nearbyint` is a library call.
-double round_small(double value) { return value + 0x1.8p52 - 0x1.8p52; }
-
-// For a coordinate too large to have a fraction.
-[[gnu::cold]] int64_t distant_index(float coordinate, int64_t length, Border border) {
-  if (border == Border::kReflect || border == Border::kReflect101 || border == Border::kWrap) {
-    const int64_t period = border == Border::kReflect101 ? 2 * length - 2 : 2 * length;
-    return static_cast<int64_t>(std::fmod(coordinate, std::max<double>(period, 1)));
-  }
-  return static_cast<int64_t>(std::clamp<double>(coordinate, -4, length + 4));
-}
-
 // Rounds as the kernels do.
 inline Place place_of(float coordinate, int64_t length, const SamplerPlan& plan) {
   if (std::abs(coordinate) >= 0x1p23F) {
@@ -71,12 +60,6 @@ inline Place place_of(float coordinate, int64_t length, const SamplerPlan& plan)
   double whole = round_small(coordinate);
   if (plan.sampling.interpolation != Interpolation::kNearest) whole -= whole > coordinate ? 1 : 0;
   return {static_cast<int64_t>(whole), static_cast<float>(coordinate - whole)};
-}
-
-// An infinite coordinate has no place in a pattern that repeats.
-bool has_no_place(float x, float y, Border border) {
-  if (std::isfinite(x) && std::isfinite(y)) return false;
-  return std::isnan(x) || std::isnan(y) || border != Border::kReplicate;
 }
 
 // Two moves that overlap cover any small size without a call.
@@ -226,7 +209,7 @@ void Sampler::sample_with_border(Coordinates at, int64_t count, const std::byte*
     }
     for (uint64_t edge = present & ~(group.inside | group.outside); edge != 0; edge &= edge - 1) {
       const int64_t i = first + std::countr_zero(edge);
-      if (has_no_place(at.x[i], at.y[i], plan_.options.border)) {
+      if (!has_place(at.x[i], plan_.options.border) || !has_place(at.y[i], plan_.options.border)) {
         copy_pixel(pixels_ + i * bytes, fill_, bytes);
         continue;
       }

@@ -34,6 +34,9 @@ struct SamplerPlan {
   SamplerPlan(const Context& context, const TensorView& image, const RemapOptions& options,
               Flow flow);
 
+  // Roughly, for sharing work among threads.
+  double pixel_cycles() const { return sampling.cell_side() * (1.0 + pixel_bytes / 4.0); }
+
   const RemapOptions& options;
   kernels::Sampling sampling;
   Size size;

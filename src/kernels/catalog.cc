@@ -18,6 +18,7 @@
 #include "kernels/range/range.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/remap/remap.h"
+#include "kernels/reorient/reorient.h"
 #include "kernels/resize/resize.h"
 #include "kernels/roi/roi.h"
 #include "kernels/softmax/softmax.h"
@@ -67,6 +68,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<RemapFamily>(context));
   tables.push_back(describe<RemapLocateFamily>(context));
   tables.push_back(describe<RemapProjectFamily>(context));
+  tables.push_back(describe<ReorientFamily>(context));
   tables.push_back(describe<ResizeFamily>(context));
   tables.push_back(describe<RoiFamily>(context));
   tables.push_back(describe<RowLoadFamily>(context));

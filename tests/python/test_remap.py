@@ -173,3 +173,54 @@ def test_warps_of_photos_match_opencv(context, photo, interpolation, border):
                 assert np.mean(ours != theirs) < 1e-3
             else:
                 assert distance(ours, theirs) <= 1
+
+
+@pytest.mark.parametrize("photo", [data.chelsea, data.coins])
+def test_flips_and_turns_match_opencv(context, photo):
+    for image in (photo(), photo().astype(np.float32), photo()[::-1, 3:-5]):
+        for how, theirs in {
+            "none": image,
+            "flip_horizontal": cv2.flip(image, 1),
+            "flip_vertical": cv2.flip(image, 0),
+            "half_turn": cv2.rotate(image, cv2.ROTATE_180),
+            "clockwise": cv2.rotate(image, cv2.ROTATE_90_CLOCKWISE),
+            "counterclockwise": cv2.rotate(image, cv2.ROTATE_90_COUNTERCLOCKWISE),
+            "transpose": cv2.transpose(image),
+            "transverse": cv2.flip(cv2.transpose(image), -1),
+        }.items():
+            assert distance(sw.reorient(image, how, context=context), theirs) == 0, how
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("align_corners", [False, True])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize(
+    ("interpolation", "size"),
+    [
+        ("nearest", (9, 14)),
+        ("linear", (9, 14)),
+        ("cubic", (9, 14)),
+        ("nearest", (4, 5, 6)),
+        ("linear", (4, 5, 6)),
+    ],
+)
+def test_grid_sample_matches_pytorch(rng, interpolation, size, padding, align_corners):
+    import torch
+
+    x = rng.random((2, 5, *reversed(size)), np.float32)
+    theta = rng.uniform(-1, 1, (2, len(size), len(size) + 1)).astype(np.float32)
+    grid = sw.affine_grid(theta, size, align_corners=align_corners)
+    functional = torch.nn.functional
+    their_grid = functional.affine_grid(torch.from_numpy(theta), (2, 5, *size), align_corners)
+    assert distance(grid, their_grid.numpy()) < 1e-6
+
+    reflection = "reflect101" if align_corners else "reflect"
+    border = {"zeros": "constant", "border": "replicate", "reflection": reflection}[padding]
+    ours = sw.grid_sample(
+        x, grid, interpolation=interpolation, border=border, align_corners=align_corners
+    )
+    mode = interpolation if interpolation == "nearest" else "bi" + interpolation
+    theirs = functional.grid_sample(
+        torch.from_numpy(x), torch.from_numpy(grid), mode, padding, align_corners
+    )
+    assert distance(ours, theirs.numpy()) < 1e-5

@@ -88,4 +88,41 @@ Expected remap(const TensorView& image, const Array& map_x, const Array& map_y,
   return expected;
 }
 
+Expected grid_sample(const Array& x, const Array& grid, const GridSampleOptions& options,
+                     double coordinate_error) {
+  const int axes = x.shape.rank() - 2;
+  Shape shape{x.shape[0], x.shape[1]};
+  for (int axis = 0; axis < axes; ++axis) shape.push_back(grid.shape[1 + axis]);
+  double largest = 0;
+  for (const double value : x.values) largest = std::max(largest, std::abs(value));
+  const double error = largest * (64 * kFloatEpsilon + 4 * axes * coordinate_error);
+  Expected expected{Array(shape),
+                    Array(shape, options.interpolation == Interpolation::kNearest ? 0 : error)};
+  for_each_index(shape, [&](const Dims& at) {
+    std::vector<Tap> taps[3];
+    Shape counts;
+    for (int axis = 0; axis < axes; ++axis) {
+      Dims in_grid{at[0]};
+      for (int i = 0; i < axes; ++i) in_grid.push_back(at[2 + i]);
+      in_grid.push_back(axes - 1 - axis);
+      const double length = x.shape[2 + axis], unit = (grid[in_grid] + 1) / 2;
+      taps[axis] = taps_at(options.align_corners ? unit * (length - 1) : unit * length - 0.5,
+                           length, options.interpolation, options.border);
+      counts.push_back(std::ssize(taps[axis]));
+    }
+    for_each_index(counts, [&](const Dims& which) {
+      Dims from{at[0], at[1]};
+      double weight = 1;
+      for (int axis = 0; axis < axes; ++axis) {
+        const Tap tap = taps[axis][which[axis]];
+        if (tap.index < 0) return;
+        from.push_back(tap.index);
+        weight *= tap.weight;
+      }
+      expected.value[at] += weight * x[from];
+    });
+  });
+  return expected;
+}
+
 }  // namespace swath::reference

@@ -10,6 +10,7 @@ NodeTable detection_nodes();
 NodeTable einsum_nodes();
 NodeTable elementwise_nodes();
 NodeTable fused_attention_nodes();
+NodeTable grid_sample_nodes();
 NodeTable indexing_nodes();
 NodeTable joining_nodes();
 NodeTable matmul_nodes();
@@ -39,6 +40,7 @@ constexpr NodeTable (*kTables[])() = {
     einsum_nodes,
     elementwise_nodes,
     fused_attention_nodes,
+    grid_sample_nodes,
     indexing_nodes,
     joining_nodes,
     matmul_nodes,

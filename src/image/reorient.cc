@@ -1,0 +1,95 @@
+#include "swath/reorient.h"
+
+#include "cpu/parallel.h"
+#include "image/image.h"
+#include "kernels/reorient/reorient.h"
+#include "ops/copy.h"
+
+namespace swath {
+namespace {
+
+using kernels::ReorientFamily;
+using Move = ReorientFamily::Move;
+
+constexpr const char* kOp = "reorient";
+// Threads get bands of this many rows, so that transposed squares stay whole.
+constexpr int64_t kBandRows = 64;
+
+// Every reorientation is one kernel between images that may be upside down.
+struct Recipe {
+  Move move;
+  bool flip_source, flip_output;
+};
+
+Recipe recipe_of(Reorientation how) {
+  constexpr Recipe kRecipes[] = {
+      {Move::kCopy, false, false},      {Move::kMirror, false, false},
+      {Move::kMirror, true, false},     {Move::kCopy, true, false},
+      {Move::kTranspose, false, false}, {Move::kTranspose, true, false},
+      {Move::kTranspose, true, true},   {Move::kTranspose, false, true},
+  };
+  const auto index = static_cast<size_t>(how);
+  require(index < std::size(kRecipes), kOp, ": how is ", index, "; it must be below 8");
+  return kRecipes[index];
+}
+
+TensorInfo check(const TensorInfo& image, Reorientation how) {
+  const image::ImageShape shape = image::check_image(kOp, image);
+  if (recipe_of(how).move != Move::kTranspose) return image;
+  return image::with_size(image, {shape.width, shape.height});
+}
+
+ReorientFamily::Problem problem_of(const TensorInfo& image, Reorientation how) {
+  return {recipe_of(how).move,
+          std::max<int64_t>(product(image.shape, 2), 1) * size_of(image.dtype)};
+}
+
+template <class View>
+View upside_down_if(bool flip, const View& view) {
+  return flip ? sliced(view, 0, view.shape()[0] - 1, view.shape()[0], -1) : view;
+}
+
+}  // namespace
+
+Result<TensorInfo> Reorient::validate(const TensorInfo& image) const {
+  return attempt([&] { return check(image, how_); });
+}
+
+void Reorient::run(const TensorView& image, const MutableView& out) const {
+  require_output(kOp, out, check(image.info(), how_));
+  require_apart(kOp, image, out);
+  if (out.elements() == 0) return;
+  const Recipe recipe = recipe_of(how_);
+  const ReorientFamily::Problem problem = problem_of(image.info(), how_);
+  const auto kernel = kernels::select<ReorientFamily>(context_, problem).function();
+
+  std::optional<ops::DenseInput> staged_image;
+  std::optional<ops::DenseOutput> staged_out;
+  const TensorView from = upside_down_if(
+      recipe.flip_source,
+      image::has_dense_rows(image) ? image : staged_image.emplace(context_, image).view());
+  const MutableView to =
+      upside_down_if(recipe.flip_output,
+                     image::has_dense_rows(out) ? out : staged_out.emplace(context_, out).view());
+  const int64_t height = to.shape()[0];
+  const int64_t width = to.shape()[1];
+  const int64_t from_stride = from.strides()[0] * size_of(from.dtype());
+  const int64_t to_stride = to.strides()[0] * size_of(to.dtype());
+  const int64_t from_step = recipe.move == Move::kTranspose ? problem.pixel_bytes : from_stride;
+  const double band_cycles = static_cast<double>(width * problem.pixel_bytes) * kBandRows / 8;
+  parallel_ranges(context_, ceil_div(height, kBandRows), band_cycles, [&](Interval bands) {
+    const int64_t top = bands.begin * kBandRows;
+    kernel({static_cast<std::byte*>(to.data()) + top * to_stride,
+            static_cast<const std::byte*>(from.data()) + top * from_step,
+            std::min(height, bands.end * kBandRows) - top, width, problem.pixel_bytes, to_stride,
+            from_stride});
+  });
+  if (staged_out) staged_out->finish();
+}
+
+std::string Reorient::explain(const TensorInfo& image) const {
+  check(image, how_);
+  return kernels::explain<ReorientFamily>(context_, problem_of(image, how_));
+}
+
+}  // namespace swath
