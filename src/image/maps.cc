@@ -90,6 +90,7 @@ CompiledMaps::CompiledMaps(const MapViews& maps, const SamplerPlan& plan)
   memory_ = allocate_aligned(has_steps ? layout.bytes() : steps.offset);
   cells_ = {offsets.in(memory_.get()), has_steps ? steps.in(memory_.get()) : nullptr};
   inside_.resize(size.height * spans_across_);
+  masks_.resize(count / kRemapGroup);
 
   Scratch scratch(plan.scratch.bytes());
   Sampler sampler(plan, nullptr, scratch.data());
@@ -98,24 +99,31 @@ CompiledMaps::CompiledMaps(const MapViews& maps, const SamplerPlan& plan)
     const int64_t left = span % spans_across_ * plan.span;
     const Interval columns{left, std::min(size.width, left + plan.span)};
     const int64_t first = row * row_cells_ + left;
-    inside_[span] = plan.locator.locate(
-        plan.bounds, maps.read(sampler, row, columns), round_up(columns.size(), kRemapGroup),
-        {cells_.offsets + first, has_steps ? cells_.steps + first : nullptr});
+    const kernels::Coordinates at = maps.read(sampler, row, columns);
+    inside_[span] = plan.locator.locate(plan.bounds, at, round_up(columns.size(), kRemapGroup),
+                                        cells_.from(first));
+    if (inside_[span]) continue;
+    plan.locator.classify(plan.bounds, at, columns.size(), cells_.offsets + first,
+                          &masks_[first / kRemapGroup]);
   }
 }
 
 void CompiledMaps::sample(const MapViews& maps, Sampler& sampler, int64_t row, Interval columns,
                           std::byte* to) const {
-  if (inside_.empty() || columns.begin % kRemapGroup != 0 ||
-      !inside_[row * spans_across_ + columns.begin / sampler.plan().span]) {
+  if (inside_.empty() || columns.begin % kRemapGroup != 0) {
     return sampler.sample(maps.read(sampler, row, columns), columns.size(), to);
   }
   const int64_t first = row * row_cells_ + columns.begin;
   const int64_t later = first + kRowsAhead * row_cells_;
   prefetch_bytes(cells_.offsets + later, columns.size() * sizeof(int32_t));
   if (cells_.steps) prefetch_bytes(cells_.steps + later, columns.size() * sizeof(uint16_t));
-  sampler.sample_inside({cells_.offsets + first, cells_.steps ? cells_.steps + first : nullptr},
-                        columns.size(), to);
+  if (inside_[row * spans_across_ + columns.begin / sampler.plan().span]) {
+    return sampler.sample_inside(cells_.from(first), columns.size(), to);
+  }
+  const int64_t pixel = row * maps.size().width + columns.begin;
+  sampler.sample_with_border(cells_.from(first), &masks_[first / kRemapGroup],
+                             {maps.x.data<float>() + pixel, maps.y.data<float>() + pixel},
+                             columns.size(), to);
 }
 
 }  // namespace swath::image

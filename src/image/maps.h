@@ -24,8 +24,8 @@ MapViews check_maps(const TensorView& map_x, const TensorView& map_y);
 // A dense float32 copy.
 Tensor copy_map(const TensorView& map);
 
-// The cells of fixed maps, for sources of one form. Spans that touch the border are left to the
-// maps, and so is sampling whose cells would take more memory than they do.
+// The cells of fixed, dense float32 maps, for sources of one form. Pixels that straddle an edge are
+// left to the maps, and so is sampling whose cells would take more memory than they do.
 class CompiledMaps {
  public:
   CompiledMaps(const MapViews& maps, const SamplerPlan& plan);
@@ -36,7 +36,8 @@ class CompiledMaps {
 
  private:
   int64_t spans_across_, row_cells_;
-  std::vector<uint8_t> inside_;  // for each span
+  std::vector<uint8_t> inside_;             // for each span
+  std::vector<kernels::GroupMasks> masks_;  // for each group; set in spans that are not inside
   AlignedBytes memory_;
   kernels::Cells cells_{};
 };

@@ -145,10 +145,6 @@ Coordinates Sampler::padded(int64_t count) {
   return {x_, y_};
 }
 
-Cells Sampler::cells_from(int64_t first) {
-  return {offsets_ + first, steps_ + first, fractions_x_ + first, fractions_y_ + first};
-}
-
 void Sampler::run_kernel(const Cells& cells, int64_t count, std::byte* to) {
   // A slanted path through the source defeats the CPU's own prefetchers. Each span carries on
   // counting where the last stopped, so that over a few rows every line gets its turn.
@@ -167,12 +163,13 @@ void Sampler::run_kernel(const Cells& cells, int64_t count, std::byte* to) {
 }
 
 void Sampler::sample(Coordinates at, int64_t count, std::byte* to) {
-  const Cells cells = cells_from(0);
+  const Cells cells = own_cells();
   if (plan_.locator.locate(plan_.bounds, at, round_up(count, kRemapGroup), cells)) {
     return sample_inside(cells, count, to);
   }
-  sample_with_border(at, count, plan_.options.border == Border::kTransparent ? to : nullptr);
-  std::memcpy(to, pixels_, count * plan_.pixel_bytes);
+  kernels::GroupMasks masks[kMaxSpan / kRemapGroup];
+  plan_.locator.classify(plan_.bounds, at, count, offsets_, masks);
+  sample_with_border(cells, masks, at, count, to);
 }
 
 void Sampler::sample_inside(const Cells& cells, int64_t count, std::byte* to) {
@@ -180,23 +177,20 @@ void Sampler::sample_inside(const Cells& cells, int64_t count, std::byte* to) {
   std::memcpy(to, pixels_, count * plan_.pixel_bytes);
 }
 
-// `old` is the span of output that shows through a transparent border, or null.
-void Sampler::sample_with_border(Coordinates at, int64_t count, const std::byte* old) {
+void Sampler::sample_with_border(const Cells& cells, const kernels::GroupMasks* masks,
+                                 Coordinates at, int64_t count, std::byte* to) {
   const int64_t bytes = plan_.pixel_bytes;
-  const int64_t groups = ceil_div(count, kRemapGroup);
-  kernels::GroupMasks masks[kMaxSpan / kRemapGroup];
-  plan_.locator.classify(plan_.bounds, at, count, offsets_, masks);
-
-  Interval inside{0, groups};
+  Interval inside{0, ceil_div(count, kRemapGroup)};
   while (inside.size() > 0 && masks[inside.begin].inside == 0) ++inside.begin;
   while (inside.size() > 0 && masks[inside.end - 1].inside == 0) --inside.end;
   if (inside.size() > 0) {
     const int64_t first = inside.begin * kRemapGroup;
-    run_kernel(cells_from(first), std::min(count, inside.end * kRemapGroup) - first,
+    run_kernel(cells.from(first), std::min(count, inside.end * kRemapGroup) - first,
                pixels_ + first * bytes);
   }
 
-  const auto beyond = [&](int64_t pixel) { return old != nullptr ? old + pixel * bytes : fill_; };
+  const bool transparent = plan_.options.border == Border::kTransparent;
+  const auto beyond = [&](int64_t pixel) { return transparent ? to + pixel * bytes : fill_; };
   const int side = plan_.sampling.cell_side();
   for (int64_t first = 0; first < count; first += kRemapGroup) {
     const kernels::GroupMasks group = masks[first / kRemapGroup];
@@ -220,6 +214,7 @@ void Sampler::sample_with_border(Coordinates at, int64_t count, const std::byte*
     }
   }
   if (patch_count_ > 0) sample_patches();
+  std::memcpy(to, pixels_, count * bytes);
 }
 
 template <int kSide>
@@ -260,7 +255,7 @@ void Sampler::sample_patches() {
   std::fill(offsets_ + count, offsets_ + round_up(count, kRemapGroup), 0);
   std::byte* results = pixels_ + plan_.span * bytes;
   plan_.kernel.sample({patches_, plan_.patch_row_stride, plan_.sampling.cell_side(),
-                       plan_.patch_row_stride, plan_.sampling.channels, bytes, cells_from(0), count,
+                       plan_.patch_row_stride, plan_.sampling.channels, bytes, own_cells(), count,
                        results});
   for (int64_t i = 0; i < count; ++i) {
     copy_pixel(pixels_ + patch_pixels_[i] * bytes, results + i * bytes, bytes);

@@ -81,11 +81,13 @@ class Sampler {
   // Writes `count` pixels at `to`. Both kinds of input go on to the end of the last group.
   void sample(kernels::Coordinates at, int64_t count, std::byte* to);
   void sample_inside(const kernels::Cells& cells, int64_t count, std::byte* to);
+  // For cells that have been classified. It reads the coordinates of straddling pixels only.
+  void sample_with_border(const kernels::Cells& cells, const kernels::GroupMasks* masks,
+                          kernels::Coordinates at, int64_t count, std::byte* to);
 
  private:
-  kernels::Cells cells_from(int64_t first);
+  kernels::Cells own_cells() { return {offsets_, steps_, fractions_x_, fractions_y_}; }
   void run_kernel(const kernels::Cells& cells, int64_t count, std::byte* to);
-  void sample_with_border(kernels::Coordinates at, int64_t count, const std::byte* old);
   template <int kSide>
   void add_patch(float x, float y, int64_t pixel, const std::byte* beyond);
   void sample_patches();

@@ -48,6 +48,11 @@ struct Cells {
   uint16_t* steps;
   float* fractions_x;
   float* fractions_y;
+
+  Cells from(int64_t first) const {
+    const auto skip = [first](auto* array) { return array != nullptr ? array + first : nullptr; };
+    return {offsets + first, skip(steps), skip(fractions_x), skip(fractions_y)};
+  }
 };
 
 struct Coordinates {
