@@ -50,6 +50,7 @@ std::optional<WholeRange> make_whole(Stage& stage, const std::vector<WholeRange>
   for (const Tap& tap : stage.taps) {
     while (factor <= 256 && !is_whole(tap.weight * factor)) factor *= 2;
     if (factor > 256 || std::abs(tap.weight) > 256 || rings[tap.ring].unit != unit) return {};
+    if ((tap.ring == kImageRing) != (stage.taps[0].ring == kImageRing)) return {};  // two types
   }
   WholeRange range{0, 0, unit * factor};
   for (Tap& tap : stage.taps) {
@@ -91,18 +92,48 @@ bool finish_whole(Stage& stage, const WholeRange& range, DType to, const Scaling
   return true;
 }
 
-std::optional<std::vector<Stage>> in_16_bits(std::vector<Stage> stages, DType to,
-                                             const Scaling& scaling) {
+// Has a stage hand its real sums on as float32. They are centred to fit int16 on the way.
+bool finish_as_floats(Stage& stage, const WholeRange& range) {
+  if (range.greatest - range.least > UINT16_MAX) return false;
+  const double centre = range.least - INT16_MIN;
+  stage.problem.to = DType::kFloat32;
+  stage.finish = {.scale = static_cast<float>(1 / range.unit),
+                  .bias = static_cast<float>(centre / range.unit),
+                  .whole_bias = static_cast<uint16_t>(static_cast<int64_t>(-centre))};
+  return true;
+}
+
+// Whether the stages from `first` on read nothing older than the stage just before them.
+bool depend_on_one_stage(const std::vector<Stage>& stages, int first) {
+  return std::all_of(stages.begin() + first, stages.end(), [&](const Stage& stage) {
+    return std::all_of(stage.taps.begin(), stage.taps.end(),
+                       [&](const Tap& tap) { return tap.ring >= first; });
+  });
+}
+
+// Moves the first `count` stages of a filter of uint8 to 16 bits, if that is exact.
+bool move_to_16_bits(std::vector<Stage>& stages, int count, DType to, const Scaling& scaling) {
+  const bool is_all = count == std::ssize(stages);
+  if (is_all ? to != DType::kUInt8 && to != DType::kInt16 : !depend_on_one_stage(stages, count)) {
+    return false;
+  }
+  std::vector<Stage> moved = stages;
   std::vector<WholeRange> rings{{0, 255, 1}};
-  for (int index = 0; index < static_cast<int>(stages.size()); ++index) {
-    Stage& stage = stages[index];
+  for (int index = 0; index < count; ++index) {
+    Stage& stage = moved[index];
     const std::optional<WholeRange> range = make_whole(stage, rings);
-    stage.problem = {Combine::kWholeSum, DType::kInt16, DType::kInt16};
-    if (!range || (is_output(stages, index) && !finish_whole(stage, *range, to, scaling)))
-      return {};
+    if (!range) return false;
+    const DType from = stage.taps[0].ring == kImageRing ? DType::kUInt8 : DType::kInt16;
+    stage.problem = {Combine::kWholeSum, from, DType::kInt16};
+    stage.finish = {};
+    if (is_output(stages, index) && !(is_all && finish_whole(stage, *range, to, scaling))) {
+      return false;
+    }
     rings.push_back(*range);
   }
-  return stages;
+  if (!is_all && !finish_as_floats(moved[count - 1], rings.back())) return false;
+  stages = std::move(moved);
+  return true;
 }
 
 }  // namespace
@@ -138,11 +169,6 @@ std::vector<double> sobel_weights(int64_t order, int64_t size) {
 
 RowPipeline linear_pipeline(const Context& context, DType from, DType to, std::vector<Stage> stages,
                             const Scaling& scaling) {
-  if (from == DType::kUInt8 && (to == DType::kUInt8 || to == DType::kInt16)) {
-    if (const auto whole = in_16_bits(stages, to, scaling)) {
-      return {context, {from, DType::kInt16}, *whole};
-    }
-  }
   const bool rounds = to != DType::kFloat32;
   for (int index = 0; index < static_cast<int>(stages.size()); ++index) {
     Stage& stage = stages[index];
@@ -151,6 +177,9 @@ RowPipeline linear_pipeline(const Context& context, DType from, DType to, std::v
     stage.problem.to = to;
     stage.finish.scale = static_cast<float>(scaling.scale / scaling.divisor);
     stage.finish.bias = static_cast<float>(scaling.delta + (rounds ? 0.5 : 0));
+  }
+  for (auto count = static_cast<int>(stages.size()); from == DType::kUInt8 && count > 0; --count) {
+    if (move_to_16_bits(stages, count, to, scaling)) return {context, {from, from}, stages};
   }
   return {context, {from, DType::kFloat32}, stages};
 }

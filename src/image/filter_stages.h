@@ -27,7 +27,8 @@ struct Scaling {
   double delta = 0;
 };
 
-// Sums in 16 bits, exactly, where the image and the weights allow that, and otherwise in float32.
+// Sums in 16 bits, exactly, for as many stages as the image and the weights allow, and from there
+// on in float32.
 RowPipeline linear_pipeline(const Context& context, DType from, DType to, std::vector<Stage> stages,
                             const Scaling& scaling = {});
 

@@ -165,7 +165,13 @@ void PyramidUp::run(const TensorView& image, const MutableView& out) const {
                  const Interval rows = even_part(from.height(), bands, index);
                  image::RowBand band(*pipeline, from, placement, rows.begin, scratch);
                  for (int64_t y = 2 * rows.begin; y < std::min(2 * rows.end, to.height()); ++y) {
-                   if (y % 2 == 0) band.advance();
+                   if (y % 2 == 0) {
+                     const int64_t pair_bytes = 2 * size_of(to.dtype());
+                     const int64_t next = std::min(y + 1, to.height() - 1);
+                     band.fetch_during(kFirstUpOutput, {to.row(y), pair_bytes});
+                     band.fetch_during(kFirstUpOutput + 2, {to.row(next), pair_bytes});
+                     band.advance();
+                   }
                    const int stage = kFirstUpOutput + 2 * static_cast<int>(y % 2);
                    interleave(band.row_of(stage), band.row_of(stage + 1), to.row(y), to.width(),
                               pixel_bytes);

@@ -14,7 +14,7 @@ using kernels::kRowBlock;
 constexpr double kCyclesPerTap = 0.1;
 
 kernels::TapWeight packed(double weight, DType work) {
-  if (work != DType::kInt16) return {static_cast<float>(weight), 0};
+  if (work == DType::kFloat32) return {static_cast<float>(weight), 0};
   return {0, static_cast<uint16_t>(static_cast<int64_t>(weight)) * 0x10001U};
 }
 
@@ -31,7 +31,8 @@ RowPipeline::RowPipeline(const Context& context, const kernels::RowLoadFamily::P
                          const std::vector<Stage>& stages)
     : load_(kernels::select<kernels::RowLoadFamily>(context, load).function()),
       last_problem_(stages.back().problem),
-      rings_(stages.size() + 1) {
+      rings_(stages.size() + 1),
+      can_read_in_place_(load.from == load.to) {
   require(rings_.size() <= kMaxRings, "filter: ", stages.size(), " stages are too many");
   rings_[kImageRing].element_bytes = size_of(load.to);
   // What a stage must provide follows from the stages after it.
@@ -57,7 +58,17 @@ RowPipeline::RowPipeline(const Context& context, const kernels::RowLoadFamily::P
       const int64_t age = source.lead - ring.lead - tap.dy;
       source.depth = std::max(source.depth, age + 1);
       ring.reads.push_back({tap.ring, age, tap.dx});
-      ring.weights.push_back(packed(tap.weight, load.to));
+      ring.weights.push_back(packed(tap.weight, stage.problem.from));
+    }
+    const auto is_down_a_column = [](const Tap& tap) {
+      return tap.ring == kImageRing && tap.dx == 0;
+    };
+    ring.reads_image = std::any_of(stage.taps.begin(), stage.taps.end(),
+                                   [](const Tap& tap) { return tap.ring == kImageRing; });
+    if (ring.reads_image &&
+        (is_output(stages, static_cast<int>(index)) ||
+         !std::all_of(stage.taps.begin(), stage.taps.end(), is_down_a_column))) {
+      can_read_in_place_ = false;
     }
     total_taps_ += static_cast<int64_t>(stage.taps.size());
   }
@@ -82,6 +93,11 @@ int64_t RowPipeline::padded_width(const InputRows& image, const WindowPlacement&
   return std::max(placement.left + image.width(), placement.width + rings_[kImageRing].reach);
 }
 
+// A constant border would have to pass through the stages, and a short row has no room for a block.
+bool RowPipeline::reads_in_place(const InputRows& image, const WindowPlacement& placement) const {
+  return can_read_in_place_ && placement.before != Border::kConstant && image.length() >= kRowBlock;
+}
+
 RowPipeline::Layout RowPipeline::lay_out(const InputRows& image,
                                          const WindowPlacement& placement) const {
   const int64_t length = checked_mul(padded_width(image, placement), image.channels());
@@ -92,6 +108,12 @@ RowPipeline::Layout RowPipeline::lay_out(const InputRows& image,
   };
   for (size_t ring = 0; ring < rings_.size(); ++ring) {
     layout.rings[ring] = add_rows(rings_[ring].depth * rings_[ring].element_bytes);
+    if (rings_[ring].reads_image && reads_in_place(image, placement)) {
+      // The stage writes after the left border, and that is the place to align.
+      const int64_t border_bytes = placement.left * image.channels() * rings_[ring].element_bytes;
+      layout.rings[ring].offset += round_up(border_bytes, kCacheLine) - border_bytes;
+      block.add<std::byte>(kCacheLine);
+    }
   }
   layout.fill_row = add_rows(rings_[kImageRing].element_bytes);
   layout.short_row = block.add<std::byte>(kRowBlock * size_of(image.dtype()));
@@ -112,6 +134,7 @@ RowBand::RowBand(const RowPipeline& pipeline, const InputRows& image,
       placement_(placement),
       layout_(pipeline.lay_out(image, placement)),
       scratch_(scratch),
+      reads_in_place_(pipeline.reads_in_place(image, placement)),
       first_row_(first_row),
       next_row_(first_row - pipeline.rings_[kImageRing].lead) {
   if (placement.before == Border::kConstant) prepare_fill_row();
@@ -141,37 +164,45 @@ void RowBand::prepare_fill_row() {
   pipeline_.load_(unused, layout_.fill_row.in(scratch_), pixels * image_.channels());
 }
 
+const std::byte* RowBand::image_row(int64_t age) const {
+  const int64_t wanted = next_row_ + pipeline_.rings_[kImageRing].lead - placement_.top - age;
+  const int64_t y = placement_.source_of(wanted, image_.height());
+  return y == kNoPixel ? nullptr : image_.row(y);
+}
+
+void RowBand::add_side_borders(std::byte* padded, int64_t element_bytes) const {
+  const int64_t pixel_bytes = image_.channels() * element_bytes;
+  const int64_t end = pipeline_.padded_width(image_, placement_) - placement_.left;
+  std::byte* inside = padded + placement_.left * pixel_bytes;
+  for (const Interval side : {Interval{-placement_.left, 0}, Interval{image_.width(), end}}) {
+    for (int64_t x = side.begin; x < side.end; ++x) {
+      const int64_t source = placement_.source_of(x, image_.width());
+      std::memcpy(
+          inside + x * pixel_bytes,
+          source == kNoPixel ? layout_.fill_row.in(scratch_) : inside + source * pixel_bytes,
+          pixel_bytes);
+    }
+  }
+}
+
 void RowBand::load_row() {
-  const RowPipeline::Ring& ring = pipeline_.rings_[kImageRing];
-  const auto source_of = [&](int64_t index, int64_t length) {
-    return border_index(index, length, index < 0 ? placement_.before : placement_.after);
-  };
-  const int64_t pixels = pipeline_.padded_width(image_, placement_);
-  const int64_t pixel_bytes = image_.channels() * ring.element_bytes;
-  const std::byte* fill = layout_.fill_row.in(scratch_);
+  if (reads_in_place_) return;
+  const int64_t element_bytes = pipeline_.rings_[kImageRing].element_bytes;
+  const int64_t pixel_bytes = image_.channels() * element_bytes;
   std::byte* padded = new_slot(kImageRing);
-  const int64_t y = source_of(next_row_ + ring.lead - placement_.top, image_.height());
-  if (y == kNoPixel) {
-    std::memcpy(padded, fill, pixels * pixel_bytes);
+  const std::byte* from = image_row(0);
+  if (from == nullptr) {
+    std::memcpy(padded, layout_.fill_row.in(scratch_),
+                pipeline_.padded_width(image_, placement_) * pixel_bytes);
     return;
   }
-
-  const std::byte* from = image_.row(y);
   if (image_.length() < kRowBlock) {
     std::byte* roomy = layout_.short_row.in(scratch_);
     std::memcpy(roomy, from, image_.length() * size_of(image_.dtype()));
     from = roomy;
   }
-  std::byte* inside = padded + placement_.left * pixel_bytes;
-  pipeline_.load_(from, inside, image_.length());
-  for (const Interval side :
-       {Interval{-placement_.left, 0}, Interval{image_.width(), pixels - placement_.left}}) {
-    for (int64_t x = side.begin; x < side.end; ++x) {
-      const int64_t source = source_of(x, image_.width());
-      std::memcpy(inside + x * pixel_bytes,
-                  source == kNoPixel ? fill : inside + source * pixel_bytes, pixel_bytes);
-    }
-  }
+  pipeline_.load_(from, padded + placement_.left * pixel_bytes, image_.length());
+  add_side_borders(padded, element_bytes);
 }
 
 void RowBand::skip() {
@@ -179,27 +210,34 @@ void RowBand::skip() {
   ++next_row_;
 }
 
+void RowBand::run_stage(int index, std::byte* out) {
+  const RowPipeline::Ring& ring = pipeline_.rings_[index];
+  const int64_t row = next_row_ + ring.lead;
+  if (row < first_row_) return;
+  const int64_t channels = image_.channels();
+  const bool in_place = reads_in_place_ && ring.reads_image;
+  const std::byte** taps = layout_.taps.in(scratch_);
+  int64_t count = 0;
+  for (const RowPipeline::Read& read : ring.reads) {
+    const int64_t offset = read.dx * channels * pipeline_.rings_[read.ring].element_bytes;
+    taps[count++] = in_place ? image_row(read.age) : slot(read.ring, read.age) + offset;
+  }
+  const int64_t length = in_place ? image_.length() : (placement_.width + ring.reach) * channels;
+  std::byte* to = out != nullptr && length >= kRowBlock ? out : new_slot(index);
+  const int64_t border_bytes = in_place ? placement_.left * channels * ring.element_bytes : 0;
+  ring.kernel({taps, ring.weights.data(), count, to + border_bytes, length, ring.finish,
+               std::exchange(upcoming_[index], {}), channels, layout_.state.in(scratch_),
+               row == first_row_});
+  if (in_place) add_side_borders(to, ring.element_bytes);
+  if (out != nullptr && to != out) std::memcpy(out, to, length * ring.element_bytes);
+}
+
 void RowBand::advance(std::byte* out) {
   load_row();
-  const int64_t channels = image_.channels();
-  const std::byte** taps = layout_.taps.in(scratch_);
-  const auto count = static_cast<int>(pipeline_.rings_.size());
-  for (int index = 1; index < count; ++index) {
-    const RowPipeline::Ring& ring = pipeline_.rings_[index];
-    const int64_t row = next_row_ + ring.lead;
-    if (row < first_row_) continue;
-    int64_t tap = 0;
-    for (const RowPipeline::Read& read : ring.reads) {
-      taps[tap++] = slot(read.ring, read.age) +
-                    read.dx * channels * pipeline_.rings_[read.ring].element_bytes;
-    }
-    const int64_t length = (placement_.width + ring.reach) * channels;
-    const bool delivers = out != nullptr && index == count - 1;
-    std::byte* to = delivers && length >= kRowBlock ? out : new_slot(index);
-    ring.kernel({taps, ring.weights.data(), tap, to, length, ring.finish, channels,
-                 layout_.state.in(scratch_), row == first_row_});
-    if (delivers && to != out) std::memcpy(out, to, length * ring.element_bytes);
-  }
+  const int last = static_cast<int>(pipeline_.rings_.size()) - 1;
+  if (const std::byte* next = image_row(-1)) upcoming_[last] = {next, size_of(image_.dtype())};
+  if (out != nullptr) upcoming_[last - 1] = {out, pipeline_.rings_[last].element_bytes};
+  for (int ring = 1; ring <= last; ++ring) run_stage(ring, ring == last ? out : nullptr);
   ++next_row_;
 }
 

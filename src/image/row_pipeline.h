@@ -2,7 +2,9 @@
 //
 // A filter is a list of stages. Each makes a row from taps into the rows of the image or of earlier
 // stages, and each keeps, in a ring, only the rows that later stages still need. So the image is
-// read once, borders exist only in the first ring, and the kernels know nothing of either.
+// read once, and the kernels know nothing of rings or borders. The first ring holds the image's
+// rows with a border on either side. Where the image is read only down columns, that ring is left
+// out: the rows are read where they lie, and the border is put around the results.
 //
 // Every row is computed the same way wherever a band starts, so threads cannot change a result.
 #pragma once
@@ -39,6 +41,10 @@ bool is_output(const std::vector<Stage>& stages, int index);
 
 // Where the image lies under the windows, and what is around it.
 struct WindowPlacement {
+  int64_t source_of(int64_t index, int64_t length) const {
+    return border_index(index, length, index < 0 ? before : after);
+  }
+
   // How far the first window reaches above and left of the image.
   int64_t top, left;
   // Windows in a row.
@@ -81,6 +87,7 @@ class RowPipeline {
     // How far below and right of an output pixel the later stages read.
     int64_t lead = 0, reach = 0;
     int64_t depth = 1;
+    bool reads_image = false;
     // What fills it, unless it holds the image.
     kernels::TapFamily::Function kernel = nullptr;
     kernels::TapFinish finish;
@@ -99,12 +106,15 @@ class RowPipeline {
 
   // Pixels in a row of the first ring.
   int64_t padded_width(const InputRows& image, const WindowPlacement& placement) const;
+  bool reads_in_place(const InputRows& image, const WindowPlacement& placement) const;
   Layout lay_out(const InputRows& image, const WindowPlacement& placement) const;
 
   kernels::RowLoadFamily::Function load_;
   kernels::TapProblem last_problem_;
   std::vector<Ring> rings_;
   int64_t total_taps_ = 0;
+  // Whether the image needs no conversion and is read only down columns, by no output stage.
+  bool can_read_in_place_;
 };
 
 // One thread's way down consecutive rows.
@@ -117,6 +127,8 @@ class RowBand {
   void advance(std::byte* out = nullptr);
   // Passes over a row. Only for pipelines in which only the image's ring keeps old rows.
   void skip();
+  // Has `stage` fetch a row that the caller will write, during the next `advance`.
+  void fetch_during(int stage, kernels::UpcomingRow row) { upcoming_[stage + 1] = row; }
   // A stage's newest row, which has room for `kRowBlock` elements more.
   const std::byte* row_of(int stage) const { return slot(stage + 1, 0); }
 
@@ -124,16 +136,23 @@ class RowBand {
   std::byte* slot(int ring, int64_t age) const;
   std::byte* new_slot(int ring);
   void prepare_fill_row();
+  // The image's row that is `age` rows above the newest, or null where the fill is.
+  const std::byte* image_row(int64_t age) const;
   void load_row();
+  // Fills the ring `index`, or `out` if that is given.
+  void run_stage(int index, std::byte* out);
+  void add_side_borders(std::byte* padded, int64_t element_bytes) const;
 
   const RowPipeline& pipeline_;
   const InputRows& image_;
   const WindowPlacement& placement_;
   const RowPipeline::Layout layout_;
   std::byte* const scratch_;
+  const bool reads_in_place_;
   const int64_t first_row_;
   int64_t next_row_;
   std::array<int64_t, kMaxRings> newest_{};
+  std::array<kernels::UpcomingRow, kMaxRings> upcoming_{};
 };
 
 }  // namespace swath::image

@@ -43,6 +43,10 @@ HWY_INLINE void store_floored(FloatVec value, T* to) {
   }
 }
 
+HWY_INLINE void prefetch(const void* first, int64_t bytes) {
+  for (int64_t i = 0; i < bytes; i += 64) __builtin_prefetch(static_cast<const char*>(first) + i);
+}
+
 // Calls `body(i)` for blocks of `kBlock` elements that cover `length`. The last block overlaps the
 // one before it, and a lone block may reach past the end.
 template <int kBlock, class Body>

@@ -267,7 +267,7 @@ TEST(Filters, WarmRunsAllocateNothing) {
   };
   run_all();
   EXPECT_EQ(count_allocations(run_all), 0);
-  EXPECT_TRUE(blur.explain(x.info()).starts_with("filter_taps.whole_mean_u8"));
+  EXPECT_TRUE(blur.explain(x.info()).starts_with("filter_taps.whole_mean_i16_to_u8"));
 }
 
 TEST(Filters, EmptyImagesFlowThrough) {

@@ -58,9 +58,18 @@ struct TapWeight {
 struct TapFinish {
   // Float32: `sum * scale + bias`, which an integer output rounds down.
   float scale = 1, bias = 0;
-  // 16 bits: `sum + whole_bias`, for a mean times `multiplier / 65536`, then shifted right.
+  // 16 bits: `sum + whole_bias`, for a mean times `multiplier / 65536`, then shifted right. A
+  // float32 output then gets the scale and the bias.
   uint16_t whole_bias = 0, multiplier = 0;
   int shift = 0;
+};
+
+// A row that is about to be read or written. A kernel fetches it as it works, since otherwise the
+// stages that wait for memory and those that compute would take turns.
+struct UpcomingRow {
+  const std::byte* first = nullptr;
+  // For each element that the kernel makes.
+  int64_t bytes = 0;
 };
 
 // `to[i]` combines `taps[t][i]` for every `t`. Whether the taps lie along a row, down a column or
@@ -72,6 +81,7 @@ struct TapRow {
   std::byte* to;
   int64_t length;
   TapFinish finish;
+  UpcomingRow upcoming;
 
   // For a median, whose taps are the left ends of the window's rows.
   int64_t channels;

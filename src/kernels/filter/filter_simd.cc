@@ -1,7 +1,6 @@
 #include "kernels/filter/filter.h"
 
-#include "kernels/filter/order_keys.h"
-#include "kernels/pixel_lanes.h"
+#include "kernels/filter/tap_lanes.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
@@ -39,7 +38,7 @@ void load_row(const std::byte* from, std::byte* to, int64_t length) {
 template <Combine kCombine, class To>
 void float_sum(const TapRow& given) {
   const TapRow row = given;  // stores cannot alias a copy
-  for_each_block<kFloatVectors * kLanes>(row.length, [&](int64_t i) HWY_ATTR {
+  for_each_block<kFloatVectors * kLanes>(row, [&](int64_t i) HWY_ATTR {
     FloatVec sums[kFloatVectors];
     SWATH_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
       sums[v] =
@@ -64,25 +63,48 @@ void float_sum(const TapRow& given) {
   });
 }
 
-template <Combine kCombine, class To>
+using Totals = hn::ScalableTag<int16_t>;
+
+HWY_INLINE void store_total(hn::Vec<Totals> total, const TapFinish&, int16_t* to) {
+  hn::StoreU(total, Totals(), to);
+}
+
+HWY_INLINE void store_total(hn::Vec<Totals> total, const TapFinish&, uint8_t* to) {
+  const hn::Rebind<uint8_t, Totals> bytes;
+  hn::StoreU(hn::DemoteTo(bytes, total), bytes, to);
+}
+
+HWY_INLINE void store_total(hn::Vec<Totals> total, const TapFinish& finish, float* to) {
+  const hn::Half<Totals> half;
+  const auto store = [&](hn::Vec<decltype(half)> part, float* place) HWY_ATTR {
+    const FloatVec real = hn::ConvertTo(kFloats, hn::PromoteTo(hn::RebindToSigned<Floats>(), part));
+    hn::StoreU(real * splat(finish.scale) + splat(finish.bias), kFloats, place);
+  };
+  store(hn::LowerHalf(half, total), to);
+  store(hn::UpperHalf(half, total), to + kLanes);
+}
+
+template <Combine kCombine, class From, class To>
 void whole_sum(const TapRow& given) {
   using Words = hn::ScalableTag<uint16_t>;
+  using Bits = std::make_unsigned_t<From>;
   constexpr int kStep = kLanesOf<Words>;
   constexpr int kCount = 2 * kVectors;
   const TapRow row = given;
-  for_each_block<kCount * kStep>(row.length, [&](int64_t i) HWY_ATTR {
+  for_each_block<kCount * kStep>(row, [&](int64_t i) HWY_ATTR {
     const Words d;
     const hn::RebindToSigned<Words> di;
     hn::Vec<Words> sums[kCount];
     SWATH_UNROLL for (auto& sum : sums) sum = hn::Set(d, row.finish.whole_bias);
-    for (int64_t t = 0; t < row.count; ++t) {
+    int64_t t = 0;
+    do {
       const auto weight =
           hn::BitCast(d, hn::Set(hn::Repartition<uint32_t, Words>(), row.weights[t].whole_pair));
-      const uint16_t* tap = as<uint16_t>(row.taps[t]) + i;
+      const Bits* tap = as<Bits>(row.taps[t]) + i;
       SWATH_UNROLL for (int v = 0; v < kCount; ++v) {
-        sums[v] = sums[v] + weight * hn::LoadU(d, tap + v * kStep);
+        sums[v] = sums[v] + weight * load_widened(d, tap + v * kStep);
       }
-    }
+    } while (++t < row.count);
     if constexpr (kCombine == Combine::kWholeMean) {
       SWATH_UNROLL for (auto& sum : sums) sum = hn::MulHigh(sum, hn::Set(d, row.finish.multiplier));
     }
@@ -93,14 +115,9 @@ void whole_sum(const TapRow& given) {
                   : hn::BitCast(d, hn::ShiftRightSame(hn::BitCast(di, sum), row.finish.shift));
       }
     }
+    To* to = reinterpret_cast<To*>(row.to) + i;
     SWATH_UNROLL for (int v = 0; v < kCount; ++v) {
-      const hn::Rebind<To, Words> out;
-      To* to = reinterpret_cast<To*>(row.to) + i + v * kStep;
-      if constexpr (sizeof(To) == 1) {
-        hn::StoreU(hn::DemoteTo(out, hn::BitCast(di, sums[v])), out, to);
-      } else {
-        hn::StoreU(hn::BitCast(out, sums[v]), out, to);
-      }
+      store_total(hn::BitCast(di, sums[v]), row.finish, to + v * kStep);
     }
   });
 }
@@ -110,7 +127,7 @@ void extreme(const TapRow& given) {
   using D = hn::ScalableTag<From>;
   constexpr int kStep = kLanesOf<D>;
   const TapRow row = given;
-  for_each_block<kVectors * kStep>(row.length, [&](int64_t i) HWY_ATTR {
+  for_each_block<kVectors * kStep>(row, [&](int64_t i) HWY_ATTR {
     hn::Vec<D> best[kVectors];
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
       best[v] = hn::LoadU(D(), as<From>(row.taps[0]) + i + v * kStep);
@@ -179,15 +196,10 @@ constexpr Kernel<RowLoadFamily> load(const char* name) {
 }
 
 constexpr Kernel<RowLoadFamily> kLoadRows[] = {
-    load<uint8_t, uint8_t>("u8"),
-    load<uint16_t, uint16_t>("u16"),
-    load<float, float>("f32"),
-    load<uint8_t, int16_t>("u8_to_i16"),
-    load<uint8_t, float>("u8_to_f32"),
-    load<uint16_t, float>("u16_to_f32"),
-    load<int16_t, float>("i16_to_f32"),
-    load<float, int32_t>("f32_to_keys"),
-    load<float, int32_t, true>("f32_to_keys_nan_first"),
+    load<uint8_t, uint8_t>("u8"),        load<uint16_t, uint16_t>("u16"),
+    load<float, float>("f32"),           load<uint8_t, float>("u8_to_f32"),
+    load<uint16_t, float>("u16_to_f32"), load<int16_t, float>("i16_to_f32"),
+    load<float, int32_t>("f32_to_keys"), load<float, int32_t, true>("f32_to_keys_nan_first"),
 };
 
 template <Combine kCombine, class From, class To>
@@ -198,14 +210,19 @@ constexpr Kernel<TapFamily> taps(const char* name) {
   } else if constexpr (std::is_same_v<From, float>) {
     return {name, kDeclines, float_sum<kCombine, To>};
   } else {
-    return {name, kDeclines, whole_sum<kCombine, To>};
+    return {name, kDeclines, whole_sum<kCombine, From, To>};
   }
 }
 
 constexpr Kernel<TapFamily> kTapRows[] = {
-    taps<Combine::kWholeMean, int16_t, uint8_t>("whole_mean_u8"),
-    taps<Combine::kWholeSum, int16_t, uint8_t>("whole_sum_u8"),
-    taps<Combine::kWholeSum, int16_t, int16_t>("whole_sum_i16"),
+    taps<Combine::kWholeMean, uint8_t, uint8_t>("whole_mean_u8_to_u8"),
+    taps<Combine::kWholeSum, uint8_t, uint8_t>("whole_sum_u8_to_u8"),
+    taps<Combine::kWholeSum, uint8_t, int16_t>("whole_sum_u8_to_i16"),
+    taps<Combine::kWholeSum, uint8_t, float>("whole_sum_u8_to_f32"),
+    taps<Combine::kWholeMean, int16_t, uint8_t>("whole_mean_i16_to_u8"),
+    taps<Combine::kWholeSum, int16_t, uint8_t>("whole_sum_i16_to_u8"),
+    taps<Combine::kWholeSum, int16_t, int16_t>("whole_sum_i16_to_i16"),
+    taps<Combine::kWholeSum, int16_t, float>("whole_sum_i16_to_f32"),
     taps<Combine::kFusedSum, float, float>("fused_sum_f32"),
     taps<Combine::kSum, float, float>("sum_f32"),
     taps<Combine::kSum, float, uint8_t>("sum_u8"),

@@ -5,8 +5,7 @@
 
 #include "base/arithmetic.h"
 #include "kernels/filter/filter.h"
-#include "kernels/filter/order_keys.h"
-#include "kernels/pixel_lanes.h"
+#include "kernels/filter/tap_lanes.h"
 
 namespace swath::kernels {
 namespace {
@@ -103,7 +102,7 @@ void by_network(const TapRow& given) {
     sort(column);
     SWATH_UNROLL for (int y = 0; y < kSide; ++y) hn::StoreU(column[y], D(), ranks + y * pitch + i);
   }
-  for_each_block<kLanesOf<D>>(row.length, [&](int64_t i) HWY_ATTR {
+  for_each_block<kLanesOf<D>>(row, [&](int64_t i) HWY_ATTR {
     hn::Vec<D> square[kSide][kSide];
     SWATH_UNROLL for (int y = 0; y < kSide; ++y) {
       SWATH_UNROLL for (int x = 0; x < kSide; ++x) {
@@ -129,7 +128,7 @@ void by_bits(const TapRow& given) {
   constexpr int kVectors = 4;
   constexpr int kStep = kLanesOf<D>;
   const TapRow row = given;
-  for_each_block<kVectors * kStep>(row.length, [&](int64_t i) HWY_ATTR {
+  for_each_block<kVectors * kStep>(row, [&](int64_t i) HWY_ATTR {
     const D d;
     const auto half = hn::Set(d, static_cast<T>(row.count * row.count / 2));
     hn::Vec<D> trial[kVectors];

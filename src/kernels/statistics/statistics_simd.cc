@@ -41,6 +41,18 @@ void add_strip(const uint8_t* from, int64_t rows, int64_t channel, int64_t chann
       uppers[odd] = uppers[odd] + hn::ShiftRight<16>(squares);
     }
   }
+  if (channels == 1) {
+    // 32 bits hold a strip's squares.
+    const auto total = [&](auto lanes) HWY_ATTR { return hn::GetLane(hn::SumOfLanes(d32, lanes)); };
+    const auto halves = [&](auto both, auto upper)
+                            HWY_ATTR { return both - hn::ShiftLeft<16>(upper) + upper; };
+    SWATH_UNROLL for (int odd = 0; odd < 2; ++odd) {
+      const auto both = hn::BitCast(d32, sums[odd]);
+      moments->sum += total(halves(both, hn::ShiftRight<16>(both)));
+      moments->sum_of_squares += total(halves(pairs[odd], uppers[odd]));
+    }
+    return;
+  }
   uint16_t lane_sums[2][kWidth / 2];
   uint32_t lane_squares[4][kWidth / 4];
   SWATH_UNROLL for (int odd = 0; odd < 2; ++odd) {
@@ -66,8 +78,12 @@ void add_strip(const T* from, int64_t rows, int64_t channel, int64_t channels, M
   const Doubles d;
   constexpr int kVectors = kStrip<T> / kDoubleLanes;
   double origins[kStrip<T>];
-  for (int64_t lane = 0, c = channel; lane < kStrip<T>; ++lane, c = next_channel(c, channels)) {
-    origins[lane] = moments[c].origin;
+  if (channels == 1) {
+    std::fill_n(origins, kStrip<T>, moments->origin);
+  } else {
+    for (int64_t lane = 0, c = channel; lane < kStrip<T>; ++lane, c = next_channel(c, channels)) {
+      origins[lane] = moments[c].origin;
+    }
   }
   hn::Vec<Doubles> sums[kVectors], squares[kVectors];
   SWATH_UNROLL for (int v = 0; v < kVectors; ++v) sums[v] = squares[v] = hn::Zero(d);
@@ -78,6 +94,13 @@ void add_strip(const T* from, int64_t rows, int64_t channel, int64_t channels, M
       sums[v] = sums[v] + x;
       squares[v] = hn::MulAdd(x, x, squares[v]);
     }
+  }
+  if (channels == 1) {
+    static_assert(kVectors == 4);
+    moments->sum += hn::GetLane(hn::SumOfLanes(d, sums[0] + sums[1] + sums[2] + sums[3]));
+    moments->sum_of_squares +=
+        hn::GetLane(hn::SumOfLanes(d, squares[0] + squares[1] + squares[2] + squares[3]));
+    return;
   }
   double lane_sums[kStrip<T>], lane_squares[kStrip<T>];
   SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
@@ -204,22 +227,26 @@ void running_totals(const std::byte* sum_bytes, std::byte* to_bytes, int64_t len
   const Sum* sums = reinterpret_cast<const Sum*>(sum_bytes);
   Sum* to = reinterpret_cast<Sum*>(to_bytes);
   int64_t done = 0;
-  if constexpr (std::is_integral_v<Sum>) {
+  // Stores this narrow fill the store buffer before the hardware has fetched far enough ahead.
+  constexpr int64_t kAhead = 2048 / sizeof(Sum);
+  if (channels == 1) {
     // Shifts and broadcasts act within 128 bits.
-    const hn::FixedTag<Sum, 4> d;
-    auto total = hn::Zero(d);
-    for (; channels == 1 && done + 4 <= length; done += 4) {
+    const hn::Full128<Sum> d;
+    constexpr int kStep = kLanesOf<decltype(d)>;
+    for (auto total = hn::Zero(d); done + kStep <= length; done += kStep) {
+      __builtin_prefetch(to + done + kAhead);
       auto x = hn::LoadU(d, sums + done);
       x = x + hn::ShiftLeftLanes<1>(d, x);
-      x = x + hn::ShiftLeftLanes<2>(d, x);
+      if constexpr (kStep == 4) x = x + hn::ShiftLeftLanes<2>(d, x);
       hn::StoreU(x + total, d, to + done);
-      total = total + hn::Broadcast<3>(x);
+      total = total + hn::Broadcast<kStep - 1>(x);
     }
   }
   // A vector holds one pixel, and what it spills the next pixel overwrites.
   const hn::CappedTag<Sum, 4> pixel;
   if (constexpr int kWidth = kLanesOf<decltype(pixel)>; channels > 1 && channels <= kWidth) {
     for (auto total = hn::Zero(pixel); done + kWidth <= length; done += channels) {
+      __builtin_prefetch(to + done + kAhead);
       total = total + hn::LoadU(pixel, sums + done);
       hn::StoreU(total, pixel, to + done);
     }

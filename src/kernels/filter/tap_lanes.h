@@ -1,11 +1,22 @@
-// Integers that sort as floats do.
+// What the tap kernels and the medians share.
 #pragma once
 
-#include "kernels/simd.h"
+#include "kernels/filter/filter.h"
+#include "kernels/pixel_lanes.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 
+// `for_each_block` over a row, fetching the upcoming one on the way.
+template <int kBlock, class Body>
+HWY_INLINE void for_each_block(const TapRow& row, const Body& body) {
+  for_each_block<kBlock>(row.length, [&](int64_t i) HWY_ATTR {
+    prefetch(row.upcoming.first + i * row.upcoming.bytes, kBlock * row.upcoming.bytes);
+    body(i);
+  });
+}
+
+// Integers that sort as floats do.
 using Keys = hn::ScalableTag<int32_t>;
 
 // From a float's bits to its key, and back. The lowest and highest keys are NaNs.
