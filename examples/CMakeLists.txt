@@ -1,0 +1,2 @@
+add_executable(classify_video classify_video.cc)
+target_link_libraries(classify_video PRIVATE swath)
