@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* kOp = "affine_grid";
 
-TensorInfo check(const TensorInfo& theta, const Shape& size) {
+TensorInfo check_affine_grid(const TensorInfo& theta, const Shape& size) {
   using enum DType;
   const int axes = size.rank();
   require(axes == 2 || axes == 3, kOp, ": size is ", size, "; it must have two or three lengths");
@@ -27,11 +27,11 @@ TensorInfo check(const TensorInfo& theta, const Shape& size) {
 }  // namespace
 
 Result<TensorInfo> AffineGrid::validate(const TensorInfo& theta) const {
-  return attempt([&] { return check(theta, size_); });
+  return attempt([&] { return check_affine_grid(theta, size_); });
 }
 
 void AffineGrid::run(const TensorView& theta, const MutableView& grid) const {
-  require_output(kOp, grid, check(theta.info(), size_));
+  require_output(kOp, grid, check_affine_grid(theta.info(), size_));
   require_apart(kOp, theta, grid);
   if (grid.elements() == 0) return;
   const int axes = size_.rank();

@@ -36,7 +36,8 @@ Dims channels_last(Layout layout, int rank) {
   return layout == Layout::kNCHW ? channels_last_order(rank) : row_major_order(rank);
 }
 
-TensorInfo check(const TensorInfo& x, const TensorInfo& grid, const GridSampleOptions& options) {
+TensorInfo check_grid_sample(const TensorInfo& x, const TensorInfo& grid,
+                             const GridSampleOptions& options) {
   using enum DType;
   const int rank = x.shape.rank();
   require(rank >= 3 && rank <= 2 + kMostAxes, kOp, ": x is ", x,
@@ -109,14 +110,14 @@ void sample_images(const Context& context, const GridSampleOptions& options, con
 
 // The pixels that one point reads, and how much each counts. Those that count for nothing are
 // left out, so a whole coordinate reads one pixel, as in the remap kernels.
-class Taps {
+class PointTaps {
  public:
   struct Tap {
     int64_t pixel;
     double weight;
   };
 
-  Taps() { taps_[0] = {0, 1}; }
+  PointTaps() { taps_[0] = {0, 1}; }
 
   // Axes come outermost first.
   void add_axis(double coordinate, int64_t length, const GridSampleOptions& options) {
@@ -165,7 +166,8 @@ class Taps {
 };
 
 template <class T>
-void blend(std::span<const Taps::Tap> taps, const T* image, int64_t channels, T* __restrict to) {
+void blend(std::span<const PointTaps::Tap> taps, const T* image, int64_t channels,
+           T* __restrict to) {
   if (channels < 4) {
     for (int64_t c = 0; c < channels; ++c) {
       double sum = 0;
@@ -192,7 +194,7 @@ void sample_points(const Context& context, const GridSampleOptions& options, con
   parallel_ranges(context, io.batch() * points, cycles, [&](Interval range) {
     for (int64_t point = range.begin; point < range.end; ++point) {
       const double* place = io.grid.data<double>() + point * axes;
-      Taps taps;
+      PointTaps taps;
       for (int axis = 0; axis < axes; ++axis) {
         const int64_t length = io.x.shape()[1 + axis];
         taps.add_axis(ToPixels<double>(length, options.align_corners)(place[axes - 1 - axis]),
@@ -226,11 +228,11 @@ GridSample::GridSample(Context context, const GridSampleOptions& options)
 }
 
 Result<TensorInfo> GridSample::validate(const TensorInfo& x, const TensorInfo& grid) const {
-  return attempt([&] { return check(x, grid, options_); });
+  return attempt([&] { return check_grid_sample(x, grid, options_); });
 }
 
 void GridSample::run(const TensorView& x, const TensorView& grid, const MutableView& y) const {
-  require_output(kOp, y, check(x.info(), grid.info(), options_));
+  require_output(kOp, y, check_grid_sample(x.info(), grid.info(), options_));
   require_apart(kOp, x, y);
   require_apart(kOp, grid, y);
   if (y.elements() == 0) return;
@@ -246,7 +248,7 @@ void GridSample::run(const TensorView& x, const TensorView& grid, const MutableV
 }
 
 std::string GridSample::explain(const TensorInfo& x, const TensorInfo& grid) const {
-  check(x, grid, options_);
+  check_grid_sample(x, grid, options_);
   if (!suits_remap(x)) {
     return "grid_sample.points\n  not remap.*: needs two spatial axes and floats of up to 32 "
            "bits\n";

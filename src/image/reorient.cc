@@ -33,13 +33,13 @@ Recipe recipe_of(Reorientation how) {
   return kRecipes[index];
 }
 
-TensorInfo check(const TensorInfo& image, Reorientation how) {
+TensorInfo check_reorient(const TensorInfo& image, Reorientation how) {
   const image::ImageShape shape = image::check_image(kOp, image);
   if (recipe_of(how).move != Move::kTranspose) return image;
   return image::with_size(image, {shape.width, shape.height});
 }
 
-ReorientFamily::Problem problem_of(const TensorInfo& image, Reorientation how) {
+ReorientFamily::Problem move_problem(const TensorInfo& image, Reorientation how) {
   return {recipe_of(how).move,
           std::max<int64_t>(product(image.shape, 2), 1) * size_of(image.dtype)};
 }
@@ -52,15 +52,15 @@ View upside_down_if(bool flip, const View& view) {
 }  // namespace
 
 Result<TensorInfo> Reorient::validate(const TensorInfo& image) const {
-  return attempt([&] { return check(image, how_); });
+  return attempt([&] { return check_reorient(image, how_); });
 }
 
 void Reorient::run(const TensorView& image, const MutableView& out) const {
-  require_output(kOp, out, check(image.info(), how_));
+  require_output(kOp, out, check_reorient(image.info(), how_));
   require_apart(kOp, image, out);
   if (out.elements() == 0) return;
   const Recipe recipe = recipe_of(how_);
-  const ReorientFamily::Problem problem = problem_of(image.info(), how_);
+  const ReorientFamily::Problem problem = move_problem(image.info(), how_);
   const auto kernel = kernels::select<ReorientFamily>(context_, problem).function();
 
   std::optional<ops::DenseInput> staged_image;
@@ -88,8 +88,8 @@ void Reorient::run(const TensorView& image, const MutableView& out) const {
 }
 
 std::string Reorient::explain(const TensorInfo& image) const {
-  check(image, how_);
-  return kernels::explain<ReorientFamily>(context_, problem_of(image, how_));
+  check_reorient(image, how_);
+  return kernels::explain<ReorientFamily>(context_, move_problem(image, how_));
 }
 
 }  // namespace swath
