@@ -4,8 +4,15 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from onnx.helper import make_node
+
+
+@pytest.fixture
+def network(model):
+    nodes = [make_node("Conv", ["x", "w"], ["c"], "first"), make_node("Softmax", ["c"], ["y"])]
+    return model(("batch", 8, "side", None), nodes=nodes, w=np.ones((16, 8, 1, 1), np.float32))
 
 
 @pytest.mark.parametrize("command", ["run", "bench", "inspect", "kernels", "remap"])
@@ -52,6 +59,17 @@ def test_kernels(swath):
     assert "-1" in swath.refusal("kernels", "--threads", -1)
 
 
+def test_inspect(swath, network):
+    report = swath.json("inspect", network)
+    assert report["inputs"] == [
+        {"name": "x", "dtype": "float32", "shape": ["batch", 8, "side", None]}
+    ]
+    assert report["outputs"] == [{"name": "y", "dtype": None, "shape": None}]
+    assert report["operators"] == {"Conv": 1, "Softmax": 1}
+    assert (report["opset"], report["weight_bytes"], report["problems"]) == (17, 512, [])
+    assert "x: float32[batch, 8, side" in swath("inspect", network).stdout
+
+
 def test_everything_that_cannot_run_is_listed(swath, model):
     path = model(nodes=[make_node("Twirl", ["x"], ["t"]), make_node("Relu", ["t"], ["y"], hue=1)])
     reports = [
@@ -60,6 +78,33 @@ def test_everything_that_cannot_run_is_listed(swath, model):
         swath.refusal("bench", path),
     ]
     assert all("Twirl" in report and "hue" in report for report in reports)
+
+
+def test_bench(swath, network):
+    report = swath.json("bench", network, "--shape", "2,8,10,10", "--runs", 4, "--trace", "t.json")
+    assert report["runs"] == 4
+    assert 0 < report["min_ms"] <= report["median_ms"] <= report["p90_ms"]
+    (conv,) = (layer for layer in report["layers"] if layer["name"] == "first")
+    assert conv["kernel"]
+    assert conv["shape"] == [2, 16, 10, 10]
+    assert conv["gflops"] * conv["ms"] * 1e6 == pytest.approx(2 * 200 * 16 * 8)
+    shares = [conv[rate] / limit for rate, limit in report["limits"].items()]
+    assert conv["share_of_limit"] == pytest.approx(max(shares))
+
+    events = json.loads(Path("t.json").read_text())["traceEvents"]
+    assert [event["name"] for event in events] == [layer["op"] for layer in report["layers"]]
+    assert 0 < events[0]["ts"] + events[0]["dur"] <= events[1]["ts"] + 1e-3
+
+
+def test_bench_inputs(swath, network, model):
+    assert "give --shape" in swath.refusal("bench", network)
+    assert "--shape is 1,a" in swath.refusal("bench", network, "--shape", "1,a")
+    assert "over the limit" in swath.refusal("bench", network, "--shape", "x=1,8,99999,99999")
+    np.save("x.npy", np.ones((1, 8, 3, 5), np.float32))
+    text = swath("bench", network, "x.npy", "--seconds", 0).stdout
+    for part in ["x: float32[1, 8, 3, 5]", "GFLOP/s", "GB/s", "Softmax", "over 3 runs"]:
+        assert part in text
+    assert "x: float32[1, 7]" in swath("bench", model(("batch", 7)), "--runs", 1).stdout
 
 
 def test_a_precision_that_the_cpu_lacks_is_noted(swath, model):
