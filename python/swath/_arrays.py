@@ -1,5 +1,6 @@
 """Turns whatever the extension cannot read as a plain buffer into something that it can."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 def shared(value: Any) -> tuple[Any, bool]:
     """An array over the same memory, and whether its uint16 elements stand for bfloat16."""
     if not isinstance(value, np.ndarray) and hasattr(value, "__dlpack__"):
+        if str(getattr(value, "dtype", "")) == "torch.bfloat16":  # NumPy cannot take this type
+            return np.from_dlpack(value.view(sys.modules["torch"].uint16)), True
         value = np.from_dlpack(value)
     if isinstance(value, np.ndarray) and value.dtype.name == "bfloat16":
         return value.view(np.uint16), True

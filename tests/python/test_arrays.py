@@ -49,6 +49,40 @@ def test_out_is_written_and_returned():
     assert x.tolist() == [-1, 4]
 
 
+class OnlyDlpack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+def assert_shares_memory(tensor):
+    """For a square tensor of -1s. An overlap is seen only if neither argument was copied."""
+    with pytest.raises(sw.Error, match="overlaps"):
+        sw.activate(tensor(lambda x: x.T), "relu", out=tensor(lambda x: x))
+    sw.activate(tensor(lambda x: x[0]), "relu", out=tensor(lambda x: x[1]))
+
+
+def test_dlpack_tensors_are_not_copied():
+    x = np.full((2, 2), -1, np.float32)
+    assert_shares_memory(lambda part: OnlyDlpack(part(x)))
+    assert x.tolist() == [[-1, -1], [0, 0]]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+def test_pytorch_tensors_are_not_copied(dtype):
+    import torch
+
+    x = torch.full((2, 2), -1, dtype=getattr(torch, dtype))
+    assert_shares_memory(lambda part: part(x))
+    assert x.tolist() == [[-1, -1], [0, 0]]
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -80,7 +114,10 @@ def test_context_reports_its_options():
 def test_default_context_names_a_bad_variable(name, value):
     program = "import numpy, swath; swath.activate(numpy.zeros(1, 'f4'), 'relu')"
     done = subprocess.run(
-        [sys.executable, "-c", program], env={**os.environ, name: value}, capture_output=True, text=True
+        [sys.executable, "-c", program],
+        env={**os.environ, name: value},
+        capture_output=True,
+        text=True,
     )
     assert "swath.Error" in done.stderr
     assert name in done.stderr
