@@ -130,12 +130,14 @@ class StoredWeights {
 
   template <class D>
   HWY_INLINE Weights<kSide, hn::Vec<D>> of(D d, int pixel) const {
-    Weights<kSide, hn::Vec<D>> weights;
-    weights.fraction = hn::Set(d, fractions_[pixel]);
-    if constexpr (kSide == 4) {
-      SWATH_UNROLL for (int i = 0; i < 4; ++i) weights.cubic[i] = hn::Set(d, cubic_[i][pixel]);
+    const auto fraction = hn::Set(d, fractions_[pixel]);
+    if constexpr (kSide == 2) {
+      return {fraction, {fraction}};
+    } else {
+      return {fraction,
+              {hn::Set(d, cubic_[0][pixel]), hn::Set(d, cubic_[1][pixel]),
+               hn::Set(d, cubic_[2][pixel]), hn::Set(d, cubic_[3][pixel])}};
     }
-    return weights;
   }
 
  private:
