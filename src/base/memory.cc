@@ -3,10 +3,13 @@
 #include <sys/mman.h>
 
 #include <cstring>
+#include <functional>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include "base/arithmetic.h"
+#include "base/scratch_loan.h"
 
 namespace swath {
 namespace {
@@ -19,6 +22,8 @@ struct ScratchStack {
 };
 
 thread_local ScratchStack scratch_stack;
+// Apart from the stack, whose first use on a thread allocates in order to register its destructor.
+thread_local ScratchLoan* scratch_loan = nullptr;
 
 // Weights and arenas are streamed through on every run; on small pages that is a TLB miss for
 // every 4 KiB.
@@ -56,14 +61,37 @@ std::byte* GrowingBuffer::at_least(int64_t bytes) {
   return memory_.get();
 }
 
-Scratch::Scratch(int64_t bytes) {
+ScratchLoan::ScratchLoan(std::byte* memory, int64_t bytes)
+    : begin_(memory),
+      next_(memory),
+      end_(memory + bytes / kCacheLine * kCacheLine),
+      outer_(std::exchange(scratch_loan, this)) {}
+
+ScratchLoan::~ScratchLoan() { scratch_loan = outer_; }
+
+std::byte* ScratchLoan::take(int64_t bytes) {
+  if (bytes >= end_ - next_) return nullptr;
+  return std::exchange(next_, next_ + round_up(bytes, kCacheLine));
+}
+
+bool ScratchLoan::give_back(std::byte* taken) {
+  if (std::less()(taken, begin_) || !std::less()(taken, end_)) return false;
+  next_ = taken;
+  return true;
+}
+
+Scratch::Scratch(int64_t bytes)
+    : memory_(scratch_loan != nullptr ? scratch_loan->take(bytes) : nullptr) {
+  if (memory_ != nullptr) return;
   ScratchStack& stack = scratch_stack;
   if (stack.depth == stack.levels.size()) stack.levels.emplace_back();
   memory_ = stack.levels[stack.depth].at_least(bytes);
   ++stack.depth;
 }
 
-Scratch::~Scratch() { --scratch_stack.depth; }
+Scratch::~Scratch() {
+  if (scratch_loan == nullptr || !scratch_loan->give_back(memory_)) --scratch_stack.depth;
+}
 
 int64_t ScratchLayout::reserve(int64_t count, int64_t element_bytes) {
   const int64_t offset = bytes_;

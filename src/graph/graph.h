@@ -46,6 +46,8 @@ struct Node {
   // Names from enclosing graphs that its subgraphs read. `arrange` fills this in.
   std::vector<std::string> captures;
   Fused fused;
+  // Its output has one reader, so the planner may run the two band by band and never store it.
+  bool may_stream = false;
   // Only in a function's body: attributes that take their value from one of the calling node's.
   std::map<std::string, std::string> references;
 };

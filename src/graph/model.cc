@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "graph/compile.h"
+#include "graph/precision.h"
 #include "graph/program.h"
 #include "graph/step.h"
 #include "ops/copy.h"
@@ -60,6 +61,7 @@ class Model::State {
 
   const Context& context() const { return environment_.context; }
   const Variant& standard() const { return standard_; }
+  Precision precision() const { return graph::granted_precision(context(), environment_.options); }
 
   // Hands over the `count` tensors that `name_at` names.
   void run(Inputs inputs, size_t count, NameAt name_at, Deliver deliver, const RunOptions& options,
@@ -172,7 +174,7 @@ Model::Model(const Context& context, const GraphBuilder& graph, const ModelOptio
 
 const std::vector<ValueInfo>& Model::inputs() const { return state_->standard().inputs; }
 const std::vector<ValueInfo>& Model::outputs() const { return state_->standard().outputs; }
-Precision Model::precision() const { return Precision::kFloat32; }
+Precision Model::precision() const { return state_->precision(); }
 
 Model::Outputs Model::run(Inputs inputs, const std::vector<std::string>& outputs,
                           const RunOptions& options) const {

@@ -8,6 +8,7 @@
 #include "graph/nodes/shape.h"
 #include "graph/program.h"
 #include "graph/step.h"
+#include "ops/bands.h"
 
 namespace swath::graph {
 namespace {
@@ -74,6 +75,7 @@ class Planner {
     }
     Binding::Result& result = binding.result();
     if (result.replacement != nullptr) return add_branch(step, *result.replacement);
+    if (result.band_stage != nullptr && add_to_chain(step, result)) return;
     for (int i = 0; i < binding.outputs(); ++i) {
       if (step.has_output(i)) add_output(step, step.outputs[i], result.outputs[i]);
     }
@@ -81,6 +83,46 @@ class Planner {
     for (const Binding::Placement& placement : result.placements) place(step, placement);
     for (const int value : step.inputs) read(value, now());
     plan_.actions.push_back({&step, std::move(runner), std::move(result.kernel), result.flops});
+    if (result.band_stage != nullptr) {
+      const TensorInfo& x = plan_.values[step.inputs[0]].tensor.info();
+      chain_.emplace(environment_.context, x, *result.band_stage);
+      chain_end_ = now();
+    }
+  }
+
+  // Merges a step into the action before it, so that the two run band by band.
+  bool add_to_chain(const Step& step, Binding::Result& result) {
+    if (!chain_ || chain_end_ != now()) return false;
+    Plan::Action& action = plan_.actions.back();
+    const Step& before = *action.step;
+    const int between = step.inputs[0];
+    if (!before.may_stream || before.outputs[0] != between || before.has_input(Fused::kResidual) ||
+        !chain_->extend(*result.band_stage)) {
+      return false;
+    }
+    buffers_[slots_[between].buffer].bytes = 0;
+    slots_[between] = {};
+
+    // Later bands still read the inputs, so the output cannot take the place of one.
+    result.outputs[0].input = -1;
+    add_output(step, step.outputs[0], result.outputs[0]);
+    buffers_.back().first_step = buffers_.back().last_step = now() - 1;
+    const int residual = step.has_input(Fused::kResidual) ? step.inputs[Fused::kResidual] : -1;
+    read(residual, now() - 1);
+
+    action.step =
+        &plan_.made_steps.emplace_back(Step{.name = before.name,
+                                            .op = before.op + " > " + step.op,
+                                            .inputs = {before.inputs[0], -1, -1, residual},
+                                            .own_inputs = Fused::kResidual + 1,
+                                            .outputs = step.outputs,
+                                            .may_stream = step.may_stream});
+    action.runner = [chain = *chain_](const Operands& io) {
+      chain.run(io.input(0), io.optional_input(Fused::kResidual), io.output());
+    };
+    action.kernel += " > " + result.kernel;
+    action.flops += result.flops;
+    return true;
   }
 
   void add_branch(const Step& step, const Subgraph& branch) {
@@ -94,14 +136,14 @@ class Planner {
       plan_.values.push_back(code.values[value]);
     }
     for (const Step& inner : code.steps) {
-      Step& renumbered = plan_.branch_steps.emplace_back(inner);
+      Step& renumbered = plan_.made_steps.emplace_back(inner);
       for (std::vector<int>* values : {&renumbered.inputs, &renumbered.outputs}) {
         for (int& value : *values) value = value < 0 ? value : numbers[value];
       }
       add(renumbered);
     }
     for (int i = 0; i < std::ssize(step.outputs); ++i) {
-      add(plan_.branch_steps.emplace_back(Step{
+      add(plan_.made_steps.emplace_back(Step{
           step.name, step.op, {numbers[code.outputs[i]]}, 1, {step.outputs[i]}, bind_identity}));
     }
   }
@@ -224,6 +266,9 @@ class Planner {
   std::vector<bool> known_;
   std::vector<Slot> slots_;
   std::vector<ArenaBuffer> buffers_;
+  // The stages of the action before `chain_end_`.
+  std::optional<ops::BandChain> chain_;
+  int chain_end_ = 0;
 };
 
 }  // namespace

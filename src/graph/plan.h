@@ -35,8 +35,9 @@ struct Plan {
   };
 
   std::vector<Action> actions;
-  // The steps of branches that were chosen while planning. Their values follow those of the code.
-  std::list<Step> branch_steps;
+  // Steps that were merged while planning, and those of the branches that were chosen. The values
+  // of branches follow those of the code.
+  std::list<Step> made_steps;
   // Known values, and placeholders with the type, shape and strides of those that have a home.
   std::vector<Value> values;
   std::vector<Home> in_arena, in_inputs;

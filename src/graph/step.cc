@@ -22,7 +22,8 @@ Step make_step(const Environment& environment, const Node& node,
                FunctionRef<int(const std::string&)> index_of) {
   Step step{.name = display_name(node),
             .op = node.op + node.fused.label,
-            .own_inputs = static_cast<int>(node.inputs.size())};
+            .own_inputs = static_cast<int>(node.inputs.size()),
+            .may_stream = node.may_stream};
   const auto number = [&](const std::vector<std::string>& names, std::vector<int>& indices) {
     for (const std::string& name : names) indices.push_back(name.empty() ? -1 : index_of(name));
   };

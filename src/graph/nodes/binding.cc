@@ -4,6 +4,7 @@
 #include "graph/plan.h"
 #include "graph/program.h"
 #include "graph/step.h"
+#include "ops/bands.h"
 #include "ops/copy.h"
 
 namespace swath::graph {
@@ -150,6 +151,11 @@ void Binding::may_overwrite(int input) {
 
 void Binding::prefer_placed(int input, const MutableView& part) {
   if (known_ != nullptr && has_output(0)) result_.placements.push_back({input, part});
+}
+
+void Binding::allow_bands(FunctionRef<std::optional<ops::BandStage>()> make) {
+  if (known_ == nullptr || input(0).rank() != 4 || input(0).elements() == 0) return;
+  if (auto stage = make()) result_.band_stage = std::make_shared<ops::BandStage>(std::move(*stage));
 }
 
 void Binding::describe(FunctionRef<std::string()> explain, double flops) {

@@ -1,6 +1,7 @@
 // Conv and ConvTranspose. Their outputs are channels-last, and the nodes after them follow suit.
 #include "graph/nodes/products.h"
 #include "graph/nodes/window.h"
+#include "graph/precision.h"
 
 namespace swath::graph {
 namespace {
@@ -40,7 +41,7 @@ Binder conv(NodeReader& node) {
   const std::optional<Tensor> weights = node.constant(1);
   if (!weights || !is_fixed(node, 2)) return with_late_weights(make);
   const FusedProduct<Convolution> op(node.fused().activation, [&](const Activation& activation) {
-    return make(*weights, node.constant(2), filter_use(node.options()), activation);
+    return make(*weights, node.constant(2), filter_use(node), activation);
   });
   return [op, depth = product(weights->shape(), 1)](Binding& binding) {
     return op.bind(binding, channels_last_order, depth);
@@ -64,7 +65,7 @@ Binder conv_transpose(NodeReader& node) {
   };
   const std::optional<Tensor> weights = node.constant(1);
   if (!weights || !is_fixed(node, 2)) return with_late_weights(make);
-  return [op = make(*weights, node.constant(2), filter_use(node.options())),
+  return [op = make(*weights, node.constant(2), filter_use(node)),
           uses = static_cast<double>(product(weights->shape(), 1))](Binding& binding) -> Runner {
     const TensorInfo& x = binding.info(0);
     binding.output(0, op->check(x), channels_last_order(x.shape.rank()));
@@ -76,6 +77,11 @@ Binder conv_transpose(NodeReader& node) {
 constexpr NodeType kTypes[] = {{"Conv", 1, 3, conv}, {"ConvTranspose", 1, 3, conv_transpose}};
 
 }  // namespace
+
+ops::FilterUse filter_use(const NodeReader& node) {
+  return {.low_memory = node.options().low_memory,
+          .operands = operand_type(granted_precision(node.context(), node.options()))};
+}
 
 ConvOptions read_conv_options(NodeReader& node) {
   const Dims kernel = node.dims("kernel_shape");

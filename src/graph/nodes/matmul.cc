@@ -16,7 +16,7 @@ GemmOptions read_gemm_options(NodeReader& node) {
 Binder bind_linear(NodeReader& node, const LinearWeights& constants) {
   const FusedProduct<ops::Linear> op(node.fused().activation, [&](const Activation& activation) {
     return std::make_shared<const ops::Linear>(node.context(), constants.weights, constants.bias,
-                                               activation, filter_use(node.options()));
+                                               activation, filter_use(node));
   });
   return
       [op, depth = constants.weights.shape()[1], is_gemm = node.op() == "Gemm"](Binding& binding) {

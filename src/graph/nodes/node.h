@@ -21,6 +21,10 @@
 #include "graph/graph.h"
 #include "graph/value.h"
 
+namespace swath::ops {
+struct BandStage;
+}
+
 namespace swath::graph {
 
 class Binding;
@@ -39,6 +43,8 @@ struct Step {
   int own_inputs = 0;
   std::vector<int> outputs;
   Binder binder;
+  // As in `Node`.
+  bool may_stream = false;
 
   bool has_input(int i) const { return i < own_inputs && inputs[i] >= 0; }
   bool has_output(int i) const { return i < std::ssize(outputs) && outputs[i] >= 0; }
@@ -140,6 +146,7 @@ class Binding {
     std::string kernel;
     double flops = 0;
     const Subgraph* replacement = nullptr;
+    std::shared_ptr<const ops::BandStage> band_stage;
   };
 
   // `known` says which values have contents. Null means all, and outputs then get memory at once.
@@ -194,6 +201,9 @@ class Binding {
   // Asks for an input to be produced directly in `part`, a view made from output 0. The runner can
   // tell whether it was with `same_elements`.
   void prefer_placed(int input, const MutableView& part);
+  // Offers another way to compute output 0 from input 0 and any `Fused::kResidual`. The stage may
+  // refer to whatever the binder keeps alive.
+  void allow_bands(FunctionRef<std::optional<ops::BandStage>()> make);
   // For profiles: `explain` gives the operator's explanation, which starts with its kernel.
   void describe(FunctionRef<std::string()> explain, double flops = 0);
 

@@ -25,6 +25,7 @@ Binder bind_pooling(const ops::Pooling& pooling) {
     if (pooling.options.indices) binding.output_like_inputs(1, {DType::kInt64, values.shape});
     binding.describe(
         [&] { return ops::explain_pool(binding.context(), pooling, binding.input(0)); });
+    binding.allow_bands([&] { return ops::pooling_band_stage(pooling, binding.info(0)); });
     return [pooling](const Operands& io) {
       ops::pool(io.context(), pooling, io.input(0), io.output(0),
                 pooling.options.indices ? &io.output(1) : nullptr);

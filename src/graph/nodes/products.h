@@ -8,9 +8,7 @@
 
 namespace swath::graph {
 
-inline ops::FilterUse filter_use(const ModelOptions& options) {
-  return {.low_memory = options.low_memory};
-}
+ops::FilterUse filter_use(const NodeReader& node);
 
 // Whether input `i` is known at load, or absent.
 inline bool is_fixed(const NodeReader& node, int i) {
@@ -44,6 +42,11 @@ class FusedProduct {
                      2 * static_cast<double>(product.elements()) * static_cast<double>(depth));
     if (y == product) {
       binding.may_overwrite(Fused::kResidual);
+      if constexpr (std::is_same_v<Operator, ops::Convolution>) {
+        binding.allow_bands([&] {
+          return op->filter().band_stage(op->resolve(binding.info(0)).window, y.shape[0]);
+        });
+      }
       return [op, adds](const Operands& io) {
         op->run(io.input(0), adds ? &io.input(Fused::kResidual) : nullptr, io.output());
       };

@@ -15,6 +15,7 @@ constexpr Pass kPasses[] = {
     {"recognize_attention", recognize_attention},
     {"fold_scales", fold_scales},
     {"fuse_epilogues", fuse_epilogues},
+    {"run_in_bands", run_in_bands},
 };
 
 }  // namespace

@@ -15,5 +15,6 @@ void recognize_layer_norm(const Environment& environment, Graph& graph);
 void recognize_attention(const Environment& environment, Graph& graph);
 void fold_scales(const Environment& environment, Graph& graph);
 void fuse_epilogues(const Environment& environment, Graph& graph);
+void run_in_bands(const Environment& environment, Graph& graph);
 
 }  // namespace swath::graph

@@ -41,7 +41,10 @@ HWY_NOINLINE void convolve_tile(const DepthwiseRow& given, int64_t pixel, uint32
         // Otherwise the compiler keeps an address or a test for each input, and spills them.
         asm("" : "+r"(at), "+r"(inside));
         if (kEdge && HWY_UNLIKELY((inside >> i & 1) == 0)) continue;
-        const FloatVec x = hn::LoadU(kFloats, row.x + at);
+        FloatVec x = hn::LoadU(kFloats, row.x + at);
+#if HWY_ARCH_X86
+        asm("" : "+v"(x.raw));  // or else each multiplication loads it again
+#endif
         SWATH_UNROLL for (int p = 0; p < kPixels; ++p) {
           const int k = i - p * kStride;
           if (k >= 0 && k < kKernel) sums[p] = hn::MulAdd(x, w[k], sums[p]);

@@ -15,7 +15,7 @@ struct WinogradInput {
   int64_t channels;
   // Each point has room for whole vectors.
   float* points;
-  int64_t point_stride;
+  int64_t point_stride, vector_stride;
 };
 
 // y = clamp(bias + transformed points + addend), for the rows and columns that exist.
@@ -33,15 +33,38 @@ struct WinogradOutput {
   float low, high;
 };
 
+// Every point's products for one vector of output channels, from weights that still have nine taps.
+// Transformed weights are four times as large, and with few tiles it takes longer to read those
+// from memory than to transform them in registers each time.
+struct WinogradLateProduct {
+  // [vector of channels][group of tiles][point][tile][lane]
+  const float* inputs;
+  int64_t channels, groups;
+  // [channel][tap][lane]
+  const float* weights;
+  // [point][tile][lane]
+  float* products;
+  int64_t point_stride;
+};
+
 struct WinogradFamily {
   static constexpr const char* kName = "winograd";
-  // m, which is 2 or 4.
-  using Problem = int;
+  struct Problem {
+    bool operator==(const Problem&) const = default;
+
+    // m, which is 2 or 4.
+    int tile;
+    // Whether the weights are transformed during the product.
+    bool late;
+  };
   struct Function {
-    // From nine arrays of `count` weights, in whole vectors, to one for each point.
+    // From nine arrays of `count` weights, in whole vectors, to one for each point. For a late
+    // product, from `count` weights of each tap to as many that are ready for it.
     void (*weights)(const float* taps, float* points, int64_t count);
     void (*input)(const WinogradInput&);
     void (*output)(const WinogradOutput&);
+    void (*late_product)(const WinogradLateProduct&) = nullptr;
+    int tiles_per_group = 1;
   };
 };
 SWATH_DECLARE_FAMILY(WinogradFamily);

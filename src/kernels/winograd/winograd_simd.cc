@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "kernels/simd.h"
+#include "kernels/winograd/late_product.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
@@ -102,10 +103,10 @@ void transform_weights(const float* taps, float* points, int64_t count) {
 
 template <class Method>
 HWY_NOINLINE void transform_input_vectors(const float* const* pixels, int64_t channels,
-                                          float* points, int64_t stride) {
+                                          float* points, int64_t stride, int64_t vector_stride) {
   constexpr int kPoints = Method::kPoints;
-  for (int64_t c = 0; c < channels; c += kLanes) {
-    int64_t at = c;
+  for (int64_t c = 0, first = 0; c < channels; c += kLanes, first += vector_stride) {
+    int64_t at = first;
     transform_square<kPoints, kPoints, Method::input>(
         [&](int pixel) HWY_ATTR { return hn::LoadU(kFloats, pixels[pixel] + c); },
         [&](int, int, FloatVec value) HWY_ATTR {
@@ -121,7 +122,8 @@ void transform_input(const WinogradInput& tile) {
   constexpr int kPixels = Method::kPoints * Method::kPoints;
   const int64_t left = tile.channels % kLanes;
   const int64_t whole = tile.channels - left;
-  transform_input_vectors<Method>(tile.pixels, whole, tile.points, tile.point_stride);
+  transform_input_vectors<Method>(tile.pixels, whole, tile.points, tile.point_stride,
+                                  tile.vector_stride);
   if (left == 0) return;
   HWY_ALIGN float padded[kPixels][kLanes];
   const float* pixels[kPixels];
@@ -129,7 +131,8 @@ void transform_input(const WinogradInput& tile) {
     hn::Store(load_first(kFloats, tile.pixels[i] + whole, left), kFloats, padded[i]);
     pixels[i] = padded[i];
   }
-  transform_input_vectors<Method>(pixels, kLanes, tile.points + whole, tile.point_stride);
+  transform_input_vectors<Method>(pixels, kLanes, tile.points + whole / kLanes * tile.vector_stride,
+                                  tile.point_stride, 0);
 }
 
 template <class Method>
@@ -178,19 +181,26 @@ void transform_output(const WinogradOutput& given) {
   }
 }
 
-template <class Method>
-const char* needs_tile(const int& outputs) {
-  return outputs == Method::kOutputs ? nullptr : "its own tile size";
+template <int kTile, bool kLate>
+const char* needs_form(const WinogradFamily::Problem& problem) {
+  if (problem.tile != kTile) return "its own tile size";
+  return problem.late == kLate ? nullptr : kLate ? "few tiles" : "many tiles";
 }
 
 template <class Method>
 constexpr Kernel<WinogradFamily> row(const char* name) {
   return {name,
-          needs_tile<Method>,
+          needs_form<Method::kOutputs, false>,
           {transform_weights<Method>, transform_input<Method>, transform_output<Method>}};
 }
 
-constexpr Kernel<WinogradFamily> kRows[] = {row<FourOutputs>("4x4"), row<TwoOutputs>("2x2")};
+constexpr Kernel<WinogradFamily> kRows[] = {
+    row<FourOutputs>("4x4"),
+    row<TwoOutputs>("2x2"),
+    {"4x4_late",
+     needs_form<4, true>,
+     {winograd_late::scale_weights, transform_input<FourOutputs>, transform_output<FourOutputs>,
+      winograd_late::multiply, winograd_late::kTiles}}};
 
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER

@@ -40,6 +40,13 @@ void flatten(Window& window, ConvOperands& operands) {
 
 bool is_planar(const TensorView& view) { return view.shape()[1] > 1 && view.strides()[1] != 1; }
 
+// May reshape the operands to suit it.
+ConvProblem problem_of(Window window, ConvOperands& operands) {
+  if (is_pointwise(window)) flatten(window, operands);
+  return {window, operands.y.shape()[0], !has_float_pixels(operands.x),
+          !has_float_pixels(operands.y), is_planar(operands.x) || is_planar(operands.y)};
+}
+
 }  // namespace
 
 void check_filter_types(std::string_view op, const Tensor& weights,
@@ -66,59 +73,70 @@ Tensor padded_bias(const FilterSpec& filter, int64_t group_stride) {
   return padded;
 }
 
-ConvMethod Filter::choose(const Window& window, int64_t batch) const {
-  if (use_.method != ConvMethod::kAuto) return use_.method;
+Filter::Choice Filter::choose(const Window& window, int64_t batch) const {
+  if (use_.method == ConvMethod::kDirect) return kDirect;
+  if (use_.method == ConvMethod::kGemm) return kGemm;
+  if (use_.method == ConvMethod::kWinograd2) return kWinograd2;
   constexpr double kCyclesToPackAByte = 1;
-  ConvMethod best = ConvMethod::kGemm;
+  Choice best = kGemm;
   double least = std::numeric_limits<double>::infinity();
-  const auto consider = [&](ConvMethod method, const MethodCost& cost) {
+  const auto consider = [&](Choice choice, const MethodCost& cost) {
     // In a network the weights come from main memory. Prefetching overlaps most of that with the
     // arithmetic.
-    const double waiting = cost.packed_bytes / TUNE("MEM", kMemoryBytesPerCycle);
+    const double waiting = cost.packed_bytes / TUNE("MEM", 4);
     double cycles = std::max(cost.cycles, waiting) + std::min(cost.cycles, waiting) / 4;
-    if (use_.once)
+    if (use_.once) {
       cycles += cost.packed_bytes * kCyclesToPackAByte / real(batch * window[0].output);
-    if (cycles < least) best = method;
+    }
+    if (cycles < least) best = choice;
     least = std::min(least, cycles);
   };
-  consider(ConvMethod::kGemm, estimate_gemm(spec_, window));
-  if (spec_.groups() > 1) consider(ConvMethod::kDirect, estimate_direct(spec_, window));
-  if (!use_.low_memory && suits_winograd(window, spec_.groups())) {
-    consider(ConvMethod::kWinograd4, estimate_winograd(spec_, window, 4));
-    consider(ConvMethod::kWinograd2, estimate_winograd(spec_, window, 2));
+  const bool is_free = use_.method == ConvMethod::kAuto;
+  if (is_free) consider(kGemm, estimate_gemm(spec_, window, use_.operands));
+  if (spec_.groups() > 1) consider(kDirect, estimate_direct(spec_, window));
+  if (!is_free || (!use_.low_memory && suits_winograd(window, spec_.groups()))) {
+    consider(kWinograd4, estimate_winograd(spec_, window, 4, false));
+    consider(kLateWinograd4, estimate_winograd(spec_, window, 4, true));
+    if (is_free) consider(kWinograd2, estimate_winograd(spec_, window, 2, false));
   }
   return best;
 }
 
 const Method& Filter::method(const Window& window, int64_t batch) const {
-  const ConvMethod chosen = choose(window, batch);
+  const Choice chosen = choose(window, batch);
   const std::lock_guard lock(mutex_);
-  std::unique_ptr<Method>& method = methods_.at(static_cast<size_t>(chosen));
+  std::unique_ptr<Method>& method = methods_.at(chosen);
   if (method == nullptr) {
-    method = chosen == ConvMethod::kDirect ? make_direct(spec_)
-             : chosen == ConvMethod::kGemm
-                 ? make_gemm(spec_)
-                 : make_winograd(spec_, chosen == ConvMethod::kWinograd4 ? 4 : 2);
+    method = chosen == kDirect ? make_direct(spec_)
+             : chosen == kGemm
+                 ? make_gemm(spec_, use_.operands)
+                 : make_winograd(spec_, chosen == kWinograd2 ? 2 : 4, chosen == kLateWinograd4);
   }
   return *method;
 }
 
-void Filter::run(Window window, ConvOperands operands) const {
+void Filter::run(const Window& window, ConvOperands operands) const {
   if (operands.y.elements() == 0) return;
   if (operands.x.elements() == 0) {
     static constexpr float kNeverRead = 0;
     operands.x = {&kNeverRead, {DType::kFloat32, operands.x.shape()}, {0, 1, 0, 0, 0}};
   }
-  const Window original = window;
+
   const int64_t batch = operands.y.shape()[0];
-  if (is_pointwise(window)) flatten(window, operands);
-  const ConvProblem problem{window, operands.y.shape()[0], !has_float_pixels(operands.x),
-                            !has_float_pixels(operands.y),
-                            is_planar(operands.x) || is_planar(operands.y)};
+  const ConvProblem problem = problem_of(window, operands);
   const auto tiling = tilings_.get(problem, [&] {
-    return std::make_shared<const Tiling>(spec_.context, method(original, batch), problem);
+    return std::make_shared<const Tiling>(spec_.context, method(window, batch), problem);
   });
   tiling->run(spec_.context, operands);
+}
+
+std::optional<BandStage> Filter::band_stage(const Window& window, int64_t batch) const {
+  if (spec_.weights.elements() == 0 || choose(window, batch) > kGemm) return {};
+  const auto run = [&method = method(window, batch)](const Context& context, const Band& band) {
+    ConvOperands operands{band.x, band.addend, band.y};
+    Tiling(context, method, problem_of(band.window, operands)).run(context, operands);
+  };
+  return BandStage{window, spec_.outputs(), spec_.weights.elements(), run};
 }
 
 std::string Filter::explain(const Window& window, int64_t batch) const {

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/shape_cache.h"
+#include "ops/bands.h"
 #include "ops/conv/tiling.h"
 
 namespace swath::ops {
@@ -16,6 +17,8 @@ struct FilterUse {
   bool low_memory = false;
   // They serve one call, which pays for the packing.
   bool once = false;
+  // What the GEMM method rounds its operands to. See `has_half_gemm`.
+  DType operands = DType::kFloat32;
 };
 
 // Refuses weights or a bias that is not float32 or a 16-bit float.
@@ -44,16 +47,21 @@ class Filter {
   const FilterSpec& spec() const { return spec_; }
   // Packs the weights for it, if that has not been done.
   const Method& method(const Window& window, int64_t batch) const;
-  void run(Window window, ConvOperands operands) const;
+  void run(const Window& window, ConvOperands operands) const;
   std::string explain(const Window& window, int64_t batch) const;
 
+  // For bands.h. Nothing, if the result would depend on where bands start.
+  std::optional<BandStage> band_stage(const Window& window, int64_t batch) const;
+
  private:
-  ConvMethod choose(const Window& window, int64_t batch) const;
+  enum Choice : uint8_t { kDirect, kGemm, kWinograd2, kWinograd4, kLateWinograd4, kChoices };
+
+  Choice choose(const Window& window, int64_t batch) const;
 
   FilterSpec spec_;
   FilterUse use_;
   mutable std::mutex mutex_;
-  mutable std::array<std::unique_ptr<Method>, names_of(ConvMethod{}).values.size()> methods_;
+  mutable std::array<std::unique_ptr<Method>, kChoices> methods_;
   ShapeCache<ConvProblem, Tiling> tilings_;
 };
 

@@ -22,27 +22,33 @@ bool merges_taps(const FilterSpec& filter) {
 
 class GemmMethod final : public Method {
  public:
-  explicit GemmMethod(const FilterSpec& filter)
+  GemmMethod(const FilterSpec& filter, DType operands)
       : filter_(filter),
-        gemm_(filter.context, filter.activation),
+        operands_(operands),
+        gemm_(filter.context, filter.activation, operands),
         panels_(gemm_.panels(filter.group_outputs())),
         merged_(merges_taps(filter) ? filter.window[2].kernel : 1),
         taps_(filter.taps() / merged_),
         run_(filter.group_inputs() * merged_),
+        words_(gemm_.words(taps_ * run_)),
         bias_(padded_bias(filter, panels_.padded_columns())),
         zeros_({DType::kFloat32, {filter.inputs() * merged_}}),
-        weights_({DType::kFloat32, {filter.groups(), panels_.padded_columns() * taps_ * run_}}) {
+        weights_({DType::kFloat32, {filter.groups(), panels_.padded_columns() * words_}}) {
     std::memset(zeros_.data(), 0, zeros_.info().bytes());
     const TensorView by_tap = transposed<TensorView>(filter.weights, {0, 3, 4, 5, 2, 1});
     const double cycles = real(weights_.elements()) / real(units());
-    parallel_ranges(filter.context, units(), cycles, [&](Interval range) {
+    const int64_t panel_bytes = taps_ * run_ * panels_.width(0) * sizeof(float);
+    const auto pack = [&](Interval range, std::byte* scratch) {
       for (int64_t unit = range.begin; unit < range.end; ++unit) {
         const int64_t group = unit / panels_.count();
         const int64_t panel = unit % panels_.count();
-        gemm_.pack_panel(selected(by_tap, 0, group), panels_, panel,
-                         group_weights(group) + panels_.first_column(panel) * taps_ * run_);
+        float* to = group_weights(group) + panels_.first_column(panel) * words_;
+        float* packed = gemm_.is_half() ? reinterpret_cast<float*>(scratch) : to;
+        gemm_.pack_panel(selected(by_tap, 0, group), panels_, panel, packed);
+        if (gemm_.is_half()) gemm_.narrow_panel(packed, taps_ * run_, panels_.width(panel), to);
       }
-    });
+    };
+    parallel_ranges(filter.context, units(), cycles, {gemm_.is_half() ? panel_bytes : 0}, pack);
   }
 
   // A unit is one panel of one group.
@@ -60,18 +66,23 @@ class GemmMethod final : public Method {
     const double input_bytes = input_pixels(window) * real(filter_.inputs()) * sizeof(float);
     // Neighbouring pixels share most of their taps, so those take no further room in the cache.
     const int64_t inputs_per_pixel =
-        filter_.inputs() * std::min(filter_.taps(), window[1].stride * window[2].stride + 1);
+        gemm_.is_half()
+            ? words_
+            : filter_.inputs() * std::min(filter_.taps(), window[1].stride * window[2].stride + 1);
     return {
         .column_step = gemm_.tile_rows(),
         .most_pixels = gemm_.rows_per_block(inputs_per_pixel, weights_.elements()),
         .most_units = units(),
-        .cycles = estimate_gemm(filter_, window).cycles,
+        .cycles = estimate_gemm(filter_, window, operands_).cycles,
         .cycles_per_pixel_part = real(weights_.info().bytes()) / kSharedCacheBytesPerCycle,
         .cycles_per_unit_part = filter_.groups() > 1 ? 0 : input_bytes / kSharedCacheBytesPerCycle};
   }
 
   int64_t scratch_bytes(const Window& largest, int64_t) const override {
-    return checked_mul(largest[1].output * largest[2].output, taps_ * sizeof(float*));
+    // The table, and then any narrowed rows.
+    const int64_t per_pixel =
+        taps_ * sizeof(float*) + (gemm_.is_half() ? words_ * sizeof(float) : 0);
+    return checked_mul(largest[1].output * largest[2].output, per_pixel);
   }
 
   void compute(const ConvTile& tile, std::byte* scratch) const override {
@@ -82,7 +93,9 @@ class GemmMethod final : public Method {
     };
     const int64_t rows_at_once = is_flat(tile.y) && is_flat(tile.addend) ? height : 1;
     for (int64_t row = 0; row < height; row += rows_at_once) {
-      multiply(tile, row, locate(tile, {row, row + rows_at_once}, scratch));
+      const kernels::GemmRows rows = locate(tile, {row, row + rows_at_once}, scratch);
+      multiply(tile, row, rows,
+               reinterpret_cast<float*>(scratch + rows.count * taps_ * sizeof(float*)));
     }
   }
 
@@ -147,7 +160,7 @@ class GemmMethod final : public Method {
     return {.table = table, .stride = count, .count = count, .taps = taps_, .depth = run_};
   }
 
-  void multiply(const ConvTile& tile, int64_t row, kernels::GemmRows rows) const {
+  void multiply(const ConvTile& tile, int64_t row, kernels::GemmRows rows, float* narrowed) const {
     int64_t group = tile.units.begin / panels_.count();
     int64_t channel = 0;
     for (; group * panels_.count() < tile.units.end; ++group) {
@@ -155,7 +168,7 @@ class GemmMethod final : public Method {
       const Interval panels{std::max<int64_t>(0, tile.units.begin - first),
                             std::min(panels_.count(), tile.units.end - first)};
       gemm_.multiply(
-          {.a = rows,
+          {.a = gemm_.is_half() ? gemm_.narrowed(rows, narrowed) : rows,
            .b = group_weights(group),
            .c = tile.y.at(0, row, 0) + channel,
            .c_stride = tile.y.strides[2],
@@ -170,29 +183,32 @@ class GemmMethod final : public Method {
   }
 
   const FilterSpec& filter_;
+  DType operands_;
   PanelGemm gemm_;
   Panels panels_;
   // The kernel sees `taps_` runs of `run_` inputs, each of which covers `merged_` true taps.
   int64_t merged_, taps_, run_;
+  // The depth of a packed panel, in floats.
+  int64_t words_;
   Tensor bias_, zeros_, weights_;
 };
 
 }  // namespace
 
-MethodCost estimate_gemm(const FilterSpec& filter, const Window& window) {
+MethodCost estimate_gemm(const FilterSpec& filter, const Window& window, DType operands) {
   constexpr double kStepsToStartARun = 3;
-  const PanelGemm gemm(filter.context);
+  const PanelGemm gemm(filter.context, {}, operands);
   const double runs = real(filter.taps() / (merges_taps(filter) ? filter.window[2].kernel : 1));
   const double depth = real(filter.taps() * filter.group_inputs());
   const double columns = real(gemm.panels(filter.group_outputs()).padded_columns());
   return {
       real(filter.groups()) * gemm.cycles(output_pixels(window), depth + runs * kStepsToStartARun,
                                           filter.group_outputs()),
-      real(filter.groups()) * depth * columns * sizeof(float)};
+      real(filter.groups()) * depth * columns * real(size_of(operands))};
 }
 
-std::unique_ptr<Method> make_gemm(const FilterSpec& filter) {
-  return std::make_unique<GemmMethod>(filter);
+std::unique_ptr<Method> make_gemm(const FilterSpec& filter, DType operands) {
+  return std::make_unique<GemmMethod>(filter, operands);
 }
 
 }  // namespace swath::ops

@@ -84,13 +84,14 @@ struct MethodCost {
 };
 
 MethodCost estimate_direct(const FilterSpec& filter, const Window& window);
-MethodCost estimate_gemm(const FilterSpec& filter, const Window& window);
-MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile);
+MethodCost estimate_gemm(const FilterSpec& filter, const Window& window, DType operands);
+// A `late` one transforms its weights on every run, and so reads a quarter as many.
+MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile, bool late);
 bool suits_winograd(const Window& window, int64_t groups);
 
 std::unique_ptr<Method> make_direct(const FilterSpec& filter);
-std::unique_ptr<Method> make_gemm(const FilterSpec& filter);
-std::unique_ptr<Method> make_winograd(const FilterSpec& filter, int tile);
+std::unique_ptr<Method> make_gemm(const FilterSpec& filter, DType operands);
+std::unique_ptr<Method> make_winograd(const FilterSpec& filter, int tile, bool late);
 
 // The bias of each group as float32, padded with zeros to `group_stride`. Zeros if there is none.
 Tensor padded_bias(const FilterSpec& filter, int64_t group_stride);

@@ -14,6 +14,7 @@ namespace swath::ops {
 namespace {
 
 using kernels::WinogradFamily;
+using Form = WinogradFamily::Problem;
 
 constexpr int kMostPoints = 36;
 
@@ -42,20 +43,24 @@ int64_t point_stride(int64_t floats) {
 
 class WinogradMethod final : public Method {
  public:
-  WinogradMethod(const FilterSpec& filter, int tile)
+  WinogradMethod(const FilterSpec& filter, Form form)
       : filter_(filter),
-        tile_(tile),
-        points_(points_of(tile)),
-        kernel_(kernels::select<WinogradFamily>(filter.context, tile).function()),
+        form_(form),
+        tile_(form.tile),
+        points_(points_of(tile_)),
+        kernel_(kernels::select<WinogradFamily>(filter.context, form).function()),
         gemm_(filter.context),
         epilogue_(filter.context, filter.activation),
-        panels_(gemm_.panels(filter.outputs())),
+        panels_(form.late ? Panels(filter.outputs(), gemm_.lanes(), 1)
+                          : gemm_.panels(filter.outputs())),
         padded_inputs_(round_up(filter.inputs(), gemm_.lanes())),
         bias_(padded_bias(filter, panels_.padded_columns())),
         zeros_({DType::kFloat32, {filter.inputs()}}),
-        weights_({DType::kFloat32, {panels_.padded_columns(), points_, filter.inputs()}}) {
+        weights_({DType::kFloat32,
+                  {panels_.padded_columns(), form.late ? 9 : points_, filter.inputs()}}) {
     std::memset(zeros_.data(), 0, zeros_.info().bytes());
-    const TensorView by_tap = transposed<TensorView>(filter.weights, {0, 3, 4, 5, 2, 1});
+    const TensorView by_tap = transposed<TensorView>(
+        filter.weights, form.late ? Dims{0, 2, 3, 4, 5, 1} : Dims{0, 3, 4, 5, 2, 1});
     const int64_t tap_bytes = 9 * filter.inputs() * panels_.width(0) * sizeof(float);
     parallel_for(filter.context, units(), {tap_bytes}, [&](int64_t panel, std::byte* scratch) {
       auto* taps = reinterpret_cast<float*>(scratch);
@@ -75,23 +80,25 @@ class WinogradMethod final : public Method {
             .most_pixels = tiles_per_block(filter_, tile_) * tile_ * tile_,
             .least_rows = tile_,
             .most_units = units(),
-            .cycles = estimate_winograd(filter_, window, tile_).cycles,
+            .cycles = estimate_winograd(filter_, window, tile_, form_.late).cycles,
             .cycles_per_pixel_part = real(weights_.info().bytes()) / kSharedCacheBytesPerCycle,
             .cycles_per_unit_part = input_vectors * transform_cycles(tile_)};
   }
 
   int64_t scratch_bytes(const Window& largest, int64_t) const override {
-    const int64_t tiles = tile_count(largest, tile_);
+    const int64_t tiles = round_up(tile_count(largest, tile_), kernel_.tiles_per_group);
     return points_ * sizeof(float) *
            (point_stride(tiles * padded_inputs_) + point_stride(tiles * panels_.width(0)));
   }
 
   void compute(const ConvTile& tile, std::byte* scratch) const override {
-    const int64_t tiles = tile_count(tile.window, tile_);
+    const int64_t tiles = round_up(tile_count(tile.window, tile_), kernel_.tiles_per_group);
     const int64_t input_stride = point_stride(tiles * padded_inputs_);
     auto* inputs = reinterpret_cast<float*>(scratch);
     float* products = inputs + points_ * input_stride;
-    transform_inputs(tile, inputs, input_stride);
+    if (form_.late) return compute_late(tile, tiles, inputs, products);
+    transform_inputs(tile, input_stride, gemm_.lanes(),
+                     [&](int64_t i) { return inputs + i * padded_inputs_; });
 
     for (int64_t panel = tile.units.begin; panel < tile.units.end; ++panel) {
       const int64_t width = panels_.width(panel);
@@ -112,7 +119,8 @@ class WinogradMethod final : public Method {
   }
 
   std::string explain() const override {
-    return kernels::explain<WinogradFamily>(filter_.context, tile_) + gemm_.explain();
+    return kernels::explain<WinogradFamily>(filter_.context, form_) +
+           (form_.late ? "" : gemm_.explain());
   }
 
  private:
@@ -120,12 +128,30 @@ class WinogradMethod final : public Method {
     return weights_.data<float>() + panels_.first_column(panel) * weights_.strides()[0];
   }
 
-  void transform_inputs(const ConvTile& tile, float* to, int64_t stride) const {
+  // The tiles that fill up the last group are whatever the scratch held, and are never read back.
+  void compute_late(const ConvTile& tile, int64_t tiles, float* inputs, float* products) const {
+    const int64_t lanes = gemm_.lanes();
+    const int64_t per_group = kernel_.tiles_per_group;
+    transform_inputs(tile, per_group * lanes, points_ * tiles * lanes, [&](int64_t i) {
+      return inputs + (i / per_group * per_group * points_ + i % per_group) * lanes;
+    });
+    const int64_t product_stride = point_stride(tiles * lanes);
+    for (int64_t panel = tile.units.begin; panel < tile.units.end; ++panel) {
+      kernel_.late_product({inputs, filter_.inputs(), tiles / per_group, panel_weights(panel),
+                            products, product_stride});
+      transform_outputs(tile, panel, products, product_stride);
+    }
+  }
+
+  // `place(i)` is where the first point of tile `i` goes.
+  template <class Place>
+  void transform_inputs(const ConvTile& tile, int64_t stride, int64_t vector_stride,
+                        const Place& place) const {
     const auto& [depth, height, width] = tile.window;
     const float* zeros = zeros_.data<float>();
     const float* pixels[kMostPoints];
-    for (int64_t row = 0; row < height.output; row += tile_) {
-      for (int64_t column = 0; column < width.output; column += tile_, to += padded_inputs_) {
+    for (int64_t row = 0, index = 0; row < height.output; row += tile_) {
+      for (int64_t column = 0; column < width.output; column += tile_, ++index) {
         const float** next = pixels;
         for (int64_t h = height.start(row); h < height.start(row) + tile_ + 2; ++h) {
           const bool row_inside = depth.input > 0 && h >= 0 && h < height.input;
@@ -133,7 +159,7 @@ class WinogradMethod final : public Method {
             *next++ = row_inside && w >= 0 && w < width.input ? tile.x.at(0, h, w) : zeros;
           }
         }
-        kernel_.input({pixels, filter_.inputs(), to, stride});
+        kernel_.input({pixels, filter_.inputs(), place(index), stride, vector_stride});
       }
     }
   }
@@ -170,6 +196,7 @@ class WinogradMethod final : public Method {
   }
 
   const FilterSpec& filter_;
+  Form form_;
   int tile_;
   int64_t points_;
   WinogradFamily::Function kernel_;
@@ -178,7 +205,7 @@ class WinogradMethod final : public Method {
   Panels panels_;
   int64_t padded_inputs_;
   Tensor bias_, zeros_;
-  // For each panel, a matrix for each point.
+  // For each panel, a matrix for each point, or what the late product takes.
   Tensor weights_;
 };
 
@@ -191,21 +218,29 @@ bool suits_winograd(const Window& window, int64_t groups) {
   return groups == 1 && window[0].kernel == 1 && plain(window[1]) && plain(window[2]);
 }
 
-MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile) {
+MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile, bool late) {
   constexpr double kStepsToStartAndStore = 8;
+  // Arithmetic that transforms one vector of weights, counted in tiles.
+  const double kTilesToTransformWeights = TUNE("LT", 25) / 10.0;
   const PanelGemm gemm(filter.context);
-  const double tiles = real(tile_count(window, tile));
+  const int64_t tiles = tile_count(window, tile);
+  double rows = real(tiles);
+  if (late) {
+    const int per_group =
+        kernels::select<WinogradFamily>(filter.context, {tile, late}).function().tiles_per_group;
+    rows = real(ceil_div(tiles, per_group)) * (per_group + kTilesToTransformWeights);
+  }
   const double points = real(points_of(tile));
   const int64_t output_vectors = ceil_div(filter.outputs(), gemm.lanes());
   const double vectors = real(ceil_div(filter.inputs(), gemm.lanes()) + output_vectors);
   return {
-      points * gemm.cycles(tiles, real(filter.inputs()) + kStepsToStartAndStore, filter.outputs()) +
-          tiles * vectors * transform_cycles(tile),
-      points * real(filter.inputs() * output_vectors * gemm.lanes()) * sizeof(float)};
+      points * gemm.cycles(rows, real(filter.inputs()) + kStepsToStartAndStore, filter.outputs()) +
+          real(tiles) * vectors * transform_cycles(tile),
+      (late ? 9 : points) * real(filter.inputs() * output_vectors * gemm.lanes()) * sizeof(float)};
 }
 
-std::unique_ptr<Method> make_winograd(const FilterSpec& filter, int tile) {
-  return std::make_unique<WinogradMethod>(filter, tile);
+std::unique_ptr<Method> make_winograd(const FilterSpec& filter, int tile, bool late) {
+  return std::make_unique<WinogradMethod>(filter, Form{tile, late});
 }
 
 }  // namespace swath::ops

@@ -9,16 +9,30 @@
 namespace swath::ops {
 
 using kernels::GemmFamily;
+using kernels::HalfGemmFamily;
 
-PanelGemm::PanelGemm(const Context& context, const Activation& activation)
+bool has_half_gemm(const Context& context, DType operands) {
+  bool found = false;
+  kernels::visit_table<HalfGemmFamily>([&](const kernels::Kernel<HalfGemmFamily>& kernel, Isa isa) {
+    found = context.state().isas.has(isa) && kernel.declines(operands) == nullptr;
+    return found;
+  });
+  return found;
+}
+
+PanelGemm::PanelGemm(const Context& context, const Activation& activation, DType operands)
     : context_(context),
-      kernel_(kernels::select<GemmFamily>(context, {}).function()),
+      operands_(operands),
+      half_(is_half() ? kernels::select<HalfGemmFamily>(context, operands).function()
+                      : HalfGemmFamily::Function{}),
+      kernel_(is_half() ? half_.product : kernels::select<GemmFamily>(context, {}).function()),
       epilogue_(context, activation),
-      depth_per_block_(TUNE("KC", 256)) {}
+      depth_per_block_(is_half() ? half_.most_depth : TUNE("KC", 256)) {}
 
 double PanelGemm::cycles(double rows, double depth, int64_t columns) const {
   constexpr double kFmaUnits = 2;
-  return rows * depth * static_cast<double>(ceil_div(columns, kernel_.lanes)) / kFmaUnits;
+  const double steps = operands_ == DType::kBFloat16 ? depth / 2 : depth;
+  return rows * steps * static_cast<double>(ceil_div(columns, kernel_.lanes)) / kFmaUnits;
 }
 
 int64_t PanelGemm::rows_per_block(int64_t depth, int64_t weights) const {
@@ -31,7 +45,16 @@ int64_t PanelGemm::rows_per_block(int64_t depth, int64_t weights) const {
                              TUNE("RMAX", 264));
 }
 
-std::string PanelGemm::explain() const { return kernels::explain<GemmFamily>(context_, {}); }
+std::string PanelGemm::explain() const {
+  return is_half() ? kernels::explain<HalfGemmFamily>(context_, operands_)
+                   : kernels::explain<GemmFamily>(context_, {});
+}
+
+kernels::GemmRows PanelGemm::narrowed(const kernels::GemmRows& a, float* to) const {
+  half_.narrow_rows(a, to);
+  const int64_t depth = words(a.taps * a.depth);
+  return {.matrix = to, .stride = depth, .count = a.count, .depth = depth};
+}
 
 void PanelGemm::pack_panel(const TensorView& b, const Panels& panels, int64_t panel,
                            float* to) const {

@@ -49,9 +49,14 @@ struct PanelProduct {
   bool prefetch = false;
 };
 
+// Whether this context can multiply in that 16-bit type.
+bool has_half_gemm(const Context& context, DType operands);
+
 class PanelGemm {
  public:
-  explicit PanelGemm(const Context& context, const Activation& activation = {});
+  // With 16-bit `operands`, a and b go through `narrowed` and `narrow_panel` before `multiply`.
+  explicit PanelGemm(const Context& context, const Activation& activation = {},
+                     DType operands = DType::kFloat32);
 
   Panels panels(int64_t columns) const { return {columns, kernel_.lanes, kernel_.vectors}; }
   int lanes() const { return kernel_.lanes; }
@@ -66,6 +71,14 @@ class PanelGemm {
   // strides, and 16-bit floats.
   void pack_panel(const TensorView& b, const Panels& panels, int64_t panel, float* to) const;
 
+  bool is_half() const { return operands_ != DType::kFloat32; }
+  // The floats that a row of a or a column of b takes when it is multiplied.
+  int64_t words(int64_t depth) const { return is_half() ? kernels::half_words(depth) : depth; }
+  void narrow_panel(const float* packed, int64_t depth, int64_t width, float* to) const {
+    half_.narrow_panel(packed, depth, width, to);
+  }
+  kernels::GemmRows narrowed(const kernels::GemmRows& a, float* to) const;
+
   void multiply(const PanelProduct& product) const;
   // For a range of panels of a whole packed matrix. `product.b` and `product.bias` are those of
   // panel 0, and `product.c` and `product.addend` those of the range's first.
@@ -73,6 +86,8 @@ class PanelGemm {
 
  private:
   Context context_;
+  DType operands_;
+  kernels::HalfGemmFamily::Function half_;
   kernels::GemmFamily::Function kernel_;
   Epilogue epilogue_;
   int64_t depth_per_block_;

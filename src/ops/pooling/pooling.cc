@@ -147,6 +147,19 @@ void pool(const Context& context, const Pooling& pooling, const TensorView& x, c
   run_pool_job(context, job);
 }
 
+std::optional<BandStage> pooling_band_stage(const Pooling& pooling, const TensorInfo& x) {
+  if (pooling.kind != PoolKind::kMax || pooling.options.indices) return {};
+  const PoolJob whole = checked_job(pooling, x).job;
+  const auto run = [whole](const Context& context, const Band& band) {
+    PoolJob job = whole;
+    job.window = band.window;
+    job.x = band.x;
+    job.y = band.y;
+    run_pool_job(context, job);
+  };
+  return BandStage{whole.window, x.shape[1], 0, run};
+}
+
 std::string explain_pool(const Context& context, const Pooling& pooling, const TensorView& x) {
   PoolJob job = checked_job(pooling, x.info()).job;
   job.x = as_ncdhw(x, pooling.options.layout);

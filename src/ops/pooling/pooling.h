@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "ops/bands.h"
 #include "swath/pooling.h"
 
 namespace swath::ops {
@@ -23,6 +24,9 @@ TensorInfo check_pooling(const Pooling& pooling, const TensorInfo& x);
 // `indices` is null unless the options ask for them.
 void pool(const Context& context, const Pooling& pooling, const TensorView& x, const MutableView& y,
           const MutableView* indices = nullptr);
+
+// For a max pool without indices, on NCHW.
+std::optional<BandStage> pooling_band_stage(const Pooling& pooling, const TensorInfo& x);
 
 // Reads the strides of `x`, but not its elements.
 std::string explain_pool(const Context& context, const Pooling& pooling, const TensorView& x);

@@ -1,0 +1,236 @@
+// The register tiles of a matrix product, and how a block is cut into them. For `*_simd.cc` files.
+#pragma once
+
+#include <limits>
+
+#include "kernels/gemm/gemm.h"
+#include "kernels/simd.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace swath::kernels::SWATH_TIER::gemm {
+
+// The register budget. Beside its sums, a tile holds one row of the panel, and then
+//   AVX-512: 6 x 4 sums and one broadcast, 29 of 32     AVX2: 6 x 2 and a broadcast, 15 of 16
+//   SSE4:    5 x 2, a broadcast and a product, 14 of 16  NEON: 5 x 4 and five of a, 29 of 32
+// Narrower panels take more rows, since eight independent sums keep two FMA units busy.
+inline constexpr int kWidestPanel = kVectorRegisters / 8;
+constexpr int tile_rows(int vectors) {
+  if (HWY_ARCH_ARM) return vectors == 4 ? 5 : vectors == 3 ? 6 : 8;
+  return vectors < kWidestPanel ? 8 : HWY_TARGET == HWY_SSE4 ? 5 : 6;
+}
+
+inline constexpr int kUnroll = 4;
+inline constexpr int64_t kLineBytes = 64;
+
+// The halves of `clamp`.
+HWY_INLINE FloatVec at_least(FloatVec x, FloatVec low) {
+#if HWY_ARCH_X86
+  return hn::Max(low, x);
+#else
+  return FloatVec(vmaxq_f32(x.raw, low.raw));
+#endif
+}
+
+HWY_INLINE FloatVec at_most(FloatVec x, FloatVec high) {
+#if HWY_ARCH_X86
+  return hn::Min(high, x);
+#else
+  return FloatVec(vminq_f32(x.raw, high.raw));
+#endif
+}
+
+struct Prefetcher {
+  HWY_INLINE void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
+    address += step;
+  }
+
+  // An integer, since it runs past the end of the last panel.
+  uintptr_t address;
+  uintptr_t step;
+};
+
+// Prefetches for each kUnroll steps: enough for two tiles to fetch a whole panel between them.
+constexpr int prefetches(int vectors) { return std::max(1, vectors * kLanes * kUnroll / 32); }
+
+template <class Step, int kRows, int kVectors>
+struct Tile {
+  static constexpr int kPrefetches = prefetches(kVectors);
+
+  HWY_INLINE void start(const float* bias) {
+    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const FloatVec first = bias != nullptr ? hn::LoadU(kFloats, bias + v * kLanes) : splat(0);
+      SWATH_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = first;
+    }
+  }
+
+  HWY_INLINE void step(const float* const (&a)[kRows], int64_t k, const float* b) {
+    FloatVec row[kVectors];
+    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) row[v] = hn::Load(kFloats, b + v * kLanes);
+    SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+      const FloatVec factor = splat(a[r][k]);
+      SWATH_UNROLL for (int v = 0; v < kVectors; ++v) Step::add(sums[r][v], factor, row[v]);
+    }
+  }
+
+#if HWY_ARCH_ARM
+  // NEON multiplies by one lane of a register, so one load of a serves four steps.
+  template <int kLane>
+  HWY_INLINE void step_by_lane(const float32x4_t (&a)[kRows], const float* b) {
+    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const float32x4_t row = vld1q_f32(b + (kLane * kVectors + v) * kLanes);
+      SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+        sums[r][v].raw = vfmaq_laneq_f32(sums[r][v].raw, row, a[r], kLane);
+      }
+    }
+  }
+
+  HWY_INLINE void four_steps(const float* const (&a)[kRows], int64_t k, const float* b) {
+    float32x4_t factors[kRows];
+    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] = vld1q_f32(a[r] + k);
+    step_by_lane<0>(factors, b);
+    step_by_lane<1>(factors, b);
+    step_by_lane<2>(factors, b);
+    step_by_lane<3>(factors, b);
+  }
+#else
+  HWY_INLINE void four_steps(const float* const (&a)[kRows], int64_t k, const float* b) {
+    SWATH_UNROLL for (int i = 0; i < kUnroll; ++i) step(a, k + i, b + i * kVectors * kLanes);
+  }
+#endif
+
+  HWY_INLINE void accumulate(const GemmRows& rows, int64_t first_row, const float* b,
+                             Prefetcher& prefetcher) {
+    const int64_t depth = rows.depth;
+    for (int64_t tap = 0; tap < rows.taps; ++tap) {
+      const float* a[kRows];
+      SWATH_UNROLL for (int r = 0; r < kRows; ++r) a[r] = rows.start(tap, first_row + r);
+      int64_t k = 0;
+      for (; k + kUnroll <= depth; k += kUnroll, b += kUnroll * kVectors * kLanes) {
+        SWATH_UNROLL for (int i = 0; i < kPrefetches; ++i) prefetcher.advance();
+        four_steps(a, k, b);
+      }
+      for (; k < depth; ++k, b += kVectors * kLanes) step(a, k, b);
+    }
+  }
+
+  // Stores the whole vectors. A partial last one goes to `tails`.
+  HWY_INLINE void finish(const GemmBlock& block, int64_t first_row, float* tails) {
+    const bool partial = block.columns < kVectors * kLanes;
+    if (partial) {
+      SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+        hn::Store(sums[r][kVectors - 1], kFloats, tails + r * kLanes);
+      }
+    }
+    if (block.addend != nullptr) {
+      const float* addend = block.addend + first_row * block.addend_stride;
+      SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+        SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+          if (v == kVectors - 1 && partial) continue;
+          sums[r][v] += hn::LoadU(kFloats, addend + r * block.addend_stride + v * kLanes);
+        }
+      }
+    }
+    // Each limit costs as much as a step, and most products have one or none.
+    constexpr float kInfinity = std::numeric_limits<float>::infinity();
+    if (block.low != -kInfinity) {
+      const FloatVec low = splat(block.low);
+      SWATH_UNROLL for (auto& row : sums) {
+        SWATH_UNROLL for (FloatVec& sum : row) sum = at_least(sum, low);
+      }
+    }
+    if (block.high != kInfinity) {
+      const FloatVec high = splat(block.high);
+      SWATH_UNROLL for (auto& row : sums) {
+        SWATH_UNROLL for (FloatVec& sum : row) sum = at_most(sum, high);
+      }
+    }
+    const int64_t stride = block.c_stride;
+    float* c = block.c + first_row * stride;
+    SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+      SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+        if (v == kVectors - 1 && partial) continue;
+        hn::StoreU(sums[r][v], kFloats, c + r * stride + v * kLanes);
+      }
+    }
+  }
+
+  FloatVec sums[kRows][kVectors];
+};
+
+inline HWY_NOINLINE void finish_tails(const GemmBlock& block, int64_t first_row, int rows,
+                                      const float* tails) {
+  const int64_t count = block.columns % kLanes;
+  const int64_t column = block.columns - count;
+  for (int64_t row = first_row; row < first_row + rows; ++row, tails += kLanes) {
+    FloatVec sum = hn::Load(kFloats, tails);
+    if (block.addend != nullptr) {
+      sum += load_first(kFloats, block.addend + row * block.addend_stride + column, count);
+    }
+    store_first(clamp(sum, splat(block.low), splat(block.high)), kFloats,
+                block.c + row * block.c_stride + column, count);
+  }
+}
+
+// A kind of tile. This one sums in float32 lanes, by `Step::add(sum, a, b)`.
+template <class Step>
+struct FloatSums {
+  static constexpr int kColumnsPerVector = kLanes;
+  static constexpr int most_rows(int vectors) { return tile_rows(vectors); }
+
+  template <int kRows, int kVectors>
+  static HWY_NOINLINE void multiply(const GemmBlock& block, int64_t row, int64_t end,
+                                    Prefetcher& shared) {
+    Prefetcher prefetcher = shared;
+    HWY_ALIGN float tails[kRows * kLanes];
+    for (; row < end; row += kRows) {
+      Tile<Step, kRows, kVectors> tile;
+      tile.start(block.bias);
+      tile.accumulate(block.a, row, block.b, prefetcher);
+      tile.finish(block, row, tails);
+      if (block.columns < kVectors * kLanes) finish_tails(block, row, kRows, tails);
+    }
+    shared = prefetcher;
+  }
+};
+
+// Rows are shared evenly among the tiles, since a last tile of one or two rows would be slow.
+template <class Tiles, int kVectors>
+void multiply_panel(const GemmBlock& block) {
+  constexpr int kMostRows = Tiles::most_rows(kVectors);
+  static constexpr auto kByRows = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{&Tiles::template multiply<kIndex + 1, kVectors>...};
+  }
+  (std::make_integer_sequence<int, kMostRows>());
+
+  const int64_t rows = block.a.count;
+  const int64_t tiles = (rows + kMostRows - 1) / kMostRows;
+  constexpr int64_t kRowBytes = sizeof(float) * kVectors * Tiles::kColumnsPerVector;
+  Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.b), 0};
+  if (block.prefetch) {
+    constexpr int64_t kBytesPerPrefetch = kRowBytes * kUnroll / prefetches(kVectors);
+    prefetcher.address += block.a.taps * block.a.depth * kRowBytes;
+    prefetcher.step = std::min(kLineBytes, (kBytesPerPrefetch + tiles - 1) / tiles);
+  }
+  const int64_t shorter = rows / tiles;
+  const int64_t in_longer = rows % tiles * (shorter + 1);
+  if (in_longer > 0) kByRows[shorter](block, 0, in_longer, prefetcher);
+  kByRows[shorter - 1](block, in_longer, rows, prefetcher);
+}
+
+template <class Tiles, int kVectors = kWidestPanel>
+void multiply(const GemmBlock& block) {
+  if constexpr (kVectors > 1) {
+    if (block.columns <= (kVectors - 1) * Tiles::kColumnsPerVector) {
+      return multiply<Tiles, kVectors - 1>(block);
+    }
+  }
+  multiply_panel<Tiles, kVectors>(block);
+}
+
+template <class Tiles>
+inline constexpr GemmFamily::Function kMultiply{multiply<Tiles>, Tiles::kColumnsPerVector,
+                                                kWidestPanel, Tiles::most_rows(kWidestPanel)};
+
+}  // namespace swath::kernels::SWATH_TIER::gemm
+HWY_AFTER_NAMESPACE();
