@@ -1,0 +1,84 @@
+"""Convolution and matrix products against ONNX Runtime, NumPy and PyTorch."""
+
+import numpy as np
+import pytest
+from onnx_models import expect_as_onnx_runtime, floats, parse
+
+import swath as sw
+
+
+def random_layer(seed, transposed):
+    """The input, weights, bias and options of a layer with one to three spatial axes."""
+    rng = np.random.default_rng(seed)
+    axes = 1 + seed % 3
+    groups, inputs, outputs = [(1, 3, 20), (1, 18, 7), (24, 1, 1), (6, 1, 3), (2, 5, 4)][seed % 5]
+    kernel, stride, dilation = (rng.integers(1, high, axes).tolist() for high in (5, 4, 3))
+    before, after = (rng.integers(0, kernel).tolist() for _ in range(2))
+    x = floats(2, groups * inputs, *rng.integers(8, 13, axes), seed=seed)
+    channels = (groups * inputs, outputs) if transposed else (groups * outputs, inputs)
+    padding = list(zip(before, after, strict=True))
+    options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    return x, floats(*channels, *kernel), floats(groups * outputs), options
+
+
+def expect_close(actual, expected, rtol=1e-5):
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=rtol * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_nodes_and_operators_match_onnx_runtime(context, transposed):
+    function, prepared = (sw.conv_transpose, sw.ConvTranspose) if transposed else (sw.conv, sw.Conv)
+    for seed in range(15):
+        x, w, b, options = random_layer(seed, transposed)
+        pads = np.transpose(options["padding"]).ravel().tolist()
+        node = f"""{"ConvTranspose" if transposed else "Conv"} <strides = {options["stride"]},
+            pads = {pads}, dilations = {options["dilation"]}, group = {options["groups"]}>"""
+        graph = f"(float{list(x.shape)} x) => (float[] y) {{ y = {node} (x, w, b) }}"
+        model = expect_as_onnx_runtime(parse(graph, w=w, b=b), {"x": x}, context=context)
+        y = model.run({"x": x})["y"]
+
+        options["context"] = context
+        expect_close(function(x, w, b, **options), y)
+        channels_last = prepared(w, b, layout="NHWC", **options)(np.moveaxis(x, 1, -1).copy())
+        expect_close(np.moveaxis(channels_last, -1, 1), y)
+        halves = function(*(array.astype(np.float16) for array in (x, w, b)), **options)
+        assert halves.dtype == np.float16
+        expect_close(halves, y, rtol=2**-9)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("seed", range(30))
+def test_matches_pytorch(seed):
+    import torch
+
+    transposed = seed >= 15
+    x, w, b, options = random_layer(seed, transposed)
+    options["padding"] = [before for before, _ in options["padding"]]
+    name = "conv_transpose" if transposed else "conv"
+    peer = getattr(torch.nn.functional, f"{name}{x.ndim - 2}d")
+    expected = peer(*map(torch.from_numpy, (x, w, b)), **options).numpy()
+    expect_close(getattr(sw, name)(x, w, b, **options), expected)
+
+
+@pytest.mark.parametrize("method", ["direct", "gemm", "winograd2", "winograd4"])
+def test_a_forced_method_is_used(method):
+    x, w = floats(1, 20, 30, 30), floats(24, 20, 3, 3)
+    conv = sw.Conv(w, padding="same_upper", activation="relu", method=method)
+    kernel = {"direct": "depthwise", "winograd2": "winograd.2x2", "winograd4": "winograd.4x4"}
+    assert conv.explain(x).startswith(kernel.get(method, method))
+    padded = np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(2, 3))
+    expect_close(conv(x), np.einsum("nihwyx,oiyx->nohw", windows, w).clip(min=0))
+
+
+def test_products_match_numpy(context):
+    a, b, bias = floats(2, 1, 9, 70), floats(3, 70, 33), floats(33)
+    expect_close(sw.matmul(a, b, context=context), a @ b)
+    expect_close(sw.fully_connected(a, b[0].T, bias, context=context), a @ b[0] + bias)
+    expect_close(sw.FullyConnected(b[0].T, bias, context=context)(a), a @ b[0] + bias)
+
+    q, k, v = (floats(2, 3, 11, 8, seed=seed) for seed in range(3))
+    weights = np.tril(np.exp(q @ k.swapaxes(-1, -2) / np.sqrt(8)))
+    expected = weights / weights.sum(-1, keepdims=True) @ v
+    expect_close(sw.attention(q, k, v, causal=True, context=context), expected)
