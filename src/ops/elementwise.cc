@@ -119,6 +119,9 @@ void Binary::run(const TensorView& a, const TensorView& b, const MutableView& y)
   if (kind_ == BinaryKind::kPow && ops::fits_float32(a.dtype())) {
     if (const auto op = simple_power(context_, b)) return ops::map_vectors(context_, *op, {&a}, y);
   }
+  if (kind_ == BinaryKind::kEqual && a.dtype() == DType::kInt32) {
+    return ops::map_vectors(context_, VectorOp::kEqualInt32, {&a, &b}, y);
+  }
   const bool exchanged = kind_ == BinaryKind::kGreater || kind_ == BinaryKind::kGreaterEqual;
   apply(context_, ops::formula_for(kind_), is_float(b.dtype()) ? b.dtype() : a.dtype(),
         {exchanged ? &b : &a, exchanged ? &a : &b}, y);
@@ -126,6 +129,9 @@ void Binary::run(const TensorView& a, const TensorView& b, const MutableView& y)
 
 std::string Binary::explain(const TensorInfo& a, const TensorInfo& b) const {
   check_binary(kind_, a, b);
+  if (kind_ == BinaryKind::kEqual && a.dtype == DType::kInt32) {
+    return kernels::explain<kernels::ElementwiseFamily>(context_, VectorOp::kEqualInt32);
+  }
   return explain_formula(context_, ops::formula_for(kind_), is_float(b.dtype) ? b.dtype : a.dtype);
 }
 
@@ -157,6 +163,11 @@ void Cast::run(const TensorView& x, const MutableView& y) const {
   require_operands("cast", {&x}, y, addressable(dtype_, x.shape()));
   if (x.dtype() == DType::kUInt8 && dtype_ == DType::kFloat32) {
     ops::map_vectors(context_, VectorOp::kFromByte, {&x}, y);
+  } else if (x.dtype() == DType::kBool && dtype_ == DType::kFloat32) {
+    static constexpr float kLevels[] = {0, 1};
+    const TensorView zero(&kLevels[0], Shape{});
+    const TensorView one(&kLevels[1], Shape{});
+    ops::map_vectors(context_, VectorOp::kWhere, {&x, &one, &zero}, y);
   } else if (x.dtype() != dtype_ || x.data() != y.data()) {
     ops::copy(context_, x, y);
   }

@@ -66,6 +66,20 @@ void check_binary(Case& c, BinaryKind kind, bool first_turn) {
   EXPECT_TRUE(matches(c.run_operator(make, a, b), reference::binary(kind, a, b)));
 }
 
+// As floats, these bits would be NaNs, denormals and the two zeros.
+void check_equal_int32(Case& c) {
+  const Tensor a({DType::kInt32, {c.size(1, 70)}});
+  const Tensor b({DType::kInt32, {c.size(1, 9), c.pick<int64_t>({1, a.elements()})}});
+  for (const Tensor& x : {a, b}) {
+    std::generate_n(x.data<int32_t>(), x.elements(), [&] {
+      return c.pick<int32_t>({0, 1, -1, -2, std::numeric_limits<int32_t>::min()});
+    });
+  }
+  const Tensor y =
+      c.run_operator([&](const Context& on) { return Binary(on, BinaryKind::kEqual); }, a, b);
+  EXPECT_TRUE(matches(y, reference::binary(BinaryKind::kEqual, a, b)));
+}
+
 void check_power(Case& c, float exponent) {
   const Tensor x = operand(c, DType::kFloat32, {3, 37}, -9, 9);
   const Tensor b = Tensor::of<float>({}, {exponent});
@@ -98,8 +112,8 @@ void check_three_inputs(Case& c, kernels::VectorOp op, bool first_turn) {
   EXPECT_TRUE(matches(y, {wanted, Array(full, is_where ? 0 : 24 * reference::kFloatEpsilon)}));
 }
 
-void check_cast(Case& c, bool first_turn) {
-  const DType from = first_turn ? DType::kUInt8 : c.pick<DType>();
+void check_cast(Case& c, bool first_turn, DType first_from) {
+  const DType from = first_turn ? first_from : c.pick<DType>();
   const DType to = first_turn ? DType::kFloat32 : c.pick<DType>();
   const Tensor x =
       operand(c, from, first_turn ? Shape{3, 211} : some_shape(c), 0, first_turn ? 255 : 127);
@@ -110,7 +124,7 @@ void check_cast(Case& c, bool first_turn) {
 TEST(Elementwise, MatchesReference) {
   constexpr int kUnary = names_of(UnaryKind{}).values.size();
   constexpr int kBinary = names_of(BinaryKind{}).values.size();
-  constexpr int kTurn = kUnary + kBinary + 10;
+  constexpr int kTurn = kUnary + kBinary + 12;
   for_each_case(12 * kTurn, rows_of<kernels::ElementwiseFamily>(), [](Case& c) {
     using Op = kernels::VectorOp;
     const bool first_turn = c.seed < kTurn;
@@ -121,7 +135,8 @@ TEST(Elementwise, MatchesReference) {
     if ((n -= 5) < 3)
       return check_three_inputs(c, std::array{Op::kWhere, Op::kMulAdd, Op::kTimesPower}[n],
                                 first_turn);
-    check_cast(c, first_turn);
+    if (n == 3) return check_equal_int32(c);
+    check_cast(c, first_turn, n == 4 ? DType::kBool : DType::kUInt8);
   });
 }
 

@@ -34,6 +34,7 @@ enum class VectorOp : uint8_t {
   kMax,
   kPrelu,
   kEqual,
+  kEqualInt32,  // a and b are int32, as tokens often are
   kLess,
   kLessEqual,
   kMulAdd,      // a * b + c
@@ -48,6 +49,7 @@ constexpr int input_count(VectorOp op) {
 // Operand 0 is the output and the rest are the inputs.
 constexpr DType operand_type(VectorOp op, int operand) {
   if (operand == 0 && op >= VectorOp::kEqual && op <= VectorOp::kLessEqual) return DType::kBool;
+  if (op == VectorOp::kEqualInt32) return DType::kInt32;
   if (operand == 1 && op == VectorOp::kWhere) return DType::kBool;
   return operand == 1 && op == VectorOp::kFromByte ? DType::kUInt8 : DType::kFloat32;
 }

@@ -35,6 +35,11 @@ HWY_INLINE FloatVec formula(FloatVec a, [[maybe_unused]] FloatVec b, [[maybe_unu
   if constexpr (kOp == Op::kMax) return max_or_nan(a, b);
   if constexpr (kOp == Op::kPrelu) return hn::IfThenElse(a < splat(0), a * b, a);
   if constexpr (kOp == Op::kEqual) return hn::IfThenElseZero(a == b, splat(1));
+  if constexpr (kOp == Op::kEqualInt32) {
+    const hn::RebindToSigned<Floats> d;
+    return hn::IfThenElseZero(hn::RebindMask(kFloats, hn::BitCast(d, a) == hn::BitCast(d, b)),
+                              splat(1));
+  }
   if constexpr (kOp == Op::kLess) return hn::IfThenElseZero(a < b, splat(1));
   if constexpr (kOp == Op::kLessEqual) return hn::IfThenElseZero(a <= b, splat(1));
   if constexpr (kOp == Op::kMulAdd) return hn::MulAdd(a, b, c);
@@ -43,13 +48,16 @@ HWY_INLINE FloatVec formula(FloatVec a, [[maybe_unused]] FloatVec b, [[maybe_unu
 }
 
 template <Op kOp, int kOperand>
-using Storage = std::conditional_t<operand_type(kOp, kOperand) == DType::kFloat32, float, uint8_t>;
+using Storage = std::conditional_t<
+    operand_type(kOp, kOperand) == DType::kFloat32, float,
+    std::conditional_t<operand_type(kOp, kOperand) == DType::kInt32, int32_t, uint8_t>>;
 
 // A vector's worth of elements as they are stored.
 template <class T>
 using Stored = hn::Rebind<T, Floats>;
 
 HWY_INLINE FloatVec widen(FloatVec x) { return x; }
+HWY_INLINE FloatVec widen(hn::Vec<Stored<int32_t>> x) { return hn::BitCast(kFloats, x); }
 HWY_INLINE FloatVec widen(hn::Vec<Stored<uint8_t>> x) {
   return hn::ConvertTo(kFloats, hn::PromoteTo(Stored<int32_t>(), x));
 }
@@ -97,7 +105,7 @@ void map_rows(const ElementwiseBlock& block) {
     const ElementwiseBlock::Operand* operands = block.operands;
     auto* y = reinterpret_cast<Y*>(operands[0].data + row * operands[0].row_stride);
     const Input<Storage<kOp, 1>, true> a(operands[1], row, copies[0]);
-    const Input<float, input_count(kOp) >= 2> b(operands[2], row, copies[1]);
+    const Input<Storage<kOp, 2>, input_count(kOp) >= 2> b(operands[2], row, copies[1]);
     const Input<float, input_count(kOp) >= 3> c(operands[3], row, copies[2]);
     if (columns < kLanes) {
       const FloatVec part = formula<kOp>(a.first(columns), b.first(columns), c.first(columns));
@@ -151,6 +159,7 @@ constexpr Kernel<ElementwiseFamily> kRows[] = {
     row<Op::kFloor>("floor"),
     row<Op::kRound>("round"),
     row<Op::kEqual>("equal"),
+    row<Op::kEqualInt32>("equal_int32"),
     row<Op::kLess>("less"),
     row<Op::kLessEqual>("less_equal"),
     row<Op::kFromByte>("from_byte"),
