@@ -33,7 +33,8 @@ struct GemmOptions {
   bool transpose_a = false, transpose_b = false;
 };
 
-/// `alpha * a * b + beta * c`, for matrices. `c` is broadcast to the result.
+/// `alpha * a * b + beta * c`, for a matrix `b`. `a` may be a vector or a batch of matrices too.
+/// `c` is broadcast to the result.
 class SWATH_API Gemm {
  public:
   explicit Gemm(Context context, const GemmOptions& options = {})

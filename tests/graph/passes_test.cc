@@ -109,6 +109,16 @@ TEST(Passes, FoldScalesLeavesSharedValuesAndOtherAxesAlone) {
   });
 }
 
+TEST(Passes, FoldScalesKnowsThatALaterGemmHasAnyRank) {
+  for_each_case(1, [](Case& c) {
+    Network n(c, 29);
+    const std::string w = n.weights({4, 6});
+    const Names outputs{batch_norm(n, n("Gemm", {n.input({2, 6, 4}), w}), 6),
+                        n("Mul", {n("Gemm", {n.input({4}), w}), n.weights({1, 6})})};
+    EXPECT_EQ(n.steps("fold_scales", outputs), "Gemm BatchNormalization Gemm Mul");
+  });
+}
+
 TEST(Passes, FuseResidualsOfAnyShape) {
   for_each_case(4, [](Case& c) {
     Network n(c);
@@ -175,6 +185,25 @@ TEST(Passes, RecognizeLayerNorm) {
     std::string y = n("Div", {centred, n("Sqrt", {n("Add", {variance, n.number(0.1)})})});
     y = n.either("Add", n.either("Mul", y, n.weights({40})), n.weights({40}));
     EXPECT_EQ(n.steps("recognize_layer_norm", {y}) == "LayerNormalization", c.seed == 0);
+  });
+}
+
+TEST(Passes, RecognizeSoftmax) {
+  for_each_case(8, [](Case& c) {
+    Network n(c, 11);
+    const std::string x = n.input({20, 20, 20});
+    const int64_t axis = c.between(-3, 2);
+    // In the later cases, the sum is along another axis or loses its axis.
+    const GraphBuilder::Attributes of_sum{{"axes", {c.seed / 2 == 2 ? (axis + 4) % 3 : axis}},
+                                          {"keepdims", c.seed / 2 == 3 ? 0 : 1}};
+    const std::string shifted = n("Sub", {x, n("ReduceMax", {x}, {{"axes", {axis}}})});
+    const std::string exponentials = n("Exp", {shifted});
+    const std::string sum = n("ReduceSum", {exponentials}, of_sum);
+    const bool takes_log = c.seed % 2 == 1;
+    const std::string y =
+        takes_log ? n("Sub", {shifted, n("Log", {sum})}) : n("Div", {exponentials, sum});
+    EXPECT_EQ(n.steps("recognize_softmax", {y}) == (takes_log ? "LogSoftmax" : "Softmax"),
+              c.seed < 4);
   });
 }
 

@@ -126,7 +126,7 @@ TEST(MatMul, Refuses) {
   EXPECT_TRUE(refuses(MatMul(on), "cannot be multiplied", f32({}), f32({1})));
   EXPECT_TRUE(refuses(MatMul(on), "do not broadcast", f32({2, 1, 1}), f32({3, 1, 1})));
   EXPECT_TRUE(refuses(MatMul(on), "one numeric type", bools, bools));
-  EXPECT_TRUE(refuses(Gemm(on), "two axes", f32({2}), f32({2, 2})));
+  EXPECT_TRUE(refuses(Gemm(on), "two axes", f32({2, 2}), f32({2})));
   EXPECT_TRUE(refuses(Gemm(on), "must broadcast", f32({2, 2}), f32({2, 2}), f32({2, 2, 2})));
   const TensorView weights = zeros(f32({3, 2}));
   EXPECT_TRUE(refuses(FullyConnected(on, weights), "a last axis of 2", f32({4, 3})));

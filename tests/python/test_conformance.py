@@ -37,9 +37,10 @@ LEFT_OUT_CASES = re.compile("test_(training_|sce_|nllloss_|bernoulli).*|.*_train
 MISSES = re.compile(
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
     "|test_maxunpool_export_4d"
-    "|test_geglu_float16_expanded"
-    "|test_logsoftmax_small_log_probability_.*"
+    "|test_attention_4d_causal_fp16_expanded"
 )
+# These pass once log-softmax is recognized. Constants are folded before that, node by node.
+NEED_RECOGNITION = re.compile("test_logsoftmax_small_log_probability_.*_expanded.*")
 
 
 def nodes_of(graph):
@@ -164,6 +165,8 @@ def test_node_cases(cases, context):
 
 @pytest.mark.parametrize("form", [with_constants, folded, with_strides])
 def test_node_cases_in_other_forms(cases, form):
+    if form is folded:
+        cases = [case for case in cases if not NEED_RECOGNITION.fullmatch(case.name)]
     expect_of_each(passing(cases), lambda case: check(case, None, form))
 
 

@@ -18,15 +18,12 @@ Binder bind_linear(NodeReader& node, const LinearWeights& constants) {
     return std::make_shared<const ops::Linear>(node.context(), constants.weights, constants.bias,
                                                activation, filter_use(node));
   });
-  return
-      [op, depth = constants.weights.shape()[1], is_gemm = node.op() == "Gemm"](Binding& binding) {
-        require(!is_gemm || binding.input(0).rank() == 2, "A is ", binding.info(0),
-                "; it needs two axes");
-        return op.bind(binding, row_major_order, depth);
-      };
+  return [op, depth = constants.weights.shape()[1]](Binding& binding) {
+    return op.bind(binding, row_major_order, depth);
+  };
 }
 
-Binder gemm(NodeReader& node) {
+Binder gemm_of_any_rank(NodeReader& node) {
   if (const auto constants = read_linear(node)) return bind_linear(node, *constants);
   return [op = Gemm(node.context(), read_gemm_options(node))](Binding& binding) {
     const auto c = binding.has_input(2) ? std::optional(binding.info(2)) : std::nullopt;
@@ -35,6 +32,15 @@ Binder gemm(NodeReader& node) {
       if (!io.has_input(2)) return op.run(io.input(0), io.input(1), io.output());
       op.run(io.input(0), io.input(1), io.input(2), io.output());
     };
+  };
+}
+
+Binder gemm(NodeReader& node) {
+  return [bind = gemm_of_any_rank(node),
+          needs_matrix = node.opset() < kGemmTakesAnyRank](Binding& binding) {
+    require(!needs_matrix || binding.input(0).rank() == 2, "A is ", binding.info(0),
+            "; before opset ", kGemmTakesAnyRank, " it needs two axes");
+    return bind(binding);
   };
 }
 

@@ -65,6 +65,9 @@ class FusedProduct {
   std::shared_ptr<const Operator> fused_, plain_;
 };
 
+// Before this opset, a Gemm's first input and its result are matrices.
+constexpr int kGemmTakesAnyRank = 29;
+
 // The weights, as [outputs, inputs], and the bias of a Gemm or MatMul that is a fully connected
 // layer with both known at load.
 struct LinearWeights {

@@ -86,8 +86,10 @@ std::optional<Scaling> read_batch_norm(const Matcher& matcher, const Node& node,
 std::optional<Scaling> read_scaling(const Matcher& matcher, const Node& node, int side,
                                     const Node& product, const Channels& channels) {
   if (node.op == "BatchNormalization") {
-    // Only a MatMul's channels may be another axis than the second.
-    if (side != 0 || product.op == "MatMul") return {};
+    // A product of any rank may have its channels on another axis than the second.
+    const bool any_rank =
+        product.op == "MatMul" || (product.op == "Gemm" && product.opset >= kGemmTakesAnyRank);
+    if (side != 0 || any_rank) return {};
     return read_batch_norm(matcher, node, channels);
   }
   if (node.opset < 7 || (side == 1 && node.op != "Add" && node.op != "Mul")) return {};

@@ -34,7 +34,7 @@ int Matcher::least_output_rank(const Node& node) const {
     return std::find(ops.begin(), ops.end(), node.op) != ops.end();
   };
   if (node.inputs.empty()) return 0;
-  if (node.op == "Gemm") return 2;
+  if (node.op == "Gemm") return node.opset < kGemmTakesAnyRank ? 2 : least_rank(node.inputs[0]);
   if (node.op == "MatMul" && node.inputs.size() > 1) {
     const int a = least_rank(node.inputs[0]);
     const int b = least_rank(node.inputs[1]);
@@ -135,6 +135,18 @@ Factors Matcher::factors(const std::string& value) const {
   Factors factors;
   collect(value, kDeepestProduct, factors);
   return factors;
+}
+
+std::optional<AxisReduction> Matcher::reduction(const std::string& value,
+                                                std::string_view op) const {
+  const Node* node = producer(value, op);
+  if (node == nullptr) return {};
+  NodeReader attributes = reader(*node);
+  std::vector<int64_t> axes = attributes.integers("axes");
+  const std::optional<Tensor> given = attributes.constant(1);
+  if (given && given->info() == TensorInfo{DType::kInt64, {1}}) axes = {*given->data<int64_t>()};
+  if (axes.size() != 1 || !attributes.flag("keepdims", true)) return {};
+  return AxisReduction{node->inputs[0], axes[0]};
 }
 
 void Matcher::set_input(Node& node, size_t i, Tensor constant) {

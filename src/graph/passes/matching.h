@@ -16,6 +16,12 @@ struct Factors {
   std::vector<std::string> values;
 };
 
+// A value reduced along one axis, which is kept with a length of one.
+struct AxisReduction {
+  std::string x;
+  int64_t axis;
+};
+
 // Passes visit nodes in order, and replace the last node of a pattern. Pruning removes the rest.
 class Matcher {
  public:
@@ -43,6 +49,8 @@ class Matcher {
   // Takes apart multiplications, and divisions by numbers, as far as nothing else reads them.
   Factors factors(const Node& node) const;
   Factors factors(const std::string& value) const;
+  // `op` is one of the Reduce operators.
+  std::optional<AxisReduction> reduction(const std::string& value, std::string_view op) const;
 
   // Gives `node` a new constant as input `i`.
   void set_input(Node& node, size_t i, Tensor constant);

@@ -12,6 +12,7 @@ constexpr Pass kPasses[] = {
     {"fold_constants", fold_constants},
     {"recognize_activations", recognize_activations},
     {"recognize_layer_norm", recognize_layer_norm},
+    {"recognize_softmax", recognize_softmax},
     {"recognize_attention", recognize_attention},
     {"fold_scales", fold_scales},
     {"fuse_epilogues", fuse_epilogues},

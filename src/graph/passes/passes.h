@@ -12,6 +12,7 @@ void run_passes(const Environment& environment, Graph& graph);
 void fold_constants(const Environment& environment, Graph& graph);
 void recognize_activations(const Environment& environment, Graph& graph);
 void recognize_layer_norm(const Environment& environment, Graph& graph);
+void recognize_softmax(const Environment& environment, Graph& graph);
 void recognize_attention(const Environment& environment, Graph& graph);
 void fold_scales(const Environment& environment, Graph& graph);
 void fuse_epilogues(const Environment& environment, Graph& graph);

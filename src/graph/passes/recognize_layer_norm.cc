@@ -8,16 +8,9 @@ namespace {
 
 // What `value` is the mean of, along the last axis.
 std::optional<std::string> mean_of(const Matcher& matcher, const std::string& value) {
-  const Node* node = matcher.producer(value, "ReduceMean");
-  if (node == nullptr) return {};
-  NodeReader reader = matcher.reader(*node);
-  const std::optional<Tensor> axes = reader.constant(1);
-  const bool is_last =
-      reader.has_input(1)
-          ? axes && axes->info() == TensorInfo{DType::kInt64, {1}} && *axes->data<int64_t>() == -1
-          : reader.integers("axes") == std::vector<int64_t>{-1};
-  if (!is_last || !reader.flag("keepdims", true)) return {};
-  return node->inputs[0];
+  const auto mean = matcher.reduction(value, "ReduceMean");
+  if (!mean || mean->axis != -1) return {};
+  return mean->x;
 }
 
 bool is_square(const Matcher& matcher, const std::string& value, const std::string& x) {

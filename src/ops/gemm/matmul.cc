@@ -149,10 +149,15 @@ void multiply(const Context& context, TensorView a, TensorView b, MutableView y)
   result.finish();
 }
 
+Dims order_of_a(const GemmOptions& options, int rank) {
+  Dims order = row_major_order(rank);
+  if (options.transpose_a && rank > 1) std::swap(order[rank - 2], order[rank - 1]);
+  return order;
+}
+
 TensorInfo check_gemm(const GemmOptions& options, TensorInfo a, TensorInfo b, const TensorInfo* c) {
-  require(a.shape.rank() == 2 && b.shape.rank() == 2, "gemm: a has the shape ", a.shape, " and b ",
-          b.shape, "; each needs two axes");
-  if (options.transpose_a) std::swap(a.shape[0], a.shape[1]);
+  require(b.shape.rank() == 2, "gemm: b has the shape ", b.shape, "; it needs two axes");
+  a.shape = permuted(a.shape, order_of_a(options, a.shape.rank()));
   if (options.transpose_b) std::swap(b.shape[0], b.shape[1]);
   const TensorInfo y = check_product("gemm", a, b);
   if (c != nullptr) {
@@ -168,7 +173,7 @@ void run_gemm(const Context& context, const GemmOptions& options, const TensorVi
   require_apart("gemm", a, y);
   require_apart("gemm", b, y);
   if (c != nullptr) require_apart_or_same("gemm", *c, y);
-  const TensorView left = options.transpose_a ? transposed(a, {1, 0}) : a;
+  const TensorView left = transposed(a, order_of_a(options, a.rank()));
   const TensorView right = options.transpose_b ? transposed(b, {1, 0}) : b;
   const bool adds = c != nullptr && options.beta != 0;
   if (options.alpha == 1 && !adds) return multiply(context, left, right, y);
