@@ -184,7 +184,7 @@ void bind_model(nb::module_& module) {
           [](const PythonModel& self) { return std::string(to_string(self.model.precision())); },
           "The precision in use, which is \"f32\" where the one asked for is not available.")
       .def(
-          "run", run, "inputs"_a, "outputs"_a = nb::none(),
+          "run", run, "inputs"_a.none(), "outputs"_a = nb::none(),
           "Takes and returns dicts of arrays by name. `outputs` may name any tensors in the graph.")
       .def(
           "profile",
@@ -192,7 +192,7 @@ void bind_model(nb::module_& module) {
             const Feed feed(inputs);
             return without_gil([&] { return self.model.profile(feed.inputs()); });
           },
-          "inputs"_a, "Runs once and times each step.")
+          "inputs"_a.none(), "Runs once and times each step.")
       .def("__getstate__",
            [](const PythonModel& self) {
              const auto& [precision, low_memory, passes, limits] = self.options;

@@ -1,0 +1,61 @@
+"""Published models give ONNX Runtime's answers on real input, at several shapes."""
+
+import io
+
+import numpy as np
+import onnxruntime
+import pytest
+from trained_models import MODELS, photo
+
+import swath as sw
+
+pytestmark = pytest.mark.full
+
+
+def expect_same_answers(source, samples, context):
+    ours = sw.Model(source, context=context)
+    peer = onnxruntime.InferenceSession(source)
+    names = [output.name for output in peer.get_outputs()]
+    # The first shape comes again, after the others have used the model.
+    for feeds in [*samples, samples[0]]:
+        outputs = ours.run(feeds)
+        for name, expected in zip(names, peer.run(names, feeds), strict=True):
+            actual = outputs[name]
+            assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+            assert np.linalg.norm(actual - expected) <= 1e-4 * np.linalg.norm(expected), name
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_matches_onnx_runtime(name, context):
+    samples = MODELS[name].samples()
+    assert len({tuple(x.shape for x in feeds.values()) for feeds in samples}) >= 2
+    expect_same_answers(MODELS[name].path(), samples, context)
+
+
+def test_the_recognizer_reads_a_scanned_heading():
+    recognizer = MODELS["ppocr_recognizer"]
+    metadata = onnxruntime.InferenceSession(recognizer.path()).get_modelmeta().custom_metadata_map
+    characters = ["", *metadata["character"].split("\n"), " "]
+    (scores,) = sw.Model(recognizer.path()).run(recognizer.samples()[0]).values()
+    best = scores[0].argmax(-1)
+    text = "".join(characters[now] for now in best[np.diff(best, prepend=0) != 0])
+    assert text == "Region-based segmentation"
+
+
+def test_torchvision_convnext_as_the_exporter_leaves_it():
+    import torch
+    import torchvision
+
+    torch.manual_seed(0)
+    network = torchvision.models.convnext_tiny(layer_scale=0.1).eval()
+    x = (photo("chelsea")[None, :64, :96].transpose(0, 3, 1, 2) / 255).astype(np.float32)
+    file = io.BytesIO()
+    torch.onnx.export(
+        network,
+        (torch.from_numpy(x),),
+        file,
+        input_names=["x"],
+        dynamic_axes={"x": {2: "height", 3: "width"}},
+        dynamo=False,
+    )
+    expect_same_answers(file.getvalue(), [{"x": x}, {"x": x[..., :64]}], sw.Context())
