@@ -10,6 +10,8 @@ option(SWATH_BUILD_CLI "Build the swath command" ${PROJECT_IS_TOP_LEVEL})
 option(SWATH_BUILD_EXAMPLES "Build the examples" OFF)
 option(SWATH_BUILD_BENCH "Build the C++ benchmarks" OFF)
 option(SWATH_BUILD_PYTHON "Build the Python package" OFF)
+option(SWATH_MODELS "Build the model runtime: ONNX files and graphs" ON)
+set(SWATH_WITHOUT_TYPES "" CACHE STRING "Element types to build no kernels for")
 option(SWATH_UNITY_BUILD "Compile the files of a folder together, which is quicker from scratch" ON)
 option(SWATH_WERROR "Treat warnings as errors" OFF)
 

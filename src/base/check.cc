@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "base/built_types.h"
 #include "base/views.h"
 
 namespace swath {
@@ -50,9 +51,16 @@ size_t detail::find_name(std::string_view subject, std::span<const std::string_v
   fail(subject, " is '", name, "'; the choices are ", choices);
 }
 
+void require_built(std::string_view op, std::string_view argument, DType dtype) {
+  require(!is_left_out(dtype), op, ": ", argument, " is ", dtype, ", but this build leaves out ",
+          dtype, " (SWATH_WITHOUT_TYPES)");
+}
+
 void require_dtype(std::string_view op, std::string_view argument, DType dtype,
                    std::initializer_list<DType> allowed) {
-  if (std::find(allowed.begin(), allowed.end(), dtype) != allowed.end()) return;
+  if (std::find(allowed.begin(), allowed.end(), dtype) != allowed.end()) {
+    return require_built(op, argument, dtype);
+  }
   std::string choices;
   for (const DType choice : allowed) choices += text(choices.empty() ? "" : " or ", choice);
   fail(op, ": ", argument, " is ", dtype, "; it must be ", choices);

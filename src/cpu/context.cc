@@ -40,8 +40,13 @@ Scheduler::~Scheduler() = default;
 Context::Context(const ContextOptions& options) : state_(std::make_shared<State>()) {
   state_->isas = detect_isas();
   if (!options.isa.empty()) state_->isas.cap_at(parse<Isa>(options.isa));
-  require(!state_->isas.empty(), "context: this build has no kernels for this CPU",
-          options.isa.empty() ? "" : " at or below ", options.isa);
+  if (state_->isas.empty()) {
+    std::string built;
+    for (const char* tier : {SWATH_BUILT_TIERS}) built += text(built.empty() ? "" : ", ", tier);
+    fail("context: this build has no kernels for this CPU",
+         options.isa.empty() ? "" : " at or below ", options.isa, "; it leaves out all tiers but ",
+         built);
+  }
   state_->caches = detect_caches();
 
   require(options.threads >= 0 && options.threads <= kMaxThreads, "context: threads is ",

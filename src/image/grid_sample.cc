@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/built_types.h"
 #include "base/dtypes.h"
 #include "cpu/parallel.h"
 #include "image/coordinates.h"
@@ -47,6 +48,7 @@ TensorInfo check_grid_sample(const TensorInfo& x, const TensorInfo& grid,
       kOp, ": grid is ", grid, "; for x of ", x, " it must have ", rank,
       " axes, the first of length ", x.shape[0], " and the last of length ", rank - 2);
   require_dtype(kOp, "grid", grid.dtype, {kFloat16, kBFloat16, kFloat32, kFloat64});
+  require_built(kOp, "x", x.dtype);
   require(is_float(x.dtype) || options.interpolation == Interpolation::kNearest, kOp, ": x is ", x,
           "; only floats take the interpolation '", options.interpolation, "'");
   require_addressable(x.shape);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/built_types.h"
 #include "base/dtypes.h"
 #include "base/shape_cache.h"
 #include "cpu/parallel.h"
@@ -221,6 +222,7 @@ struct Interpolate::State {
     image::require_option(kOp, options.interpolation, {kNearest, kLinear, kCubic});
     require(std::abs(options.cubic_a) <= 2, kOp, ": cubic_a is ", options.cubic_a,
             "; it must be from -2 to 2");
+    require_built(kOp, "x", x.dtype);
     require(x.dtype != DType::kBool || options.interpolation == kNearest, kOp,
             ": x is bool, which only nearest interpolation takes");
     require(target.shape.rank() == x.shape.rank(), kOp, ": shape is ", target.shape,

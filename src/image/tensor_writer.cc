@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/built_types.h"
 #include "image/frame.h"
 #include "image/image.h"
 
@@ -42,6 +43,7 @@ TensorWriter::TensorWriter(const Context& context, Size size, const PreprocessOp
   require_option(kOp, options.target, {PixelFormat::kRgb, PixelFormat::kBgr, PixelFormat::kGray});
   require_option(kOp, options.layout, {Layout::kNCHW, Layout::kNHWC});
   require_option(kOp, options.dtype, {kFloat32, kFloat16, kUInt8, kInt8});
+  require_built(kOp, "dtype", options.dtype);
   channels_ = channels_of(options.target);
   require_values("scale", options.scale, channels_);
   require_values("mean", options.mean, channels_);

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "kernels/built_rows.h"
 #include "kernels/selection.h"
 #include "swath/tensor.h"
 
@@ -22,7 +23,8 @@ static_assert(HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128 && !HWY_HAVE_
 #define SWATH_EXPORT_ROWS(Family, array)                                                         \
   swath::kernels::Rows<swath::kernels::Family> swath::kernels::rows(Family,                      \
                                                                     Tier<Isa::SWATH_TIER_ISA>) { \
-    return SWATH_TIER::array;                                                                    \
+    static constexpr auto kBuilt = built_rows<Family, SWATH_TIER::array>();                      \
+    return kBuilt;                                                                               \
   }                                                                                              \
   static_assert(true)
 

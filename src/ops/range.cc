@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/built_types.h"
 #include "base/dtypes.h"
 #include "cpu/parallel.h"
 #include "kernels/range/range.h"
@@ -69,6 +70,7 @@ struct Checked {
 Checked check(Number start, Number stop, Number step, DType dtype) {
   const FloatMode mode(Denormals::kKeep);
   require(dtype != DType::kBool, "arange: dtype is bool; it must be a type of number");
+  require_built("arange", "dtype", dtype);
   for (const auto& [name, value] :
        {std::pair{"start", start.real}, {"stop", stop.real}, {"step", step.real}}) {
     require(std::isfinite(value), "arange: ", name, " is ", value, "; it must be finite");

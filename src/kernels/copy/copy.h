@@ -19,6 +19,8 @@ struct CopyBlock {
 
 struct CopyFamily {
   static constexpr const char* kName = "copy";
+  // Any type can be moved and cast, even one that the build leaves out.
+  static constexpr bool kKeepsEveryType = true;
 
   enum class Pattern : uint8_t {
     kRuns,       // columns are adjacent on both sides

@@ -1,0 +1,49 @@
+// With CMake's SWATH_MODELS off, this takes the place of the rest of graph/, and of onnx/. Programs
+// still link, and learn the reason when they ask for a model.
+#include "base/check.h"
+#include "graph/graph.h"
+#include "swath/model.h"
+
+namespace swath {
+namespace {
+
+[[noreturn]] void refuse() {
+  fail("this build of Swath leaves out the model runtime (SWATH_MODELS)");
+}
+
+}  // namespace
+
+GraphBuilder::GraphBuilder(int opset) : opset_(opset) { refuse(); }
+GraphBuilder::GraphBuilder(GraphBuilder&&) noexcept = default;
+GraphBuilder& GraphBuilder::operator=(GraphBuilder&&) noexcept = default;
+GraphBuilder::~GraphBuilder() = default;
+std::string GraphBuilder::input(const std::string&, const TensorInfo&) { refuse(); }
+std::string GraphBuilder::constant(const TensorView&) { refuse(); }
+std::string GraphBuilder::add(const std::string&, const std::vector<std::string>&,
+                              const Attributes&) {
+  refuse();
+}
+void GraphBuilder::add(const std::string&, const std::vector<std::string>&, const Attributes&,
+                       const std::vector<std::string>&) {
+  refuse();
+}
+void GraphBuilder::output(const std::string&, const std::string&) { refuse(); }
+
+Model::Model(const Context&, const GraphBuilder&, const ModelOptions&) { refuse(); }
+Model Model::load(const Context&, const std::string&, const ModelOptions&) { refuse(); }
+Model Model::load(const Context&, std::span<const std::byte>, const ModelOptions&) { refuse(); }
+const std::vector<ValueInfo>& Model::inputs() const { refuse(); }
+const std::vector<ValueInfo>& Model::outputs() const { refuse(); }
+Precision Model::precision() const { refuse(); }
+Model::Outputs Model::run(Inputs, const std::vector<std::string>&, const RunOptions&) const {
+  refuse();
+}
+void Model::run(Inputs, NamedViews<MutableView>, const RunOptions&) const { refuse(); }
+std::vector<LayerProfile> Model::profile(Inputs) const { refuse(); }
+
+ModelSummary inspect(const std::string&, const ModelOptions&) { refuse(); }
+std::string to_string(const ValueInfo&) { refuse(); }
+std::vector<std::string> pass_names() { return {}; }
+std::map<std::string, int> supported_operators() { return {}; }
+
+}  // namespace swath
