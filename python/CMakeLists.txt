@@ -24,3 +24,10 @@ file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/swath s
 foreach(module IN LISTS modules)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/swath/${module} ${package}/${module} SYMBOLIC)
 endforeach()
+
+# The stubs are read off the module itself, which a cross build cannot load.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET _swath POST_BUILD COMMAND ${Python_EXECUTABLE}
+                     ${CMAKE_CURRENT_SOURCE_DIR}/bindings/write_stubs.py ${CMAKE_CURRENT_BINARY_DIR})
+  install(FILES ${package}/_swath.pyi DESTINATION swath COMPONENT python EXCLUDE_FROM_ALL)
+endif()

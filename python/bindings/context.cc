@@ -33,14 +33,14 @@ void bind_context(nb::module_& module) {
         return nb::str("Context(threads={}, isa={!r})").format(self.threads(), self.isa());
       });
 
-  nb::class_<CpuInfo>(module, "CpuInfo")
+  nb::class_<CpuInfo>(module, "CpuInfo", "What this CPU and this build offer.")
       .def_ro("tiers", &CpuInfo::tiers, "The tiers that the CPU and this build have, lowest first.")
       .def_ro("l1_bytes", &CpuInfo::l1_bytes)
       .def_ro("l2_bytes", &CpuInfo::l2_bytes)
       .def_ro("cores", &CpuInfo::cores);
   module.def("cpu_info", &cpu_info, "What this CPU offers.");
 
-  nb::class_<MachineLimits>(module, "MachineLimits")
+  nb::class_<MachineLimits>(module, "MachineLimits", "The speeds that `measure_limits` found.")
       .def_ro("gflops", &MachineLimits::gflops)
       .def_ro("gigabytes_per_second", &MachineLimits::gigabytes_per_second);
   module.def(
