@@ -21,6 +21,10 @@ CLI::Validator between(double low, double high) {
 
 CLI::Validator positive() { return between(1, 1e18); }
 
+CLI::Option* one_of(CLI::Option* option, const std::vector<std::string>& names) {
+  return option->type_name(joined(names, "|"))->check(CLI::IsMember(names).description(""));
+}
+
 // An option whose value is one of an enum's names. `target` is the enum, or an optional one.
 template <NamedEnum Enum, class Target>
 CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
@@ -29,8 +33,7 @@ CLI::Option* add_choice(CLI::App& app, const std::string& flag, Target& target,
   const auto store = [&target](const std::string& text) { target = parse<Enum>(text); };
   CLI::Option* option = app.add_option_function<std::string>(flag, store, help);
   if constexpr (std::is_same_v<Target, Enum>) option->default_str(std::string(to_string(target)));
-  return option->type_name("")->check(
-      CLI::IsMember(std::vector<std::string>(names.begin(), names.begin() + count)));
+  return one_of(option, {names.begin(), names.begin() + count});
 }
 
 // Numbers with commas between, so that the list cannot swallow the file names after it.
@@ -103,9 +106,8 @@ void add_run(CLI::App& app, RunArguments& run) {
   add_repeated(results, "--tensor", run.tensors, "NAME", "Take this output, or any other tensor");
   results.add_option("-o,--output", run.output, "A .npy, .png or .jpg file, or a folder")
       ->type_name("PATH");
-  results.add_option("--format", run.format, "For the files in a folder")
-      ->type_name("")
-      ->check(CLI::IsMember({"npy", "png", "jpg"}))
+  one_of(results.add_option("--format", run.format, "For the files in a folder"),
+         {"npy", "png", "jpg"})
       ->capture_default_str();
   add_list(results, "--range", run.range, "LOW,HIGH", "Black and white in a float image; 0,1");
 }

@@ -9,6 +9,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnx.parser
 import pytest
 import scipy.special
 from onnx import TensorProto
@@ -192,3 +194,30 @@ def test_ctrl_c_stops_it_between_whole_lines(classify):
         process.send_signal(signal.SIGINT)
         assert process.wait(10) == -signal.SIGINT
     assert json.loads(first)["input"] == "x.npy"
+
+
+def test_ctrl_c_stops_a_long_run_and_writes_nothing(swath):
+    endless = """<ir_version: 8, opset_import: ["": 17]>
+    net (float[1, 3, 2, 2] x) => (float y) {
+        forever = Constant<value = bool {1}>()
+        y = Loop("", forever, x) <body = step (int64 i, bool go, float a) => (bool on, float b) {
+            on = Identity(go)
+            b = Neg(a)
+        }>
+    }"""
+    onnx.save(onnx.parser.parse_model(endless), "model.onnx")
+    Image.new("RGB", (2, 2)).save("a.png")
+    with subprocess.Popen(
+        ["swath", "run", "model.onnx", "a.png", "-o", "y.npy", "--max-loop-trips", "9" * 12],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            assert b"centre crop" in process.stderr.readline()
+            with pytest.raises(subprocess.TimeoutExpired):
+                process.wait(0.2)
+            process.send_signal(signal.SIGINT)
+            assert process.wait(10) == -signal.SIGINT
+        finally:
+            process.kill()
+    assert sorted(os.listdir()) == ["a.png", "model.onnx"]
