@@ -17,12 +17,12 @@ using ops::AxisSet;
 using ops::ScratchTensor;
 using ops::working_type;
 
-constexpr DType kReal = DType::kFloat64;
+constexpr DType kStatistics = DType::kFloat64;
 
 // y = (x - mean) * factor(variance) over `axes`.
 void standardize(const Context& context, const TensorView& x, AxisSet axes, bool centered,
                  FunctionRef<double(double)> factor, const MutableView& y) {
-  const ScratchTensor means({kReal, axes.reduced(x.shape())});
+  const ScratchTensor means({kStatistics, axes.reduced(x.shape())});
   const ScratchTensor factors(means.info());
   ops::moments(context, x, axes, centered, means, factors);
   const FloatMode mode(Denormals::kKeep);

@@ -16,7 +16,7 @@ using ops::AxisSet;
 using ops::ScratchTensor;
 using ops::working_type;
 
-constexpr DType kReal = DType::kFloat64;
+constexpr DType kFactors = DType::kFloat64;
 
 int check_lp_norm(const LpNormOptions& options, const TensorInfo& x) {
   ops::require_floats("lp_norm", "x", x);
@@ -45,7 +45,7 @@ void LpNorm::run(const TensorView& x, const MutableView& y) const {
   const ScratchTensor factors({dtype, AxisSet::only(axis).reduced(x.shape())}, order);
   Reduce(context_, options_.p == 1 ? ReduceKind::kL1 : ReduceKind::kL2, {{axis}, true})
       .run(input.view(), factors);
-  ops::map_wide(context_, kReal, 4, {&factors}, factors, [](ops::WideChunk& chunk) {
+  ops::map_wide(context_, kFactors, 4, {&factors}, factors, [](ops::WideChunk& chunk) {
     for (double& norm : std::span(chunk.input<double>(0), chunk.count))
       norm = norm == 0 ? 0 : 1 / norm;
   });
