@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 import swath as sw
 from rows import Row, onnx_runtime
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 
 
 def normal(*shape: int) -> Array:
@@ -114,7 +114,7 @@ def detection(context: sw.Context) -> Iterator[Row]:
     )
     x, rois = normal(1, 256, 64, 64), np.pad(boxes[:100], [(0, 0), (1, 0)])
     options = {"spatial_scale": 0.25, "sampling_ratio": 2}
-    node = {"output_height": 7, "output_width": 7, **options}
+    node: dict[str, Any] = {"output_height": 7, "output_width": 7, **options}
     yield Row(
         "roi align, 100 regions of 256x64x64",
         partial(sw.roi_align, x, rois, 7, **options, context=context),

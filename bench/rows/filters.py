@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 import swath as sw
 from rows import Call, Row, opencv
 
-Image = NDArray[Any]
+Image: TypeAlias = NDArray[Any]
 
 
 def photo(channels: int = 1, dtype: str = "uint8") -> Image:

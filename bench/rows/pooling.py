@@ -64,7 +64,7 @@ def window(
             f"{kind}_pool2d", layout, x, kernel_size=kernel, **options, **extra
         )
     }
-    node = {
+    node: dict[str, Any] = {
         "kernel_shape": [kernel] * 2,
         "strides": [stride] * 2,
         "pads": [padding] * 4,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ def layer(
     gates = GATES[kind] * units
     w, r = rng.standard_normal((2, directions, gates, units), np.float32) * (0.5 / units**0.5)
     bias = rng.standard_normal((directions, 2 * gates), np.float32)
-    options = {"linear_before_reset": True} if kind == "gru" else {}
+    options: dict[str, Any] = {"linear_before_reset": True} if kind == "gru" else {}
     direction = "bidirectional" if directions == 2 else "forward"
     return Row(
         f"{direction} {kind}, {steps}x{batch}x{units}",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from rows import Call, Row, onnx_runtime, opencv, torch
 from rows.resize import noise
 
 HEIGHT, WIDTH = SIZE = (1080, 1920)
-Image = NDArray[Any]
+Image: TypeAlias = NDArray[Any]
 Maps = tuple[Image, Image]
 
 

@@ -8,7 +8,7 @@ Needs PyTorch, Pillow, SciPy, and Matplotlib for its fonts.
 
 import textwrap
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import matplotlib
 import numpy as np
@@ -35,7 +35,7 @@ TEXT = (
     "0 1 2 3 4 5 6 7 8 9."
 )
 
-Picture = NDArray[np.float64]
+Picture: TypeAlias = NDArray[np.float64]
 
 
 def font(name: str, size: int) -> ImageFont.FreeTypeFont:
