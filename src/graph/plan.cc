@@ -1,6 +1,7 @@
 #include "graph/plan.h"
 
 #include <limits>
+#include <utility>
 
 #include "base/memory.h"
 #include "base/views.h"
@@ -45,14 +46,22 @@ class Planner {
  private:
   static constexpr int kUntilTheEnd = std::numeric_limits<int>::max();
 
+  // Each move into a Concat touches all that was placed before, so this keeps planning linear.
+  static constexpr size_t kMostTenants = 256;
+
   struct Slot {
     // Its memory is part of one of these, from `offset` on.
     int buffer = -1, input = -1;
     int64_t offset = 0;
-    // Alone in its buffer, which it fills, and with no alias that depends on its strides.
-    bool is_movable = false;
     bool late = false;
     int last_read = -1;
+  };
+
+  // The value that fills a buffer, and then those that were placed in it.
+  struct Tenants {
+    std::vector<int> values;
+    // An alias depends on their strides.
+    bool is_pinned = false;
   };
 
   int now() const { return static_cast<int>(plan_.actions.size()); }
@@ -173,14 +182,14 @@ class Planner {
       known_[value] = true;
     } else if (output.kind == OutputKind::kAlias) {
       const int whole = step.inputs[output.input];
-      slots_[whole].is_movable = false;
+      if (slots_[whole].buffer >= 0) tenants_[slots_[whole].buffer].is_pinned = true;
       slot.buffer = slots_[whole].buffer;
       slot.input = slots_[whole].input;
       slot.offset =
           slots_[whole].offset + byte_offset(plan_.values[whole].tensor, output.value.tensor);
     } else {
       slot.buffer = static_cast<int>(buffers_.size());
-      slot.is_movable = true;
+      tenants_.push_back({{value}});
       buffers_.push_back({output.value.tensor.info().bytes(), now(), now(),
                           output.input >= 0 ? overwritable(step, output) : -1});
     }
@@ -209,25 +218,45 @@ class Planner {
     return true;
   }
 
+  bool is_movable(int value) const {
+    if (slots_[value].buffer < 0) return false;
+    const Tenants& tenants = tenants_[slots_[value].buffer];
+    return tenants.values.front() == value && !tenants.is_pinned &&
+           tenants.values.size() < kMostTenants;
+  }
+
   // Moves a value into the step's output, where its producer writes it and all readers find it.
   void place(const Step& step, const Binding::Placement& placement) {
     const int value = step.inputs[placement.input];
-    Slot& slot = slots_[value];
-    Slot& whole = slots_[step.outputs[0]];
-    const Tensor& tensor = plan_.values[value].tensor;
+    const Tensor tensor = plan_.values[value].tensor;
     // A producer that would have to write across its own grain is slower than a copy afterwards.
-    if (!slot.is_movable || tensor.elements() == 0 ||
+    if (!is_movable(value) || tensor.elements() == 0 ||
         memory_order(tensor).back() != memory_order(placement.part).back()) {
       return;
     }
-    ArenaBuffer& old = buffers_[slot.buffer];
-    buffers_[whole.buffer].first_step = std::min(buffers_[whole.buffer].first_step, old.first_step);
-    buffers_[whole.buffer].last_step = std::max(buffers_[whole.buffer].last_step, old.last_step);
-    old.bytes = 0;
-    slot.buffer = whole.buffer;
-    slot.offset = byte_offset(plan_.values[step.outputs[0]].tensor, placement.part);
-    slot.is_movable = whole.is_movable = false;
-    plan_.values[value] = Tensor(placement.part, nullptr);
+    const int from = slots_[value].buffer;
+    const int to = slots_[step.outputs[0]].buffer;
+    buffers_[to].first_step = std::min(buffers_[to].first_step, buffers_[from].first_step);
+    buffers_[to].last_step = std::max(buffers_[to].last_step, buffers_[from].last_step);
+    buffers_[from].bytes = 0;
+    for (const int tenant : std::exchange(tenants_[from].values, {})) {
+      Tensor& view = plan_.values[tenant].tensor;
+      view = Tensor(same_part(view, tensor, placement.part), nullptr);
+      slots_[tenant].buffer = to;
+      slots_[tenant].offset = byte_offset(plan_.values[step.outputs[0]].tensor, view);
+      tenants_[to].values.push_back(tenant);
+    }
+  }
+
+  // The elements of `moved` that `part` is of `whole`, which is dense in some order.
+  static MutableView same_part(const TensorView& part, const TensorView& whole,
+                               const MutableView& moved) {
+    const int64_t first = byte_offset(whole, part) / size_of(whole.dtype());
+    int64_t offset = 0;
+    for (int axis = 0; axis < whole.rank(); ++axis) {
+      offset += first / whole.strides()[axis] % whole.shape()[axis] * moved.strides()[axis];
+    }
+    return reframed(moved, part.shape(), moved.strides(), offset);
   }
 
   void read(int value, int step) {
@@ -266,6 +295,7 @@ class Planner {
   std::vector<bool> known_;
   std::vector<Slot> slots_;
   std::vector<ArenaBuffer> buffers_;
+  std::vector<Tenants> tenants_;  // of each buffer
   // The stages of the action before `chain_end_`.
   std::optional<ops::BandChain> chain_;
   int chain_end_ = 0;

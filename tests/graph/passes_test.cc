@@ -142,6 +142,19 @@ TEST(Passes, FuseKeepsWhatIsStillRead) {
   });
 }
 
+TEST(Passes, ExtendConcatsOfADenseBlock) {
+  for_each_case(4, [](Case& c) {
+    Network n(c);
+    Names features{n.conv(n.input({c.between(1, 2), 3, 5, 6}), {6, 3, 1, 1})};
+    for (int64_t channels = 6; channels < 18; channels += 4) {
+      features.push_back(n.conv(n("Concat", features, {{"axis", 1}}), {4, channels, 3, 3}));
+    }
+    const Names other_axis{n("Concat", {features[1], features[2]}, {{"axis", 2}}),
+                           n("Concat", {features[1], features[2], features[3]}, {{"axis", 3}})};
+    n.steps("extend_concats", {n("Concat", features, {{"axis", 1}}), other_axis[0], other_axis[1]});
+  });
+}
+
 TEST(Passes, RecognizeActivations) {
   for_each_case(12, [](Case& c) {
     Network n(c);

@@ -104,17 +104,19 @@ class RandomGraph {
 };
 
 TEST(Planner, RandomGraphsGiveWhatTheirNodesDoAlone) {
-  for_each_case(150, [](Case& c) { RandomGraph(c).check(); });
+  for_each_case(300, [](Case& c) { RandomGraph(c).check(); });
 }
 
-TEST(Planner, ProducersWriteStraightIntoAConcat) {
+TEST(Planner, ProducersWriteStraightIntoAConcatOfConcats) {
   const graph::Graph network{
       .inputs = {{"x"}},
       .outputs = {{"y"}},
       .nodes = {{"", "Transpose", 21, {"x"}, {"t"}, {{"perm", std::vector<int64_t>{0, 3, 1, 2}}}},
                 {"", "Neg", 21, {"t"}, {"a"}},
                 {"", "Abs", 21, {"a"}, {"b"}},
-                {"", "Concat", 21, {"a", "b"}, {"y"}, {{"axis", int64_t{1}}}}}};
+                {"", "Concat", 21, {"a", "b"}, {"ab"}, {{"axis", int64_t{1}}}},
+                {"", "Neg", 21, {"ab"}, {"c"}},
+                {"", "Concat", 21, {"c", "ab"}, {"y"}, {{"axis", int64_t{2}}}}}};
   const graph::Environment environment{default_context(), {}};
   const graph::Program program(environment, network);
   const graph::Plan plan = make_plan(environment, {}, program.code(), {f32({2, 5, 5, 8})});

@@ -14,6 +14,7 @@ constexpr Pass kPasses[] = {
     {"recognize_layer_norm", recognize_layer_norm},
     {"recognize_softmax", recognize_softmax},
     {"recognize_attention", recognize_attention},
+    {"extend_concats", extend_concats},
     {"fold_scales", fold_scales},
     {"fuse_epilogues", fuse_epilogues},
     {"run_in_bands", run_in_bands},

@@ -14,6 +14,7 @@ void recognize_activations(const Environment& environment, Graph& graph);
 void recognize_layer_norm(const Environment& environment, Graph& graph);
 void recognize_softmax(const Environment& environment, Graph& graph);
 void recognize_attention(const Environment& environment, Graph& graph);
+void extend_concats(const Environment& environment, Graph& graph);
 void fold_scales(const Environment& environment, Graph& graph);
 void fuse_epilogues(const Environment& environment, Graph& graph);
 void run_in_bands(const Environment& environment, Graph& graph);
