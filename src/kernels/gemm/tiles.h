@@ -39,6 +39,14 @@ HWY_INLINE FloatVec at_most(FloatVec x, FloatVec high) {
 #endif
 }
 
+// Hides how a value came about. Otherwise the compiler works out an address for each row ahead of
+// every tile and spills them all, which costs as much as a short product itself.
+template <class T>
+HWY_INLINE T opaque(T value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 struct Prefetcher {
   HWY_INLINE void advance() {
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
@@ -101,16 +109,22 @@ struct Tile {
 
   HWY_INLINE void accumulate(const GemmRows& rows, int64_t first_row, const float* b,
                              Prefetcher& prefetcher) {
-    const int64_t depth = rows.depth;
     for (int64_t tap = 0; tap < rows.taps; ++tap) {
       const float* a[kRows];
-      SWATH_UNROLL for (int r = 0; r < kRows; ++r) a[r] = rows.start(tap, first_row + r);
-      int64_t k = 0;
-      for (; k + kUnroll <= depth; k += kUnroll, b += kUnroll * kVectors * kLanes) {
+      if (rows.table != nullptr) {
+        const float* const* starts = opaque(rows.table + tap * rows.stride + first_row);
+        SWATH_UNROLL for (int r = 0; r < kRows; ++r) a[r] = starts[r];
+      } else {
+        a[0] = rows.matrix + opaque(first_row) * rows.stride;
+        SWATH_UNROLL for (int r = 1; r < kRows; ++r) a[r] = opaque(a[r - 1] + rows.stride);
+      }
+      int64_t k = opaque(rows.offset);
+      const int64_t end = k + rows.depth;
+      for (; k + kUnroll <= end; k = opaque(k + kUnroll), b += kUnroll * kVectors * kLanes) {
         SWATH_UNROLL for (int i = 0; i < kPrefetches; ++i) prefetcher.advance();
         four_steps(a, k, b);
       }
-      for (; k < depth; ++k, b += kVectors * kLanes) step(a, k, b);
+      for (; k < end; k = opaque(k + 1), b += kVectors * kLanes) step(a, k, b);
     }
   }
 
@@ -125,9 +139,10 @@ struct Tile {
     if (block.addend != nullptr) {
       const float* addend = block.addend + first_row * block.addend_stride;
       SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+        if (r > 0) addend = opaque(addend + block.addend_stride);
         SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
           if (v == kVectors - 1 && partial) continue;
-          sums[r][v] += hn::LoadU(kFloats, addend + r * block.addend_stride + v * kLanes);
+          sums[r][v] += hn::LoadU(kFloats, addend + v * kLanes);
         }
       }
     }
@@ -148,9 +163,10 @@ struct Tile {
     const int64_t stride = block.c_stride;
     float* c = block.c + first_row * stride;
     SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+      if (r > 0) c = opaque(c + stride);
       SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
         if (v == kVectors - 1 && partial) continue;
-        hn::StoreU(sums[r][v], kFloats, c + r * stride + v * kLanes);
+        hn::StoreU(sums[r][v], kFloats, c + v * kLanes);
       }
     }
   }
