@@ -8,7 +8,6 @@
 #include "cpu/context_state.h"
 #include "cpu/parallel.h"
 #include "ops/conv/geometry.h"
-#include "tune.h"
 
 namespace swath::ops {
 namespace {
@@ -62,8 +61,8 @@ bool BandChain::extend(BandStage next) {
   const int64_t between = batch_ * stages_.back().window[1].output * row_bytes(last());
   int64_t weights = next.weights;
   for (const BandStage& stage : stages_) weights += stage.weights;
-  if (between / threads <= l2 * TUNE("BL", 4) / 8 || weights * size_of(DType::kFloat32) > l2 / 4 ||
-      std::ssize(stages_) == TUNE("BS", kMostStages) || !reads_input_everywhere(stages_.back()) ||
+  if (between / threads <= l2 / 2 || weights * size_of(DType::kFloat32) > l2 / 4 ||
+      std::ssize(stages_) == kMostStages || !reads_input_everywhere(stages_.back()) ||
       !reads_input_everywhere(next)) {
     return false;
   }
@@ -81,12 +80,11 @@ bool BandChain::extend(BandStage next) {
     return false;
   }
   // A second round of stripes lets a fast core make up for a slow one.
-  const bool halves =
-      TUNE("BH", 1) && threads > 1 && batch_ < 2 * threads && repeats_little(4 * least_stripes);
+  const bool halves = threads > 1 && batch_ < 2 * threads && repeats_little(4 * least_stripes);
   stripes_ = halves ? 2 * least_stripes : least_stripes;
   const int64_t stripe_rows = ceil_div(height, stripes_);
   for (band_rows_ = 1; band_rows_ < stripe_rows; ++band_rows_) {
-    if (buffer_bytes(band_rows_ + 1) > l2 * TUNE("BB", 3) / 8) break;
+    if (buffer_bytes(band_rows_ + 1) > l2 * 3 / 8) break;
   }
   if (!one_thread_) one_thread_ = on_one_thread(context_);
   return true;

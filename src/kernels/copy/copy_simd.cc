@@ -78,6 +78,17 @@ void deinterleave_three(const float* from, To* to, int64_t plane_stride, int64_t
   }
 }
 
+// Two squares further along each of sixteen lines.
+template <class T>
+HWY_INLINE void prefetch_lines(const T* first, int64_t stride) {
+  // An integer, since it may be past the end.
+  uintptr_t address = reinterpret_cast<uintptr_t>(first) + 32 * sizeof(T);
+  SWATH_UNROLL for (int line = 0; line < 16; ++line) {
+    __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)
+    address = opaque(address + stride * sizeof(T));
+  }
+}
+
 // Tiles at the edges step back and overlap their neighbours, so no tile is partial.
 template <class From, class To, class D = Floats>
 void transpose(const CopyBlock& block) {
@@ -110,7 +121,24 @@ void transpose(const CopyBlock& block) {
 
   // Squares of 16 use up whole cache lines on both sides before moving on.
   constexpr int64_t kSquare = 16;
+  const bool along_source = from_stride > to_stride;
+
   const auto copy_square = [=](int64_t first_row, int64_t first_column) HWY_ATTR {
+    if (kWidth == kLanes && rows >= kSquare && columns >= kSquare) {
+      const int64_t row = std::min(first_row, rows - kSquare);
+      const int64_t column = std::min(first_column, columns - kSquare);
+      const From* source = from + column * from_stride + row;
+      To* target = to + row * to_stride + column;
+      // Sixteen short streams are more than the hardware follows.
+      along_source ? prefetch_lines(source, from_stride) : prefetch_lines(target, to_stride);
+      for (int64_t r = 0; r < kSquare; r += kLanes) {
+        for (int64_t c = 0; c < kSquare; c += kLanes) {
+          transpose_vectors(source + c * from_stride + r, from_stride, target + r * to_stride + c,
+                            to_stride);
+        }
+      }
+      return;
+    }
     for (int64_t r = first_row; r < std::min(rows, first_row + kSquare); r += 4) {
       const int64_t row = std::min(r, rows - 4);
       for (int64_t c = first_column; c < std::min(columns, first_column + kSquare); c += kWidth) {
@@ -124,7 +152,6 @@ void transpose(const CopyBlock& block) {
     }
   };
   // The side with the longer stride is walked along its lines, where the prefetcher can follow.
-  const bool along_source = from_stride > to_stride;
   const int64_t outer_end = along_source ? columns : rows;
   const int64_t inner_end = along_source ? rows : columns;
   for (int64_t outer = 0; outer < outer_end; outer += kSquare) {

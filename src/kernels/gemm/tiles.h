@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "kernels/gemm/gemm.h"
+#include "kernels/opaque.h"
 #include "kernels/simd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -37,14 +38,6 @@ HWY_INLINE FloatVec at_most(FloatVec x, FloatVec high) {
 #else
   return FloatVec(vminq_f32(x.raw, high.raw));
 #endif
-}
-
-// Hides how a value came about. Otherwise the compiler works out an address for each row ahead of
-// every tile and spills them all, which costs as much as a short product itself.
-template <class T>
-HWY_INLINE T opaque(T value) {
-  asm volatile("" : "+r"(value));
-  return value;
 }
 
 struct Prefetcher {
@@ -188,6 +181,14 @@ inline HWY_NOINLINE void finish_tails(const GemmBlock& block, int64_t first_row,
   }
 }
 
+template <int kRows, int kVectors>
+HWY_INLINE void prefetch_tile(const float* row, int64_t stride) {
+  SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+    if (r > 0) row = opaque(row + stride);
+    SWATH_UNROLL for (int i = 0; i < kVectors * kLanes; i += 16) __builtin_prefetch(row + i);
+  }
+}
+
 // A kind of tile. This one sums in float32 lanes, by `Step::add(sum, a, b)`.
 template <class Step>
 struct FloatSums {
@@ -201,6 +202,14 @@ struct FloatSums {
     HWY_ALIGN float tails[kRows * kLanes];
     for (; row < end; row += kRows) {
       Tile<Step, kRows, kVectors> tile;
+      // The output's lines arrive while the sums are worked out, if those take long enough.
+      if (block.a.taps * block.a.depth >= 32) {
+        prefetch_tile<kRows, kVectors>(block.c + row * block.c_stride, block.c_stride);
+        if (block.addend != nullptr && block.addend != block.c) {
+          prefetch_tile<kRows, kVectors>(block.addend + row * block.addend_stride,
+                                         block.addend_stride);
+        }
+      }
       tile.start(block.bias);
       tile.accumulate(block.a, row, block.b, prefetcher);
       tile.finish(block, row, tails);

@@ -9,7 +9,6 @@
 
 #include "kernels/simd.h"
 #include "kernels/winograd/winograd.h"
-#include "tune.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::winograd_late {
@@ -103,9 +102,9 @@ HWY_NOINLINE void multiply_row(Pass& pass) {
   }
 }
 
-// A stretch's weights stay in L1 while every row of points and every tile meets them.
+// While every row of points and every tile meets one stretch of weights, the next is fetched.
 inline void multiply(const WinogradLateProduct& product) {
-  const int64_t kStretch = TUNE("LS", 128);
+  constexpr int64_t kStretch = 128;
   constexpr int64_t kChannelBytes = sizeof(float) * kTaps * kLanes;
   constexpr int64_t kGroupOfInputs = kPoints * kRowOfInputs;
   const int64_t prefetches = product.groups * kPoints * 2;

@@ -7,7 +7,6 @@
 #include "ops/conv/method.h"
 #include "ops/copy.h"
 #include "ops/gemm/epilogue.h"
-#include "tune.h"
 
 namespace swath::ops {
 namespace {
@@ -59,8 +58,8 @@ class DirectMethod final : public Method {
     const auto fitting = [](double count) { return static_cast<int64_t>(std::max(1.0, count)); };
     if (planar || !is_depthwise(filter_)) {
       // Tiles are copied, and a tall one copies the fewest rows twice.
-      blocking.most_pixels = fitting(real(caches.l2) / TUNE("DP", 4) / bytes);
-      blocking.most_units = fitting(real(caches.l1) / bytes / output_pixels(window));
+      blocking.most_pixels = fitting(real(caches.l2) / 4 / bytes);
+      blocking.most_units = fitting(4 * real(caches.l1) / bytes / output_pixels(window));
     } else {
       blocking.most_pixels = fitting(real(caches.l2) * 4 / bytes / real(units()));
       blocking.most_units = units();

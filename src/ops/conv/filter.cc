@@ -6,7 +6,6 @@
 #include "ops/conv/geometry.h"
 #include "ops/copy.h"
 #include "ops/gemm/split.h"
-#include "tune.h"
 
 namespace swath::ops {
 namespace {
@@ -83,7 +82,7 @@ Filter::Choice Filter::choose(const Window& window, int64_t batch) const {
   const auto consider = [&](Choice choice, const MethodCost& cost) {
     // In a network the weights come from main memory. Prefetching overlaps most of that with the
     // arithmetic.
-    const double waiting = cost.packed_bytes / TUNE("MEM", 4);
+    const double waiting = cost.packed_bytes / kMemoryBytesPerCycle;
     double cycles = std::max(cost.cycles, waiting) + std::min(cost.cycles, waiting) / 4;
     if (use_.once) {
       cycles += cost.packed_bytes * kCyclesToPackAByte / real(batch * window[0].output);

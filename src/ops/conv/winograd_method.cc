@@ -8,7 +8,6 @@
 #include "ops/conv/method.h"
 #include "ops/gemm/gemm.h"
 #include "ops/gemm/split.h"
-#include "tune.h"
 
 namespace swath::ops {
 namespace {
@@ -31,8 +30,8 @@ double transform_cycles(int tile) { return tile == 4 ? 130 : 35; }
 int64_t tiles_per_block(const FilterSpec& filter, int tile) {
   constexpr int64_t kPanelColumns = 64;
   const int64_t floats = points_of(tile) * (filter.inputs() + kPanelColumns);
-  const int64_t room = filter.context.state().caches.l2 / sizeof(float) * TUNE("WL", 6) / 8;
-  return std::clamp<int64_t>(room / floats, TUNE("WMIN", 24), TUNE("WMAX", 64));
+  const int64_t room = filter.context.state().caches.l2 / sizeof(float) * 3 / 4;
+  return std::clamp<int64_t>(room / floats, 24, 64);
 }
 
 // An odd number of cache lines, so that a tile's points fall in different cache sets.
@@ -221,7 +220,7 @@ bool suits_winograd(const Window& window, int64_t groups) {
 MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile, bool late) {
   constexpr double kStepsToStartAndStore = 8;
   // Arithmetic that transforms one vector of weights, counted in tiles.
-  const double kTilesToTransformWeights = TUNE("LT", 25) / 10.0;
+  constexpr double kTilesToTransformWeights = 2.5;
   const PanelGemm gemm(filter.context);
   const int64_t tiles = tile_count(window, tile);
   double rows = real(tiles);

@@ -4,12 +4,15 @@
 
 #include "base/views.h"
 #include "ops/copy.h"
-#include "tune.h"
 
 namespace swath::ops {
 
 using kernels::GemmFamily;
 using kernels::HalfGemmFamily;
+
+// Long enough to make light of reloading the sums, and short enough to prefetch the next block of
+// b.
+constexpr int64_t kDepthPerBlock = 256;
 
 bool has_half_gemm(const Context& context, DType operands) {
   bool found = false;
@@ -27,7 +30,7 @@ PanelGemm::PanelGemm(const Context& context, const Activation& activation, DType
                       : HalfGemmFamily::Function{}),
       kernel_(is_half() ? half_.product : kernels::select<GemmFamily>(context, {}).function()),
       epilogue_(context, activation),
-      depth_per_block_(is_half() ? half_.most_depth : TUNE("KC", 256)) {}
+      depth_per_block_(is_half() ? half_.most_depth : kDepthPerBlock) {}
 
 double PanelGemm::cycles(double rows, double depth, int64_t columns) const {
   constexpr double kFmaUnits = 2;
@@ -39,10 +42,9 @@ int64_t PanelGemm::rows_per_block(int64_t depth, int64_t weights) const {
   const int64_t l2_floats = context_.state().caches.l2 / static_cast<int64_t>(sizeof(float));
   // Weights that stay in L2 cost nothing to meet again, so short blocks can stay in L1.
   const bool small_weights = weights <= l2_floats / 4;
-  const int64_t room =
-      small_weights ? context_.state().caches.l1 / TUNE("RS", 8) : l2_floats * TUNE("RL", 4) / 8;
-  return std::clamp<int64_t>(room / std::max<int64_t>(depth, 1) / 24 * 24, TUNE("RMIN", 48),
-                             TUNE("RMAX", 264));
+  const int64_t room = small_weights ? context_.state().caches.l1 / 8 : l2_floats / 2;
+  constexpr int64_t kWholeTiles = 24;  // of six rows or of eight
+  return std::clamp<int64_t>(room / std::max<int64_t>(depth, 1) / kWholeTiles, 2, 11) * kWholeTiles;
 }
 
 std::string PanelGemm::explain() const {

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "cpu/parallel.h"
-#include "tune.h"
 
 namespace swath::ops {
 namespace {
@@ -23,7 +22,7 @@ double estimate_cycles(const SplitProblem& problem, const Split& split, int64_t 
                          real(problem.column_steps);
   const double rounds = real(ceil_div(problem.count * parts, threads));
   // Cores are rarely equal, and the last to finish is late by a share of its task.
-  return std::max(rounds * mean, largest) + largest * TUNE("TAIL", 15) / 100;
+  return std::max(rounds * mean, largest) + largest * 0.15;
 }
 
 }  // namespace

@@ -33,6 +33,6 @@ constexpr Interval spread_part(int64_t total, int64_t parts, int64_t index) {
 
 // Roughly what one core reads in a cycle from the shared cache, and from main memory.
 inline constexpr double kSharedCacheBytesPerCycle = 20;
-inline constexpr double kMemoryBytesPerCycle = 8;
+inline constexpr double kMemoryBytesPerCycle = 4;
 
 }  // namespace swath::ops
