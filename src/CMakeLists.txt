@@ -75,6 +75,10 @@ foreach(tier IN LISTS highway_tiers)
     # GCC warns about its own intrinsics, and a precompiled header loses Highway's pragma for that.
     target_compile_options(swath_${name} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
   endif()
+  if(name STREQUAL neon AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # Scheduling before registers are assigned hoists loads until a full register tile spills.
+    target_compile_options(swath_${name} PRIVATE -fno-schedule-insns)
+  endif()
   list(APPEND objects $<TARGET_OBJECTS:swath_${name}>)
 endforeach()
 

@@ -125,6 +125,7 @@ struct HalfSums {
   template <int kRows, int kVectors>
   static HWY_NOINLINE void multiply(const GemmBlock& block, int64_t row, int64_t end,
                                     gemm::Prefetcher& shared) {
+    constexpr int kPrefetches = gemm::prefetches(kVectors);
     gemm::Prefetcher prefetcher = shared;
     for (; row < end; row += kRows) {
       Halves sums[kRows][kVectors];
@@ -134,7 +135,7 @@ struct HalfSums {
       const float* first = block.a.start(0, row);
       const float* b = block.b;
       for (int64_t k = 0; k < block.a.depth; k += kLanes, b += 8 * kVectors * kLanes) {
-        SWATH_UNROLL for (int i = 0; i < gemm::prefetches(kVectors); ++i) prefetcher.advance();
+        SWATH_UNROLL for (int i = 0; i < kPrefetches; ++i) prefetcher.advance();
         Halves a[kRows];
         SWATH_UNROLL for (int r = 0; r < kRows; ++r) a[r] = load(first + r * block.a.stride + k);
         steps<0>(sums, a, b);

@@ -58,7 +58,7 @@ template <class Step, int kRows, int kVectors>
 struct Tile {
   static constexpr int kPrefetches = prefetches(kVectors);
 
-  HWY_INLINE void start(const float* bias) {
+  HWY_INLINE explicit Tile(const float* bias) {
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
       const FloatVec first = bias != nullptr ? hn::LoadU(kFloats, bias + v * kLanes) : splat(0);
       SWATH_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = first;
@@ -201,7 +201,6 @@ struct FloatSums {
     Prefetcher prefetcher = shared;
     HWY_ALIGN float tails[kRows * kLanes];
     for (; row < end; row += kRows) {
-      Tile<Step, kRows, kVectors> tile;
       // The output's lines arrive while the sums are worked out, if those take long enough.
       if (block.a.taps * block.a.depth >= 32) {
         prefetch_tile<kRows, kVectors>(block.c + row * block.c_stride, block.c_stride);
@@ -210,7 +209,7 @@ struct FloatSums {
                                          block.addend_stride);
         }
       }
-      tile.start(block.bias);
+      Tile<Step, kRows, kVectors> tile(block.bias);
       tile.accumulate(block.a, row, block.b, prefetcher);
       tile.finish(block, row, tails);
       if (block.columns < kVectors * kLanes) finish_tails(block, row, kRows, tails);
