@@ -39,7 +39,8 @@ void inspect_command(const ModelArguments& arguments, bool json) {
                           {"inputs", to_json(model.inputs)},
                           {"outputs", to_json(model.outputs)},
                           {"operators", model.operators},
-                          {"problems", model.problems}}));
+                          {"problems", model.problems},
+                          {"float_fallbacks", model.float_fallbacks}}));
   }
   print(formatted("Opset %d, %.2f MB of weights", model.opset, 1e-6 * model.weight_bytes) +
         (model.producer.empty() ? "" : ", from " + model.producer));
@@ -49,6 +50,8 @@ void inspect_command(const ModelArguments& arguments, bool json) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& [op, count] : model.operators) rows.push_back({std::to_string(count), op});
   print_table("rl", rows);
+  if (!model.float_fallbacks.empty()) print("Falls back to float");
+  for (const std::string& fallback : model.float_fallbacks) print("  " + fallback);
   print(model.problems.empty() ? "Swath has all that this model needs." : "Cannot run");
   for (const std::string& problem : model.problems) print("  " + problem);
 }

@@ -145,6 +145,8 @@ struct ModelSummary {
   int64_t weight_bytes = 0;
   /// Everything that keeps the model from running.
   std::vector<std::string> problems;
+  /// Nodes of a quantized model that run in floats, each with the reason.
+  std::vector<std::string> float_fallbacks;
 };
 
 SWATH_API ModelSummary inspect(const std::string& path, const ModelOptions& options = {});

@@ -25,6 +25,7 @@
 #include "swath/preprocess.h"
 #include "swath/pyramid.h"
 #include "swath/quantized.h"
+#include "swath/quantized_conv.h"
 #include "swath/range.h"
 #include "swath/recurrent.h"
 #include "swath/reduction.h"

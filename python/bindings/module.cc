@@ -26,6 +26,7 @@ void bind_signal(nb::module_& module);
 void bind_shuffle(nb::module_& module);
 void bind_detection(nb::module_& module);
 void bind_quantization(nb::module_& module);
+void bind_quantized_conv(nb::module_& module);
 
 namespace {
 
@@ -72,6 +73,7 @@ NB_MODULE(_swath, module) {
   bind_shuffle(module);
   bind_detection(module);
   bind_quantization(module);
+  bind_quantized_conv(module);
 }
 
 }  // namespace swath::python

@@ -13,6 +13,7 @@
 #include "kernels/pixels/pixels.h"
 #include "kernels/pool/pool.h"
 #include "kernels/quantize/quantize.h"
+#include "kernels/quantized_gemm/quantized_gemm.h"
 #include "kernels/range/range.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/remap/remap.h"
@@ -62,6 +63,9 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<PixelPairFamily>(context));
   tables.push_back(describe<PoolFamily>(context));
   tables.push_back(describe<QuantizeFamily>(context));
+  tables.push_back(describe<QuantizedDepthwiseFamily>(context));
+  tables.push_back(describe<QuantizedGemmFamily>(context));
+  tables.push_back(describe<StagingFamily>(context));
   tables.push_back(describe<RangeFamily>(context));
   tables.push_back(describe<ReduceFamily>(context));
   tables.push_back(describe<RemapFamily>(context));

@@ -3,6 +3,7 @@
 
 #include "base/check.h"
 #include "graph/compile.h"
+#include "graph/passes/quantized.h"
 #include "onnx/model_reader.h"
 
 namespace swath {
@@ -51,7 +52,11 @@ ModelSummary inspect(const std::string& path, const ModelOptions& options) {
     for (const auto& [name, tensor] : graph.constants)
       summary.weight_bytes += tensor.info().bytes();
     graph::prune(graph);
-    summary.problems = find_problems({Context({.threads = 1}), options}, graph);
+    const graph::Environment environment{Context({.threads = 1}), options};
+    summary.problems = find_problems(environment, graph);
+    if (summary.problems.empty()) {
+      summary.float_fallbacks = find_float_fallbacks(environment, std::move(graph));
+    }
     return summary;
   });
 }

@@ -32,6 +32,15 @@ TEST(Copy, MatchesReference) {
   });
 }
 
+TEST(Copy, InterleavesThreePlanesOfBytes) {
+  for_each_case(12, [](Case& c) {
+    const Tensor x = transposed(c.tensor({DType::kUInt8, {3, c.between(60, 200)}}, 0, 255), {1, 0});
+    const Tensor y =
+        c.run(x.info(), [&](const Context& on, const MutableView& out) { ops::copy(on, x, out); });
+    EXPECT_TRUE(same_bits(y, reference::Array(x).to_tensor(DType::kUInt8)));
+  });
+}
+
 TEST(Copy, Broadcasts) {
   const Tensor y(f32({2, 3}));
   ops::copy(default_context(), Tensor::of<float>({2, 1}, {1, 2}), y);

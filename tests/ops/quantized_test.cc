@@ -13,8 +13,6 @@ namespace {
 
 using reference::Array;
 
-TensorInfo u8(const Shape& shape) { return {DType::kUInt8, shape}; }
-
 TEST(QuantizedConversion, RoundsTiesToEvenAndSaturates) {
   for_each_tier([](const Context& context) {
     const auto levels = [&](std::initializer_list<float> x, const Quantization& to) {

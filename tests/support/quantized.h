@@ -8,6 +8,8 @@
 
 namespace swath::test {
 
+inline TensorInfo u8(const Shape& shape) { return {DType::kUInt8, shape}; }
+
 inline DType any_byte_type(Random& random) { return random.pick({DType::kUInt8, DType::kInt8}); }
 
 inline Tensor any_levels(Random& random, DType dtype, const Shape& shape) {
@@ -24,6 +26,7 @@ inline Quantization any_quantization(Random& random, DType dtype, double scale) 
 // Holds every tier to the bits that the first one gave for the same case.
 class AcrossTiers {
  public:
+  bool is_first(const Case& c) const { return !first_.contains(c.seed); }
   testing::AssertionResult agree(const Case& c, const Tensor& result) {
     return same_bits(first_.try_emplace(c.seed, result).first->second, result);
   }

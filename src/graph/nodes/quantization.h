@@ -6,6 +6,10 @@
 
 namespace swath::graph {
 
+// A QLinearConv with a QLinearAdd fused into it has that node's other operand at this input, then
+// the operand's quantization, and then the sum's.
+inline constexpr int kQuantizedResidual = 9;
+
 // In ONNX's quantized operators, a scale is always followed by its zero point, which may be absent.
 // This reads the pair for a whole tensor, whose contents must be known when the node is bound.
 Quantization read_quantization(const Binding& binding, int scale);

@@ -18,6 +18,7 @@ NodeTable movement_nodes();
 NodeTable normalization_nodes();
 NodeTable pooling_nodes();
 NodeTable quantization_nodes();
+NodeTable quantized_product_nodes();
 NodeTable range_nodes();
 NodeTable recurrent_nodes();
 NodeTable reduction_nodes();
@@ -48,6 +49,7 @@ constexpr NodeTable (*kTables[])() = {
     normalization_nodes,
     pooling_nodes,
     quantization_nodes,
+    quantized_product_nodes,
     range_nodes,
     recurrent_nodes,
     reduction_nodes,

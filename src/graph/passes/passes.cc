@@ -1,5 +1,7 @@
 #include "graph/passes/passes.h"
 
+#include "graph/passes/quantized.h"
+
 namespace swath::graph {
 namespace {
 
@@ -9,7 +11,11 @@ struct Pass {
 };
 
 constexpr Pass kPasses[] = {
+    {"fold_quantized_constants", fold_quantized_constants},
+    {"fuse_quantized", fuse_quantized},
     {"fold_constants", fold_constants},
+    {"fuse_quantized_residual", fuse_quantized_residual},
+    {"fuse_dynamic_quantized", fuse_dynamic_quantized},
     {"recognize_activations", recognize_activations},
     {"recognize_layer_norm", recognize_layer_norm},
     {"recognize_softmax", recognize_softmax},

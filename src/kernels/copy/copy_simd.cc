@@ -161,6 +161,23 @@ void transpose(const CopyBlock& block) {
   }
 }
 
+// Of bytes, only the three colours of a quantized network's input are worth vectors.
+void transpose_bytes(const CopyBlock& block) {
+  const hn::ScalableTag<uint8_t> d;
+  constexpr int kWidth = kLanesOf<decltype(d)>;
+  const CopyBlock b = block;
+  if (b.columns != 3 || b.to_row_stride != 3 || b.rows < kWidth) {
+    return scattered<uint8_t, uint8_t>(b);
+  }
+  for (int64_t next = 0; next < b.rows; next += kWidth) {
+    const int64_t i = std::min(next, b.rows - kWidth);
+    const auto* from = reinterpret_cast<const uint8_t*>(b.from) + i;
+    hn::StoreInterleaved3(hn::LoadU(d, from), hn::LoadU(d, from + b.from_column_stride),
+                          hn::LoadU(d, from + 2 * b.from_column_stride), d,
+                          reinterpret_cast<uint8_t*>(b.to) + 3 * i);
+  }
+}
+
 // Moving float32 lanes keeps their bits, so the float32 kernels serve every four-byte type.
 template <class From, class To, Pattern kPattern>
 const char* needs(const CopyFamily::Problem& problem) {
@@ -202,6 +219,7 @@ constexpr Kernel<CopyFamily> kRows[] = {
     runs_row<float, BFloat16>("runs_to_bf16"),
     transpose_row<Float16, float>("transpose_from_f16"),
     transpose_row<float, Float16>("transpose_to_f16"),
+    {"transpose_8", needs<uint8_t, uint8_t, Pattern::kTranspose>, transpose_bytes},
     scattered_row<uint8_t>("scattered_8"),
     scattered_row<uint16_t>("scattered_16"),
     scattered_row<uint32_t>("scattered_32"),

@@ -107,6 +107,23 @@ def test_bench_inputs(swath, network, model):
     assert "x: float32[1, 7]" in swath("bench", model(("batch", 7)), "--runs", 1).stdout
 
 
+def test_float_fallbacks_are_named_with_their_reasons(swath, model):
+    def between_quantizers(op):
+        nodes = [
+            make_node("QuantizeLinear", ["x", "scale"], ["levels"]),
+            make_node("DequantizeLinear", ["levels", "scale"], ["reals"]),
+            make_node(op, ["reals"], ["result"], name="middle"),
+            make_node("QuantizeLinear", ["result", "scale"], ["y"]),
+        ]
+        return model(nodes=nodes, scale=np.float32(0.1))
+
+    assert swath.json("inspect", between_quantizers("Tanh"))["float_fallbacks"] == []
+    path = between_quantizers("ReduceSum")
+    note = "middle (ReduceSum): the operator has no integer form"
+    assert swath.json("inspect", path)["float_fallbacks"] == [note]
+    assert f"Falls back to float\n  {note}\n" in swath("inspect", path).stdout
+
+
 def test_a_precision_that_the_cpu_lacks_is_noted(swath, model):
     lowest = swath.json("kernels")["tiers"][0]
     done = swath(

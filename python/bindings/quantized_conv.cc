@@ -1,0 +1,95 @@
+#include "swath/quantized_conv.h"
+
+#include "quantization.h"
+
+namespace swath::python {
+namespace {
+
+using Optional = const std::optional<TensorView>&;
+
+// The arguments of both layers, after the weights and up to their own options.
+auto layer_arguments() {
+  return std::tuple("bias"_a = nb::none(), nb::kw_only(), "weight_scale"_a = nb::none(),
+                    "weight_zero_point"_a = nb::none(),
+                    "input_quantization"_a = nb::make_tuple(1.0, 0),
+                    "output_quantization"_a = nb::make_tuple(1.0, 0), "dtype"_a = nb::none(),
+                    "activation"_a = nb::none());
+}
+
+QuantizedConv make_conv(const TensorView& levels, Optional bias, Optional scale,
+                        Optional zero_point, const ScaleAndZeroPoint& input,
+                        const ScaleAndZeroPoint& output, std::optional<DType> dtype,
+                        std::optional<Activation> activation, const PerAxis& stride,
+                        const Padding& padding, const PerAxis& dilation, int64_t groups,
+                        Layout layout, ContextArgument context) {
+  return without_gil([&] {
+    return QuantizedConv(
+        context, {levels, scale, zero_point, bias},
+        {quantization_of(input), quantization_of(output), dtype},
+        {stride, padding, dilation, groups, activation.value_or(Activation()), layout});
+  });
+}
+
+QuantizedMatMul make_matmul(const TensorView& levels, Optional bias, Optional scale,
+                            Optional zero_point, const ScaleAndZeroPoint& input,
+                            const ScaleAndZeroPoint& output, std::optional<DType> dtype,
+                            std::optional<Activation> activation, ContextArgument context) {
+  return without_gil([&] {
+    return QuantizedMatMul(context, {levels, scale, zero_point, bias},
+                           {quantization_of(input), quantization_of(output), dtype},
+                           activation.value_or(Activation()));
+  });
+}
+
+// Binds a class and its one-call function, which take the same arguments as `make`.
+template <class Layer, class... Parameters, class Options>
+void bind_layer(nb::module_& module, const char* class_name, const char* function_name,
+                Layer (*make)(Parameters...), const Options& options, const char* doc) {
+  const auto bind = [&](const auto&... arguments) {
+    nb::class_<Layer>(module, class_name, doc)
+        .def(
+            "__init__",
+            [make](Layer* self, Parameters... parameters) {
+              new (self) Layer(make(parameters...));
+            },
+            "w"_a, arguments..., "context"_a = nb::none())
+        .def(
+            "__call__",
+            [](const Layer& self, const TensorView& x, nb::handle out) {
+              return run_operator(self, out, x);
+            },
+            "x"_a, nb::kw_only(), "out"_a = nb::none())
+        .def(
+            "explain",
+            [](const Layer& self, const Dims& shape, DType dtype) {
+              return self.explain({dtype, shape});
+            },
+            "shape"_a, "dtype"_a = "uint8",
+            "The kernel chosen for such an input, and why those before it were not.");
+    module.def(
+        function_name,
+        [make](const TensorView& x, Parameters... parameters, nb::handle out) {
+          return run_operator(make(parameters...), out, x);
+        },
+        "x"_a, "w"_a, arguments..., "context"_a = nb::none(), "out"_a = nb::none(), doc);
+  };
+  std::apply(bind, std::tuple_cat(layer_arguments(), options));
+}
+
+}  // namespace
+
+void bind_quantized_conv(nb::module_& module) {
+  bind_layer(
+      module, "QuantizedConv", "quantized_conv", make_conv,
+      std::tuple("stride"_a = 1, "padding"_a = 0, "dilation"_a = 1, "groups"_a = 1,
+                 "layout"_a = "NCHW"),
+      "Convolves uint8 or int8 with exact sums. `w` is OIHW, and its scale and zero point are\n"
+      "one number or one for each output channel. `bias` is int32 or a float. A quantization\n"
+      "is (scale, zero_point). `dtype` may also be int32, for the sums, or float32.");
+  bind_layer(
+      module, "QuantizedMatMul", "quantized_matmul", make_matmul, std::tuple(),
+      "x @ w for uint8 or int8, with exact sums. The last axis of `w` is the output channels.\n"
+      "The other arguments are as for `quantized_conv`.");
+}
+
+}  // namespace swath::python

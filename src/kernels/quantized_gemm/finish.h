@@ -1,0 +1,109 @@
+// The epilogue that all quantized products share: from a row of sums to a row of results.
+#pragma once
+
+#include "kernels/quantize/bytes.h"
+#include "kernels/quantized_gemm/quantized_gemm.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace swath::kernels::SWATH_TIER {
+
+// The two usual endings are done while the sums are in registers. `finish_rows` does them all.
+enum class Ending : uint8_t { kLevels, kReals, kGeneral };
+
+HWY_INLINE Ending ending_of(const QuantizedBlock& block) {
+  const QuantizedColumns& column = block.column;
+  if (column.zero_points != nullptr || column.large_bias != nullptr) return Ending::kGeneral;
+  if (size_of(block.y.dtype) == 1 && column.real_bias == nullptr) return Ending::kLevels;
+  const bool whole_vectors = block.columns % kLanes == 0;
+  return block.y.dtype == DType::kFloat32 && whole_vectors ? Ending::kReals : Ending::kGeneral;
+}
+
+// The zero point and scale of the input are known only when a product runs, so each block folds
+// them into its own columns' constants.
+struct Finisher {
+  HWY_INLINE explicit Finisher(const QuantizedBlock& block)
+      : narrow(block.y.coding), ending(ending_of(block)) {
+    SWATH_UNROLL
+    for (int i = 0; i < kByteLanes; i += kLanes) {
+      hn::Store(hn::LoadU(kInts, block.column.bias + i) -
+                    hn::Set(kInts, block.a.zero_point) * hn::LoadU(kInts, block.column.sums + i),
+                kInts, offsets + i);
+      hn::Store(
+          splat(block.a.scale) * hn::LoadU(kFloats, block.column.scales + i) / splat(block.y.scale),
+          kFloats, factors + i);
+    }
+  }
+
+  // What a column's sum starts from.
+  HWY_INLINE IntVec offset(int vector) const { return hn::Load(kInts, offsets + vector * kLanes); }
+
+  HWY_INLINE FloatVec scaled(IntVec sums, int vector) const {
+    return hn::ConvertTo(kFloats, sums) * hn::Load(kFloats, factors + vector * kLanes);
+  }
+
+  HWY_ALIGN int32_t offsets[kByteLanes];
+  HWY_ALIGN float factors[kByteLanes];
+  Narrower narrow;
+  Ending ending;
+};
+
+// Adds the residual to `rows` vectors of the product's levels, and stores the results.
+inline HWY_NOINLINE void add_residual(const QuantizedBlock& block, const uint8_t* levels,
+                                      int64_t first_row, int64_t rows) {
+  const QuantizedResults y = block.y;
+  const int64_t columns = block.columns;
+  const Narrower narrow(y.addition.y);
+  for (int64_t row = first_row; row < first_row + rows; ++row, levels += kByteLanes) {
+    const ByteVec residual = load_bytes(y.residual + row * y.residual_stride, columns);
+    store_bytes(combined<false>(hn::Load(kBytes, levels), residual, y.addition, narrow),
+                y.data + row * y.stride, columns);
+  }
+}
+
+// The general epilogue, for `rows` rows of four vectors each. Only the block's columns are read.
+inline HWY_NOINLINE void finish_rows(const QuantizedBlock& block, const Finisher& finisher,
+                                     const int32_t* sums, int64_t first_row, int64_t rows) {
+  const QuantizedColumns column = block.column;
+  const QuantizedResults& y = block.y;
+  const int64_t columns = block.columns;
+  const DType dtype = y.dtype;
+  const FloatVec per_unit = splat(1 / y.scale);
+  for (int64_t row = first_row; row < first_row + rows; ++row, sums += kByteLanes) {
+    uint8_t* to = y.data + row * y.stride;
+    FloatVec reals[4];
+    SWATH_UNROLL
+    for (int v = 0; v < 4; ++v) {
+      const int i = v * kLanes;
+      reals[v] = hn::Zero(kFloats);
+      if (i >= columns) continue;
+      IntVec sum = hn::Load(kInts, sums + i);
+      if (column.zero_points != nullptr) {
+        sum = sum - hn::LoadU(kInts, column.zero_points + i) * hn::Set(kInts, block.a.sums[row]);
+      }
+      reals[v] = finisher.scaled(sum, v);
+      if (column.large_bias != nullptr) {
+        reals[v] += finisher.scaled(hn::LoadU(kInts, column.large_bias + i), v);
+      }
+      if (column.real_bias != nullptr) {
+        reals[v] += hn::LoadU(kFloats, column.real_bias + i) * per_unit;
+      }
+      if (dtype == DType::kFloat32) {
+        store_bytes(hn::BitCast(kBytes, reals[v]), to + 4 * i, 4 * (columns - i));
+      } else if (dtype == DType::kInt32) {
+        store_bytes(hn::BitCast(kBytes, sum), to + 4 * i, 4 * (columns - i));
+      }
+    }
+    if (dtype == DType::kFloat32 || dtype == DType::kInt32) continue;
+    const ByteVec levels = finisher.narrow.from_plain_order(reals[0], reals[1], reals[2], reals[3]);
+    if (y.residual == nullptr) {
+      store_bytes(levels, to, columns);
+    } else {
+      HWY_ALIGN uint8_t held[kByteLanes];
+      hn::Store(levels, kBytes, held);
+      add_residual(block, held, row, 1);
+    }
+  }
+}
+
+}  // namespace swath::kernels::SWATH_TIER
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,75 @@
+// Quantized products with Arm's SDOT, which adds four int8 x int8 products to each lane.
+#include "kernels/quantized_gemm/finish.h"
+
+#if HWY_ARCH_ARM
+#if HWY_COMPILER_CLANG
+HWY_PUSH_ATTRIBUTES("+crypto+dotprod")
+#else
+HWY_PUSH_ATTRIBUTES("arch=armv8.2-a+crypto+dotprod")
+#endif
+#include "kernels/quantized_gemm/tiles.h"
+
+namespace swath::kernels::SWATH_TIER {
+namespace {
+
+// 4 x 4 sums, eight vectors of weights and four rows take 28 of 32 registers.
+struct Quads {
+  static constexpr LevelForm kForm = LevelForm::kSigned;
+  static constexpr int kRows = 4, kVectors = 4, kGroup = 4, kStep = 8, kSpeed = 28;
+
+  template <int kR, int kV>
+  static HWY_INLINE void step(IntVec (&sums)[kR][kV], const uint8_t* const (&rows)[kR], int64_t k,
+                              const int8_t* weights) {
+    int8x8_t levels[kR];
+    SWATH_UNROLL
+    for (int r = 0; r < kR; ++r) levels[r] = vreinterpret_s8_u8(vld1_u8(rows[r] + k));
+    SWATH_UNROLL
+    for (int v = 0; v < kV; ++v) {
+      const int8x16_t first = vld1q_s8(weights + 16 * v);
+      SWATH_UNROLL
+      for (int r = 0; r < kR; ++r) {
+        sums[r][v].raw = vdotq_lane_s32(sums[r][v].raw, first, levels[r], 0);
+      }
+    }
+    SWATH_UNROLL
+    for (int v = 0; v < kV; ++v) {
+      const int8x16_t second = vld1q_s8(weights + 16 * (kV + v));
+      SWATH_UNROLL
+      for (int r = 0; r < kR; ++r) {
+        sums[r][v].raw = vdotq_lane_s32(sums[r][v].raw, second, levels[r], 1);
+      }
+    }
+  }
+};
+
+struct FourTaps {
+  static constexpr LevelForm kForm = LevelForm::kSigned;
+  static constexpr int kGroup = 4;
+  using Weight = int8_t;
+
+  static HWY_INLINE void step(IntVec (&sums)[4], const ByteVec (&levels)[4],
+                              const int8_t* weights) {
+    IntVec quads[4];
+    zip_bytes(levels[0], levels[1], levels[2], levels[3], quads);
+    SWATH_UNROLL
+    for (int v = 0; v < 4; ++v) {
+      sums[v].raw =
+          vdotq_s32(sums[v].raw, vreinterpretq_s8_s32(quads[v].raw), vld1q_s8(weights + 16 * v));
+    }
+  }
+};
+
+constexpr Kernel<QuantizedGemmFamily> kRows[] = {{"dot", accepts_all, kMatrixKernel<Quads>}};
+
+constexpr Kernel<QuantizedDepthwiseFamily> kDepthwiseRows[] = {
+    {"dot", needs_symmetric_weights, kDepthwiseKernel<FourTaps>}};
+
+}  // namespace
+}  // namespace swath::kernels::SWATH_TIER
+HWY_POP_ATTRIBUTES
+
+#undef SWATH_TIER_ISA
+#define SWATH_TIER_ISA kNeonDot
+SWATH_EXPORT_ROWS(QuantizedGemmFamily, kRows);
+SWATH_EXPORT_ROWS(QuantizedDepthwiseFamily, kDepthwiseRows);
+#endif

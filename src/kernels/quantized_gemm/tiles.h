@@ -1,0 +1,202 @@
+// The loops of every quantized product, around a `Dot` that says how one instruction set
+// multiplies.
+//
+// A function takes its instruction set from where it is written. So a `*_simd.cc` file includes
+// finish.h, sets the target, and then includes this.
+#pragma once
+
+#include "kernels/quantized_gemm/finish.h"
+
+namespace swath::kernels::SWATH_TIER {
+namespace {
+
+// A matrix `Dot` gives the constants kForm, kRows, kVectors, kGroup, kStep and kSpeed, and
+//   step(sums, rows, k, weights)   adds kStep more products to each sum of a tile
+//   rearrange(sums)                if `step` keeps them in an order of its own: swaps the two
+//   orders
+template <class Dot, int kRows, int kVectors>
+HWY_INLINE void rearrange(IntVec (&sums)[kRows][kVectors]) {
+  if constexpr (requires { Dot::rearrange(sums); }) Dot::rearrange(sums);
+}
+
+struct Prefetcher {
+  // An integer, since it runs past the end of the last panel.
+  uintptr_t address, step;
+};
+
+template <int kRows, int kVectors>
+HWY_INLINE void finish_tile(const QuantizedBlock& block, const Finisher& finisher,
+                            const IntVec (&sums)[kRows][kVectors], int64_t row, int64_t rows) {
+  if (finisher.ending == Ending::kLevels && rows == kRows) {
+    HWY_ALIGN uint8_t held[kRows][kByteLanes];
+    const bool has_residual = block.y.residual != nullptr;
+    const int64_t columns = block.columns;
+    const int64_t stride = block.y.stride;
+    uint8_t* to = block.y.data + row * stride;
+    const Narrower narrow = finisher.narrow;
+    SWATH_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      FloatVec reals[kVectors];
+      SWATH_UNROLL
+      for (int v = 0; v < kVectors; ++v) reals[v] = finisher.scaled(sums[r][v], v);
+      const ByteVec levels = narrow.from_plain_order(reals[0], reals[1 % kVectors],
+                                                     reals[2 % kVectors], reals[3 % kVectors]);
+      if (has_residual) {
+        hn::Store(levels, kBytes, held[r]);
+      } else if (columns == kVectors * kLanes) {
+        store_leading<kVectors * kLanes>(levels, to + r * stride);
+      } else {
+        store_bytes(levels, to + r * stride, columns);
+      }
+    }
+    if (has_residual) add_residual(block, held[0], row, kRows);
+  } else if (finisher.ending == Ending::kReals && rows == kRows) {
+    const float* bias = block.column.real_bias;
+    const int64_t stride = block.y.stride;
+    uint8_t* to = block.y.data + row * stride;
+    SWATH_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      // Adding -0 changes no float, where adding 0 would change -0.
+      const FloatVec term = bias != nullptr ? hn::LoadU(kFloats, bias + v * kLanes) : splat(-0.0F);
+      SWATH_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        hn::StoreU(finisher.scaled(sums[r][v], v) + term, kFloats,
+                   reinterpret_cast<float*>(to + r * stride) + v * kLanes);
+      }
+    }
+  } else {
+    HWY_ALIGN int32_t spilled[kRows][kByteLanes];
+    SWATH_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      SWATH_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        hn::Store(sums[r][v], kInts, spilled[r] + v * kLanes);
+      }
+    }
+    finish_rows(block, finisher, spilled[0], row, rows);
+  }
+}
+
+// A last tile that is short repeats the last row, and does not store it.
+template <class Dot, int kRows, int kVectors>
+HWY_NOINLINE void multiply_tiles(const QuantizedBlock& block, const Finisher& finisher, int64_t row,
+                                 int64_t end, Prefetcher& shared) {
+  Prefetcher prefetcher = shared;
+  const int64_t depth = block.a.depth;
+  for (; row < end; row += kRows) {
+    const uint8_t* starts[kRows];
+    IntVec sums[kRows][kVectors];
+    SWATH_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      starts[r] = block.a.row(std::min(row + r, end - 1));
+      SWATH_UNROLL
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = finisher.offset(v);
+    }
+    rearrange<Dot>(sums);
+    const int8_t* weights = block.weights;
+    constexpr int kStepBytes = Dot::kStep * (Dot::kForm == LevelForm::kWide ? 2 : 1);
+    for (const int64_t tap : block.a.taps) {
+      const int64_t stop = tap + depth * (kStepBytes / Dot::kStep);
+      for (int64_t k = tap; k < stop; k += kStepBytes) {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetcher.address), 0, 2);
+        prefetcher.address += prefetcher.step;
+        Dot::step(sums, starts, k, weights);
+        weights += Dot::kStep * kVectors * kLanes;
+      }
+    }
+    rearrange<Dot>(sums);
+    finish_tile(block, finisher, sums, row, std::min<int64_t>(kRows, end - row));
+  }
+  shared = prefetcher;
+}
+
+template <class Dot, int kVectors = Dot::kVectors>
+void multiply_panel(const QuantizedBlock& block) {
+  if constexpr (kVectors > 1) {
+    if (block.columns <= (kVectors - 1) * kLanes) return multiply_panel<Dot, kVectors - 1>(block);
+  }
+  const Finisher finisher(block);
+  const int64_t rows = block.a.count;
+  Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.weights), 0};
+  if (block.prefetch) {
+    constexpr int64_t kWidth = kVectors * kLanes;
+    const int64_t tiles = (rows + Dot::kRows - 1) / Dot::kRows;
+    prefetcher.address += block.a.taps.size() * block.a.depth * kWidth;
+    prefetcher.step = std::min<int64_t>(64, (Dot::kStep * kWidth + tiles - 1) / tiles);
+  }
+  // Tiles of two rows take what whole tiles leave.
+  const int64_t in_whole_tiles = std::min(rows, (rows + 1) / Dot::kRows * Dot::kRows);
+  multiply_tiles<Dot, Dot::kRows, kVectors>(block, finisher, 0, in_whole_tiles, prefetcher);
+  if (in_whole_tiles < rows) {
+    multiply_tiles<Dot, 2, kVectors>(block, finisher, in_whole_tiles, rows, prefetcher);
+  }
+}
+
+template <class Dot>
+constexpr QuantizedKernel kMatrixKernel{multiply_panel<Dot>, Dot::kForm,  kLanes,     Dot::kVectors,
+                                        Dot::kRows,          Dot::kGroup, Dot::kStep, Dot::kSpeed};
+
+// A depthwise `Dot` gives kForm, kGroup, the type Weight, and step(sums, levels, weights), which
+// adds kGroup taps to four vectors of sums in block order.
+template <class Dot>
+void convolve_depthwise(const QuantizedBlock& block) {
+  const Finisher finisher(block);
+  Finisher shuffled = finisher;
+  SWATH_UNROLL
+  for (int i = 0; i < kByteLanes; i += 4) {
+    std::memcpy(shuffled.offsets + i, finisher.offsets + plain_position(i, kLanes), 16);
+    std::memcpy(shuffled.factors + i, finisher.factors + plain_position(i, kLanes), 16);
+  }
+  const QuantizedRows a = block.a;
+  const QuantizedResults y = block.y;
+  const int64_t columns = block.columns;
+  const auto* first_weights = reinterpret_cast<const typename Dot::Weight*>(block.weights);
+  for (int64_t row = 0; row < a.count; ++row) {
+    const uint8_t* pixel = a.row(row);
+    IntVec sums[4];
+    SWATH_UNROLL
+    for (int v = 0; v < 4; ++v) sums[v] = shuffled.offset(v);
+    const auto* weights = first_weights;
+    for (size_t tap = 0; tap < a.taps.size(); tap += Dot::kGroup) {
+      ByteVec levels[Dot::kGroup];
+      SWATH_UNROLL
+      for (int i = 0; i < Dot::kGroup; ++i) {
+        levels[i] = hn::LoadU(kBytes, pixel + a.taps[tap + i]);
+      }
+      Dot::step(sums, levels, weights);
+      weights += Dot::kGroup * kByteLanes;
+    }
+    if (shuffled.ending == Ending::kLevels && y.residual == nullptr) {
+      store_bytes(shuffled.narrow.from_block_order(
+                      shuffled.scaled(sums[0], 0), shuffled.scaled(sums[1], 1),
+                      shuffled.scaled(sums[2], 2), shuffled.scaled(sums[3], 3)),
+                  y.data + row * y.stride, columns);
+    } else {
+      HWY_ALIGN int32_t spilled[kByteLanes], in_order[kByteLanes];
+      SWATH_UNROLL
+      for (int v = 0; v < 4; ++v) hn::Store(sums[v], kInts, spilled + v * kLanes);
+      for (int i = 0; i < kByteLanes; i += 4) {
+        std::memcpy(in_order + plain_position(i, kLanes), spilled + i, 16);
+      }
+      finish_rows(block, finisher, in_order, row, 1);
+    }
+  }
+}
+
+template <class Dot>
+constexpr QuantizedKernel kDepthwiseKernel{convolve_depthwise<Dot>,
+                                           Dot::kForm,
+                                           kLanes,
+                                           4,
+                                           1,
+                                           Dot::kGroup,
+                                           Dot::kGroup,
+                                           kLanes * 2,
+                                           sizeof(typename Dot::Weight) == 2};
+
+inline const char* needs_symmetric_weights(const WeightTraits& weights) {
+  return weights.has_zero_points ? "weights without zero points" : nullptr;
+}
+
+}  // namespace
+}  // namespace swath::kernels::SWATH_TIER
