@@ -113,12 +113,15 @@ SamplerPlan::SamplerPlan(const Context& context, const TensorView& image,
   span = std::clamp<int64_t>(kBufferBytes / group_bytes * kRemapGroup, kRemapGroup, kMaxSpan);
   patches = std::clamp<int64_t>(kBufferBytes / (side * side * pixel_bytes), 1, span);
   patch_row_stride = (patches * side + 1) * pixel_bytes;
-  tile_rows = std::abs(flow.across_y) > 0.125 ? 64 : 1;
+  // A slanted span meets a new cache line every few pixels, and kernels read well past its cells.
+  const bool slanted = std::abs(flow.across_y) > 0.125;
+  tile_rows = slanted ? 128 : 1;
+  const int64_t rows_ahead = slanted ? 6 * kRowsAhead : kRowsAhead + side;
   const auto ahead = [&](double rate) {
-    return std::abs(rate) < 64 ? std::lround(rate * (kRowsAhead + side)) : 0;
+    return std::abs(rate) < 64 ? std::lround(rate * static_cast<double>(rows_ahead)) : 0;
   };
   prefetch_offset = ahead(flow.down_y) * row_stride + ahead(flow.down_x) * pixel_bytes;
-  prefetch_step = std::max<int64_t>(48 / pixel_bytes, 1) | 1;
+  prefetch_step = std::max<int64_t>((slanted ? 20 : 48) / pixel_bytes, 1) | 1;
   // The pixels of the span are followed by those of its patches.
   pixels_slot =
       scratch.add<std::byte>(checked_mul(2 * span, pixel_bytes) + kernels::kSampleOverrun);
@@ -181,6 +184,13 @@ void Sampler::sample_with_border(const Cells& cells, const kernels::GroupMasks* 
                                  Coordinates at, int64_t count, std::byte* to) {
   const int64_t bytes = plan_.pixel_bytes;
   Interval inside{0, ceil_div(count, kRemapGroup)};
+  // A prepared remap has not touched its coordinates yet. They arrive while the kernel runs.
+  for (int64_t group = 0; group < inside.end; ++group) {
+    const uint32_t edge = ~(masks[group].inside | masks[group].outside);
+    if (edge == 0) continue;
+    __builtin_prefetch(at.x + group * kRemapGroup + std::countr_zero(edge));
+    __builtin_prefetch(at.y + group * kRemapGroup + std::countr_zero(edge));
+  }
   while (inside.size() > 0 && masks[inside.begin].inside == 0) ++inside.begin;
   while (inside.size() > 0 && masks[inside.end - 1].inside == 0) --inside.end;
   if (inside.size() > 0) {
