@@ -17,6 +17,8 @@ namespace {
 
 constexpr const char* kOp = "grid_sample";
 constexpr int kMostAxes = 3;
+// In a batch of images up to this size, each is fetched whole while the one before is sampled.
+constexpr int64_t kSmallImageBytes = 4096;
 
 // From a grid's [-1, 1] to the pixels of one axis.
 template <class T>
@@ -89,6 +91,7 @@ void sample_images(const Context& context, const GridSampleOptions& options, con
   const ToPixels<float> to_y(plan.size.height, options.align_corners);
   const int64_t points = io.points();
   const int64_t spans = ceil_div(points, plan.span);
+  const int64_t item_bytes = plan.size.height * plan.row_stride;
   const auto task = [&](Interval range, std::byte* scratch) {
     image::Sampler sampler(plan, nullptr, scratch);
     for (int64_t span = range.begin; span < range.end; ++span) {
@@ -100,8 +103,9 @@ void sample_images(const Context& context, const GridSampleOptions& options, con
         sampler.x()[i] = to_x(from[2 * i]);
         sampler.y()[i] = to_y(from[2 * i + 1]);
       }
-      sampler.set_source(static_cast<const std::byte*>(io.x.data()) +
-                         item * plan.size.height * plan.row_stride);
+      const auto* source = static_cast<const std::byte*>(io.x.data()) + item * item_bytes;
+      if (item_bytes <= kSmallImageBytes) image::prefetch_bytes(source + item_bytes, item_bytes);
+      sampler.set_source(source);
       sampler.sample(sampler.padded(count), count,
                      static_cast<std::byte*>(io.y.data()) + first * plan.pixel_bytes);
     }
@@ -125,7 +129,7 @@ class PointTaps {
   void add_axis(double coordinate, int64_t length, const GridSampleOptions& options) {
     Tap along[4];
     int count = 0;
-    const auto add = [&](int64_t index, double weight) {
+    const auto add = [&](int64_t index, double weight) __attribute__((always_inline)) {
       index = border_index(index, length, options.border);
       if (index != kNoPixel && weight != 0) along[count++] = {index, weight};
     };
@@ -167,22 +171,21 @@ class PointTaps {
   int count_ = 1;
 };
 
-template <class T>
-void blend(std::span<const PointTaps::Tap> taps, const T* image, int64_t channels,
-           T* __restrict to) {
-  if (channels < 4) {
-    for (int64_t c = 0; c < channels; ++c) {
-      double sum = 0;
-      for (const auto [pixel, weight] : taps) sum += weight * image[pixel * channels + c];
-      to[c] = static_cast<T>(sum);
-    }
-    return;
-  }
-  std::fill_n(to, channels, 0);
+template <int kChannels, class T>
+void blend_channels(std::span<const PointTaps::Tap> taps, const T* image, int64_t pitch, T* to) {
+  T sums[kChannels] = {};
   for (const auto [pixel, weight] : taps) {
-    const T* from = image + pixel * channels;
-    for (int64_t c = 0; c < channels; ++c) to[c] += static_cast<T>(weight) * from[c];
+    const T* from = image + pixel * pitch;
+    for (int c = 0; c < kChannels; ++c) sums[c] += static_cast<T>(weight) * from[c];
   }
+  std::copy_n(sums, kChannels, to);
+}
+
+template <class T>
+void blend(std::span<const PointTaps::Tap> taps, const T* image, int64_t channels, T* to) {
+  int64_t c = 0;
+  for (; c + 4 <= channels; c += 4) blend_channels<4>(taps, image + c, channels, to + c);
+  for (; c < channels; ++c) blend_channels<1>(taps, image + c, channels, to + c);
 }
 
 // Lines, volumes and the types that the remap kernels lack. The grid is float64.
