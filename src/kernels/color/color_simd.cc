@@ -6,6 +6,9 @@ HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 namespace {
 
+// The CPU's own prefetchers start afresh on each page, which holds up a stream of stores.
+constexpr int kBytesAhead = 2048;
+
 template <class T, int kChannels>
 void split(const std::byte* packed, const MutablePlaneRuns& planes, int64_t pixels) {
   const hn::ScalableTag<T> d;
@@ -45,7 +48,10 @@ void merge(const PlaneRuns& planes, std::byte* packed, int64_t pixels) {
   for (int64_t next = 0; next < pixels; next += kWidth) {
     const int64_t i = std::min(next, pixels - kWidth);
     hn::Vec<decltype(d)> v[kChannels];
-    SWATH_UNROLL for (int c = 0; c < kChannels; ++c) v[c] = hn::LoadU(d, from[c] + i);
+    SWATH_UNROLL for (int c = 0; c < kChannels; ++c) {
+      __builtin_prefetch(to + kChannels * i + c * kWidth + kBytesAhead / sizeof(T));
+      v[c] = hn::LoadU(d, from[c] + i);
+    }
     if constexpr (kChannels == 2) hn::StoreInterleaved2(v[0], v[1], d, to + 2 * i);
     if constexpr (kChannels == 3) hn::StoreInterleaved3(v[0], v[1], v[2], d, to + 3 * i);
     if constexpr (kChannels == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, to + 4 * i);
@@ -83,6 +89,8 @@ void reorder(const std::byte* source, std::byte* target, int64_t pixels, const R
   const int64_t smaller_pixel = std::min(how.from_pixel_bytes, how.to_pixel_bytes);
   const int64_t whole_vector = (Reordering::kBytes + smaller_pixel - 1) / smaller_pixel;
   for (; pixels >= whole_vector + 3 * step; pixels -= 4 * step) {
+    __builtin_prefetch(from + kBytesAhead);
+    __builtin_prefetch(to + kBytesAhead);
     SWATH_UNROLL for (int i = 0; i < 4; ++i, from += from_step, to += to_step) {
       hn::StoreU(hn::TableLookupBytesOr0(hn::LoadU(d, from), order) | opaque, d, to);
     }

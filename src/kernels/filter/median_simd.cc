@@ -69,7 +69,8 @@ namespace {
 template <class V>
 HWY_INLINE void order(V& low, V& high) {
   const V least = hn::Min(low, high);
-  high = hn::Max(low, high);
+  // AVX-512 has one port for a minimum or a maximum, and two for this.
+  high = HWY_TARGET == HWY_AVX3 ? hn::Xor3(low, high, least) : hn::Max(low, high);
   low = least;
 }
 

@@ -121,6 +121,24 @@ void pick_wide(const ResizeAcross& job) {
   pick_pixels(Block(), job);
 }
 
+// A pair of bytes is a 16-bit lane already. Returns how many of `pixels` it has written.
+HWY_INLINE int64_t halve_grey(const std::byte* upper, const std::byte* lower, std::byte* to,
+                              int64_t pixels) {
+  const hn::ScalableTag<uint16_t> d;
+  const hn::Rebind<uint8_t, decltype(d)> d8;
+  int64_t i = 0;
+  for (; i + kLanesOf<decltype(d)> <= pixels; i += kLanesOf<decltype(d)>) {
+    auto sum = hn::Set(d, 2);
+    SWATH_UNROLL for (int row = 0; row < 2; ++row) {
+      const uint8_t* from = as(row == 0 ? upper : lower) + 2 * i;
+      const auto pairs = hn::BitCast(d, hn::LoadU(hn::ScalableTag<uint8_t>(), from));
+      sum = sum + (pairs & hn::Set(d, 255)) + hn::ShiftRight<8>(pairs);
+    }
+    hn::StoreU(hn::TruncateTo(d8, hn::ShiftRight<2>(sum)), d8, as(to) + i);
+  }
+  return i;
+}
+
 // Each block shuffles the left pixels of as many pairs as it holds into lanes of type `Sum`. The
 // right pixels are the same shuffle of a load one pixel on.
 template <class T, class Sum>
@@ -161,7 +179,7 @@ void halve(const ResizeAcross& across) {
     }
   };
   const int64_t step = kRowsPerVector * done_per_block;
-  int64_t done = 0;
+  int64_t done = sizeof(T) == 1 && pixel == 1 ? halve_grey(upper, lower, job.to, job.to_stride) : 0;
   for (; done + kLanesOf<Blocks> <= job.to_stride; done += step) write(done, job.to + done);
   std::byte rest[2 * kLanesOf<Blocks>];
   for (int64_t i = 0; done + i < job.to_stride; i += step) write(done + i, rest + i);
