@@ -8,6 +8,10 @@ namespace {
 
 using kernels::Combine;
 
+// A sliding sum costs as much as a few taps, and its total must fit 16 bits.
+constexpr int64_t kLeastSlidingRows = 4;
+constexpr int64_t kMostSlidingRows = UINT16_MAX / UINT8_MAX;
+
 Tap tap_along(int ring, Axis axis, int64_t offset, double weight = 1) {
   return {ring, axis == Axis::kY ? offset : 0, axis == Axis::kX ? offset : 0, weight};
 }
@@ -111,6 +115,15 @@ bool depend_on_one_stage(const std::vector<Stage>& stages, int first) {
   });
 }
 
+// Whether a stage is a plain sum of enough consecutive rows of the image for sliding to pay.
+bool is_tall_column(const Stage& stage) {
+  int64_t row = 0;
+  for (const Tap& tap : stage.taps) {
+    if (tap.ring != kImageRing || tap.dy != row++ || tap.dx != 0 || tap.weight != 1) return false;
+  }
+  return row >= kLeastSlidingRows;
+}
+
 // Moves the first `count` stages of a filter of uint8 to 16 bits, if that is exact.
 bool move_to_16_bits(std::vector<Stage>& stages, int count, DType to, const Scaling& scaling) {
   const bool is_all = count == std::ssize(stages);
@@ -124,7 +137,8 @@ bool move_to_16_bits(std::vector<Stage>& stages, int count, DType to, const Scal
     const std::optional<WholeRange> range = make_whole(stage, rings);
     if (!range) return false;
     const DType from = stage.taps[0].ring == kImageRing ? DType::kUInt8 : DType::kInt16;
-    stage.problem = {Combine::kWholeSum, from, DType::kInt16};
+    const bool slides = !is_output(stages, index) && is_tall_column(stage);
+    stage.problem = {slides ? Combine::kSlidingSum : Combine::kWholeSum, from, DType::kInt16};
     stage.finish = {};
     if (is_output(stages, index) && !(is_all && finish_whole(stage, *range, to, scaling))) {
       return false;
@@ -155,6 +169,14 @@ std::vector<Stage> rectangle_stages(Size size, bool may_repeat) {
   return stages;
 }
 
+std::vector<Stage> box_stages(Size size, DType image) {
+  const bool slides = size.height >= kLeastSlidingRows && size.height <= kMostSlidingRows;
+  if (image != DType::kUInt8 || !slides) return rectangle_stages(size, false);
+  std::vector stages{weighted_line(kImageRing, Axis::kY, std::vector<double>(size.height, 1))};
+  append_line(stages, Axis::kX, size.width, false);
+  return stages;
+}
+
 // The product of `order` factors [-1 1], and of as many factors [1 1] as fill the size.
 std::vector<double> sobel_weights(int64_t order, int64_t size) {
   std::vector<double> weights(size);
@@ -178,8 +200,10 @@ RowPipeline linear_pipeline(const Context& context, DType from, DType to, std::v
     stage.finish.scale = static_cast<float>(scaling.scale / scaling.divisor);
     stage.finish.bias = static_cast<float>(scaling.delta + (rounds ? 0.5 : 0));
   }
-  for (auto count = static_cast<int>(stages.size()); from == DType::kUInt8 && count > 0; --count) {
-    if (move_to_16_bits(stages, count, to, scaling)) return {context, {from, from}, stages};
+  for (const int count : {static_cast<int>(stages.size()), 1}) {
+    if (from == DType::kUInt8 && move_to_16_bits(stages, count, to, scaling)) {
+      return {context, {from, from}, stages};
+    }
   }
   return {context, {from, DType::kFloat32}, stages};
 }

@@ -17,6 +17,9 @@ Stage weighted_line(int ring, Axis axis, std::span<const double> weights);
 // sides. `may_repeat` is for a minimum or maximum, where counting a sample twice does no harm.
 std::vector<Stage> rectangle_stages(Size size, bool may_repeat);
 
+// The same for a sum. Columns of uint8 take one stage, whose cost does not grow with their height.
+std::vector<Stage> box_stages(Size size, DType image);
+
 // The smoothed derivative's weights, as whole numbers.
 std::vector<double> sobel_weights(int64_t order, int64_t size);
 
@@ -27,8 +30,8 @@ struct Scaling {
   double delta = 0;
 };
 
-// Sums in 16 bits, exactly, for as many stages as the image and the weights allow, and from there
-// on in float32.
+// Sums in 16 bits, exactly, where the image and the weights allow that: in every stage, or else in
+// the first. The other sums are in float32.
 RowPipeline linear_pipeline(const Context& context, DType from, DType to, std::vector<Stage> stages,
                             const Scaling& scaling = {});
 

@@ -18,6 +18,7 @@ constexpr std::initializer_list<DType> kTypes = {DType::kUInt8, DType::kUInt16, 
 struct LinearSpec {
   const char* name;
   Size window;
+  // Empty for a box, whose stages depend on the type of the image.
   std::vector<Stage> stages;
   double divisor = 1;
   // A derivative's output is signed and wider by default.
@@ -45,7 +46,9 @@ class LinearFilter final : public WindowFilter::State {
   }
 
   image::RowPipeline prepare(DType image) const override {
-    return image::linear_pipeline(context, image, output_type(image), spec_.stages, scaling_);
+    return image::linear_pipeline(
+        context, image, output_type(image),
+        spec_.stages.empty() ? image::box_stages(spec_.window, image) : spec_.stages, scaling_);
   }
 
  private:
@@ -86,8 +89,7 @@ LinearSpec separable_spec(const TensorView& kernel_y, const TensorView& kernel_x
 
 LinearSpec box_spec(const PerAxis& size) {
   const Size window = image::window_size("box_filter", "size", size);
-  return {"box_filter", window, image::rectangle_stages(window, false),
-          static_cast<double>(window.height * window.width)};
+  return {"box_filter", window, {}, static_cast<double>(window.height * window.width)};
 }
 
 Weights gaussian_weights(int64_t size, double sigma) {

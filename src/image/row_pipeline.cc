@@ -50,6 +50,8 @@ RowPipeline::RowPipeline(const Context& context, const kernels::RowLoadFamily::P
     Ring& ring = rings_[index + 1];
     ring.element_bytes = size_of(stage.problem.to);
     ring.finish = stage.finish;
+    ring.slides = stage.problem.combine == Combine::kSlidingSum;
+    state_bytes_ = std::max(state_bytes_, kernels::state_bytes(stage.problem));
     ring.kernel = stage.problem.combine == Combine::kMedian
                       ? kernels::select<kernels::MedianFamily>(context, stage.problem).function()
                       : kernels::select<kernels::TapFamily>(context, stage.problem).function();
@@ -117,7 +119,7 @@ RowPipeline::Layout RowPipeline::lay_out(const InputRows& image,
   }
   layout.fill_row = add_rows(rings_[kImageRing].element_bytes);
   layout.short_row = block.add<std::byte>(kRowBlock * size_of(image.dtype()));
-  layout.state = add_rows(kernels::median_state_bytes(last_problem_));
+  layout.state = add_rows(state_bytes_);
   layout.taps = block.add<const std::byte*>(total_taps_);
   layout.bytes = block.bytes();
   return layout;
@@ -217,10 +219,12 @@ void RowBand::run_stage(int index, std::byte* out) {
   const int64_t channels = image_.channels();
   const bool in_place = reads_in_place_ && ring.reads_image;
   const std::byte** taps = layout_.taps.in(scratch_);
-  int64_t count = 0;
-  for (const RowPipeline::Read& read : ring.reads) {
+  const int64_t count = std::ssize(ring.reads);
+  const int64_t step = ring.slides && row > first_row_ ? count - 1 : 1;
+  for (int64_t tap = 0; tap < count; tap += step) {
+    const RowPipeline::Read& read = ring.reads[tap];
     const int64_t offset = read.dx * channels * pipeline_.rings_[read.ring].element_bytes;
-    taps[count++] = in_place ? image_row(read.age) : slot(read.ring, read.age) + offset;
+    taps[tap] = in_place ? image_row(read.age) : slot(read.ring, read.age) + offset;
   }
   const int64_t length = in_place ? image_.length() : (placement_.width + ring.reach) * channels;
   std::byte* to = out != nullptr && length >= kRowBlock ? out : new_slot(index);

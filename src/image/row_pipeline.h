@@ -88,6 +88,7 @@ class RowPipeline {
     int64_t lead = 0, reach = 0;
     int64_t depth = 1;
     bool reads_image = false;
+    bool slides = false;
     // What fills it, unless it holds the image.
     kernels::TapFamily::Function kernel = nullptr;
     kernels::TapFinish finish;
@@ -113,6 +114,7 @@ class RowPipeline {
   kernels::TapProblem last_problem_;
   std::vector<Ring> rings_;
   int64_t total_taps_ = 0;
+  int64_t state_bytes_ = 0;  // at most one stage has a state
   // Whether the image needs no conversion and is read only down columns, by no output stage.
   bool can_read_in_place_;
 };

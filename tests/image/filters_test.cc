@@ -137,6 +137,19 @@ TEST(Filters, LinearFiltersAndMorphologyMatchReferences) {
   });
 }
 
+// Heights on both sides of the most rows whose sum fits 16 bits, and rows that end within a block.
+TEST(Filters, TallBoxesOfBrightPixelsDoNotOverflow) {
+  for_each_case(10, [](Case& c) {
+    const Shape size{std::array{4, 128, 129, 257, 258}[c.seed % 5], c.pick({1, 2, 9})};
+    const LinearOptions options{.border = c.seed < 5 ? Border::kReflect : Border::kConstant};
+    const Tensor x = c.tensor({kUInt8, {c.between(2, 4), c.between(257, 290)}}, 250, 255);
+    const Tensor y =
+        c.run_operator([&](const Context& on) { return BoxFilter(on, size, options); }, x);
+    const Array mean(size, 1 / static_cast<double>(size[0] * size[1]));
+    EXPECT_TRUE(matches(y, reference::filter2d(x, mean, options)));
+  });
+}
+
 TEST(Filters, MedianMatchesReference) {
   for_each_case(42, rows_of<kernels::MedianFamily>(), [](Case& c) {
     const int64_t side = std::array{1, 3, 5, 7, 9, 13, 17}[c.seed % 7];

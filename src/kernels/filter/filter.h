@@ -30,10 +30,11 @@ SWATH_DECLARE_FAMILY(RowLoadFamily);
 
 // How a kernel makes one element from its taps.
 enum class Combine : uint8_t {
-  kSum,        // float32; multiplies and adds apart, so that every tier gets the same bits
-  kFusedSum,   // float32
-  kWholeSum,   // 16 bits, wrapping; the total is signed
-  kWholeMean,  // 16 bits, wrapping; the total is unsigned
+  kSum,         // float32; multiplies and adds apart, so that every tier gets the same bits
+  kFusedSum,    // float32
+  kWholeSum,    // 16 bits, wrapping; the total is signed
+  kWholeMean,   // 16 bits, wrapping; the total is unsigned
+  kSlidingSum,  // 16 bits, unweighted, of consecutive rows of uint8; kept up from row to row
   kMinimum,
   kMaximum,
   kMedian,
@@ -85,8 +86,8 @@ struct TapRow {
 
   // For a median, whose taps are the left ends of the window's rows.
   int64_t channels;
-  // `median_state_bytes` for each element of a padded row, and for `kRowBlock` more. It carries
-  // over from one row to the next.
+  // `state_bytes` for each element of a padded row, and for `kRowBlock` more. It carries over from
+  // one row to the next. After its first row, a sliding sum reads only its first and last taps.
   std::byte* state;
   bool is_first_row;
 };
@@ -101,7 +102,8 @@ SWATH_DECLARE_FAMILY(TapFamily);
 // From this side on, the median of uint8 keeps a histogram for each column.
 inline constexpr int64_t kMedianHistogramSide = 13;
 
-constexpr int64_t median_state_bytes(const TapProblem& problem) {
+constexpr int64_t state_bytes(const TapProblem& problem) {
+  if (problem.combine == Combine::kSlidingSum) return sizeof(uint16_t);
   const bool histograms = problem.from == DType::kUInt8 && problem.side >= kMedianHistogramSide;
   return histograms ? 256 : problem.side * size_of(problem.from);
 }

@@ -94,17 +94,23 @@ void whole_sum(const TapRow& given) {
   for_each_block<kCount * kStep>(row, [&](int64_t i) HWY_ATTR {
     const Words d;
     const hn::RebindToSigned<Words> di;
-    hn::Vec<Words> sums[kCount];
-    SWATH_UNROLL for (auto& sum : sums) sum = hn::Set(d, row.finish.whole_bias);
+    // GCC copies each of Highway's 16-bit vectors on every turn of the loop, but not these.
+    using Running [[gnu::vector_size(2 * kStep)]] = uint16_t;
+    Running running[kCount];
+    SWATH_UNROLL for (Running& sum : running) sum = Running{} + row.finish.whole_bias;
     int64_t t = 0;
     do {
       const auto weight =
           hn::BitCast(d, hn::Set(hn::Repartition<uint32_t, Words>(), row.weights[t].whole_pair));
       const Bits* tap = as<Bits>(row.taps[t]) + i;
       SWATH_UNROLL for (int v = 0; v < kCount; ++v) {
-        sums[v] = sums[v] + weight * load_widened(d, tap + v * kStep);
+        running[v] += reinterpret_cast<Running>((weight * load_widened(d, tap + v * kStep)).raw);
       }
     } while (++t < row.count);
+    hn::Vec<Words> sums[kCount];
+    SWATH_UNROLL for (int v = 0; v < kCount; ++v) {
+      sums[v].raw = reinterpret_cast<decltype(sums[v].raw)>(running[v]);
+    }
     if constexpr (kCombine == Combine::kWholeMean) {
       SWATH_UNROLL for (auto& sum : sums) sum = hn::MulHigh(sum, hn::Set(d, row.finish.multiplier));
     }
@@ -118,6 +124,34 @@ void whole_sum(const TapRow& given) {
     To* to = reinterpret_cast<To*>(row.to) + i;
     SWATH_UNROLL for (int v = 0; v < kCount; ++v) {
       store_total(hn::BitCast(di, sums[v]), row.finish, to + v * kStep);
+    }
+  });
+}
+
+// Between rows, the state holds the sum of all but the last row of the next window. Each block has
+// its own part of it, since the last one overlaps.
+template <class To>
+void sliding_sum(const TapRow& given) {
+  using Words = hn::ScalableTag<uint16_t>;
+  constexpr int kStep = kLanesOf<Words>;
+  constexpr int kBlock = kVectors * kStep;
+  const TapRow row = given;
+  const Words d;
+  const uint8_t* const leaving = as<uint8_t>(row.taps[0]);
+  const uint8_t* const entering = as<uint8_t>(row.taps[row.count - 1]);
+  auto* kept = reinterpret_cast<uint16_t*>(row.state);
+  for_each_block<kBlock>(row, [&](int64_t first) HWY_ATTR {
+    for (int i = 0; row.is_first_row && i < kBlock; i += kStep) {
+      auto sum = hn::Set(d, row.finish.whole_bias);
+      for (int64_t t = 0; t + 1 < row.count; ++t) {
+        sum = sum + load_widened(d, as<uint8_t>(row.taps[t]) + first + i);
+      }
+      hn::Store(sum, d, kept + i);
+    }
+    SWATH_UNROLL for (int64_t i = first; i < first + kBlock; i += kStep, kept += kStep) {
+      const auto sum = hn::Load(d, kept) + load_widened(d, entering + i);
+      hn::Store(sum - load_widened(d, leaving + i), d, kept);
+      store_total(hn::BitCast(Totals(), sum), row.finish, reinterpret_cast<To*>(row.to) + i);
     }
   });
 }
@@ -207,6 +241,8 @@ constexpr Kernel<TapFamily> taps(const char* name) {
   constexpr auto kDeclines = accepts_only<TapProblem{kCombine, dtype_of<From>(), dtype_of<To>()}>;
   if constexpr (kCombine == Combine::kMinimum || kCombine == Combine::kMaximum) {
     return {name, kDeclines, extreme<kCombine, From, To>};
+  } else if constexpr (kCombine == Combine::kSlidingSum) {
+    return {name, kDeclines, sliding_sum<To>};
   } else if constexpr (std::is_same_v<From, float>) {
     return {name, kDeclines, float_sum<kCombine, To>};
   } else {
@@ -222,7 +258,8 @@ constexpr Kernel<TapFamily> kTapRows[] = {
     taps<Combine::kWholeMean, int16_t, uint8_t>("whole_mean_i16_to_u8"),
     taps<Combine::kWholeSum, int16_t, uint8_t>("whole_sum_i16_to_u8"),
     taps<Combine::kWholeSum, int16_t, int16_t>("whole_sum_i16_to_i16"),
-    taps<Combine::kWholeSum, int16_t, float>("whole_sum_i16_to_f32"),
+    taps<Combine::kSlidingSum, uint8_t, int16_t>("sliding_sum_u8_to_i16"),
+    taps<Combine::kSlidingSum, uint8_t, float>("sliding_sum_u8_to_f32"),
     taps<Combine::kFusedSum, float, float>("fused_sum_f32"),
     taps<Combine::kSum, float, float>("sum_f32"),
     taps<Combine::kSum, float, uint8_t>("sum_u8"),
