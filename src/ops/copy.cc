@@ -18,8 +18,8 @@ class BlockCopy {
  public:
   BlockCopy(const Context& context, const TensorView& from, const MutableView& to)
       : loop_({&to, &from}) {
-    kernel_ = kernels::select<CopyFamily>(context, {from.dtype(), to.dtype(), arrange(from, to)})
-                  .function();
+    const Pattern pattern = enlarge(arrange(from, to));
+    kernel_ = kernels::select<CopyFamily>(context, {from.dtype(), to.dtype(), pattern}).function();
   }
 
   int64_t blocks() const { return loop_.elements() / (rows() * columns()); }
@@ -37,9 +37,24 @@ class BlockCopy {
   }
 
  private:
+  using Pattern = CopyFamily::Pattern;
+
+  // Finding a tiny block, such as one pixel of a pixel shuffle, costs more than copying it. The
+  // rows then run along the nearest long axis.
+  Pattern enlarge(Pattern pattern) {
+    constexpr int64_t kTinyBlock = 48;
+    constexpr int64_t kLongAxis = 16;
+    if (rows() * columns() > kTinyBlock || rows() >= kLongAxis) return pattern;
+    for (int axis = 2; axis < loop_.rank(); ++axis) {
+      if (loop_.length(axis) < kLongAxis) continue;
+      for (; axis > 1; --axis) loop_.swap_axes(axis, axis - 1);
+      return pattern == Pattern::kRuns ? pattern : Pattern::kScattered;
+    }
+    return pattern;
+  }
+
   // Makes the rows run along the source's closest axis, where the columns do not.
-  CopyFamily::Pattern arrange(const TensorView& from, const TensorView& to) {
-    using Pattern = CopyFamily::Pattern;
+  Pattern arrange(const TensorView& from, const TensorView& to) {
     const auto adjacent = [&](int axis) {
       return loop_.byte_stride(1, axis) == size_of(from.dtype());
     };

@@ -41,6 +41,20 @@ TEST(Copy, InterleavesThreePlanesOfBytes) {
   });
 }
 
+TEST(Copy, PermutesShortAxesBesideALongOne) {
+  for_each_case(60, [](Case& c) {
+    Shape shape{c.between(1, 4), c.between(1, 4), c.between(1, 4), c.between(1, 4)};
+    shape = with_axis(shape, static_cast<int>(c.between(0, 4)), c.between(16, 20));
+    Dims order = row_major_order(5);
+    for (int i = 1; i < 5; ++i) std::swap(order[i], order[static_cast<int>(c.between(0, i))]);
+    const DType dtype = c.pick({DType::kFloat32, DType::kUInt8});
+    const Tensor x = transposed(c.tensor({dtype, shape}, 0, 255), order);
+    const Tensor y =
+        c.run(x.info(), [&](const Context& on, const MutableView& out) { ops::copy(on, x, out); });
+    EXPECT_TRUE(matches(y, reference::Array(x)));
+  });
+}
+
 TEST(Copy, Broadcasts) {
   const Tensor y(f32({2, 3}));
   ops::copy(default_context(), Tensor::of<float>({2, 1}, {1, 2}), y);
