@@ -58,15 +58,26 @@ Selection check_selection(std::string_view op, const Shape& x, const TensorInfo&
   return selection;
 }
 
+// Indices are often expanded to the selection's shape. Each is looked up once, and what it names
+// then moves in runs.
+TensorView without_repeats(TensorView indices, const Selection& selection) {
+  for (int axis = 0; axis < selection.tuple_axes.size(); ++axis) {
+    const bool repeats = indices.strides()[axis] == 0 && indices.shape()[axis] > 1;
+    if (repeats) indices = sliced(indices, axis, 0, 1);
+  }
+  return indices;
+}
+
 // Two views in the selection's shape: where each element would be at index 0, and how many bytes
 // further on it is.
 class Addresses {
  public:
   Addresses(std::string_view op, const Context& context, const TensorView& x,
             const TensorView& indices, const Selection& selection)
-      : tuples_(selection.axes == 0 ? 1 : indices.elements() / selection.axes),
+      : distinct_(without_repeats(indices, selection)),
+        tuples_(selection.axes == 0 ? 1 : distinct_.elements() / selection.axes),
         table_(tuples_ * int64_t{sizeof(int64_t)}) {
-    const ops::DenseInput dense(context, indices);
+    const ops::DenseInput dense(context, distinct_);
     visit_dtype_among<int32_t, int64_t>(indices.dtype(), [&]<class Index>(Index) {
       fill_table(op, x, dense.view().data<Index>(), selection);
     });
@@ -75,8 +86,9 @@ class Addresses {
     Strides strides = Dims::filled(shape.rank(), 0);
     int64_t step = selection.axes == 0 ? 0 : 1;
     for (int64_t i = selection.tuple_axes.end - 1; i >= selection.tuple_axes.begin; --i) {
-      strides[static_cast<int>(i)] = step;
-      step *= shape[static_cast<int>(i)];
+      const int64_t length = distinct_.shape()[static_cast<int>(i - selection.tuple_axes.begin)];
+      strides[static_cast<int>(i)] = length > 1 ? step : 0;
+      step *= length;
     }
     offsets = TensorView(table_.data(), {DType::kInt64, shape}, strides);
 
@@ -112,6 +124,7 @@ class Addresses {
     }
   }
 
+  TensorView distinct_;
   int64_t tuples_;
   Scratch table_;
 };
@@ -139,11 +152,22 @@ void for_each_pair(const StridedLoop& loop, Interval range, int64_t size, const 
   });
 }
 
-template <int64_t kSize>
-void gather_range(const StridedLoop& loop, Interval range) {
-  for_each_pair(
-      loop, range, kSize, [](std::byte* from, std::byte* to) { std::memcpy(to, from, kSize); },
-      [](std::byte* from, std::byte* to, int64_t count) { std::memcpy(to, from, count * kSize); });
+enum class Direction : uint8_t { kGather, kScatter };
+
+template <Direction kDirection, int64_t kSize>
+void move_range(const StridedLoop& loop, Interval range) {
+  const auto move = [](std::byte* indexed, std::byte* selected, int64_t count = 1) {
+    if constexpr (kDirection == Direction::kScatter) std::swap(indexed, selected);
+    std::memcpy(selected, indexed, count * kSize);
+  };
+  for_each_pair(loop, range, kSize, move, move);
+}
+
+template <Direction kDirection>
+auto range_mover(DType dtype) {
+  static constexpr std::array kBySize{move_range<kDirection, 1>, move_range<kDirection, 2>,
+                                      move_range<kDirection, 4>, move_range<kDirection, 8>};
+  return kBySize[__builtin_ctzll(size_of(dtype))];
 }
 
 // Combines `count` adjacent updates with as many adjacent targets.
@@ -163,7 +187,7 @@ void combine(ScatterReduction reduction, std::byte* targets, const std::byte* up
       const auto b = static_cast<Wide>(update);
       const Wide result = reduction == ScatterReduction::kAdd ? a + b : a * b;
       target = static_cast<T>(result);
-    } else if (reduction == ScatterReduction::kNone || update != update ||
+    } else if (update != update ||
                (reduction == ScatterReduction::kMax ? update > target : update < target)) {
       target = update;
     }
@@ -241,9 +265,7 @@ void Gather::run(const TensorView& x, const TensorView& indices, const MutableVi
   if (y.elements() == 0) return;
 
   const StridedLoop loop({&y, &addresses.offsets, &addresses.origins, &y});
-  static constexpr std::array kBySize{gather_range<1>, gather_range<2>, gather_range<4>,
-                                      gather_range<8>};
-  const auto gather = kBySize[__builtin_ctzll(size_of(x.dtype()))];
+  const auto gather = range_mover<Direction::kGather>(x.dtype());
   const double cycles = loop.byte_stride(kOffsets, 0) == 0 ? 0.5 : 2;
   parallel_ranges(context_, loop.elements(), cycles, [&](Interval range) { gather(loop, range); });
 }
@@ -272,17 +294,15 @@ void Scatter::run(const TensorView& x, const TensorView& indices, const TensorVi
     const StridedLoop loop({&addresses.offsets, &addresses.offsets, &addresses.origins, &updates});
     const ScatterReduction reduction = options_.reduction;
     const int64_t size = size_of(x.dtype());
-    if (reduction == ScatterReduction::kMean) {
+    if (reduction == ScatterReduction::kNone) {
+      range_mover<Direction::kScatter>(x.dtype())(loop, {0, loop.elements()});
+    } else if (reduction == ScatterReduction::kMean) {
       visit_dtype(x.dtype(), [&]<class T>(T) { scatter_mean<T>(loop, dense); });
     } else {
       const Combine typed =
           visit_dtype(x.dtype(), []<class T>(T) -> Combine { return combine<T>; });
       for_each_update(loop, size, [&](std::byte* targets, const std::byte* values, int64_t count) {
-        if (reduction == ScatterReduction::kNone && count > 1) {
-          std::memcpy(targets, values, count * size);
-        } else {
-          typed(reduction, targets, values, count);
-        }
+        typed(reduction, targets, values, count);
       });
     }
   }

@@ -190,7 +190,12 @@ TEST(Movement, GatherAndScatterMatchReference) {
     for (int64_t& length : shape) length = std::max<int64_t>(length, 1);
     const auto indexing = static_cast<Indexing>(c.seed % 3);
     const int axis = any_axis(c, shape.rank());
-    const Tensor indices = any_indices(c, shape, axis, indexing);
+    Tensor indices = any_indices(c, shape, axis, indexing);
+    // Expanded along some axes. A tuple's own coordinates have different ranges, so not that one.
+    for (int i = 0; i < indices.rank() - (indexing == Indexing::kTuples ? 1 : 0); ++i) {
+      if (indices.elements() == 0 || !c.chance(0.25)) continue;
+      indices = broadcast_to(sliced(indices, i, 0, 1), indices.shape());
+    }
     const Tensor x = any_values(c, shape);
     const GatherOptions where{spelled(c, axis, shape.rank()), indexing};
     const ScatterOptions how{axis, indexing, static_cast<ScatterReduction>(c.seed / 3 % 6)};
@@ -215,7 +220,7 @@ TEST(Movement, GatherAndScatterMatchReference) {
     const Scatter in_place(c.context, how);
     in_place.run(target, indices, updates, target);
     EXPECT_TRUE(same_bits(target, z));
-    EXPECT_EQ(count_allocations([&] { in_place.run(z, indices, updates, target); }), 0);
+    EXPECT_EQ(count_allocations([&] { in_place.run(target, indices, updates, target); }), 0);
   });
 }
 
