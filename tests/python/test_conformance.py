@@ -29,7 +29,6 @@ OPERATORS = {
     for schema in onnx.defs.get_all_schemas_with_history()
     if schema.domain == "" and schema.since_version <= 26 and not LEFT_OUT.fullmatch(schema.name)
 }
-SUPPORTED = sw.supported_operators()
 # Training, and losses and random numbers that are spelled out in other operators.
 LEFT_OUT_CASES = re.compile("test_(training_|sce_|nllloss_|bernoulli).*|.*_training_mode")
 
@@ -151,12 +150,13 @@ def expect_of_each(cases, check_one):
         pytest.fail("\n".join([f"{len(failures)} of {len(cases)}:", *failures]), pytrace=False)
 
 
-def has_operators(case):
-    return all(node.op_type in SUPPORTED for node in nodes_of(case.model.graph))
-
-
 def passing(cases):
-    return [case for case in cases if not MISSES.fullmatch(case.name) and has_operators(case)]
+    return [case for case in cases if not MISSES.fullmatch(case.name)]
+
+
+def test_99_percent_are_held_to_pass(cases):
+    assert len(cases) >= 1300
+    assert len(passing(cases)) >= 0.99 * len(cases)
 
 
 def test_node_cases(cases, context):

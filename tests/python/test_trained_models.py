@@ -1,7 +1,5 @@
 """Published models give ONNX Runtime's answers on real input, at several shapes."""
 
-import io
-
 import numpy as np
 import onnxruntime
 import pytest
@@ -42,20 +40,22 @@ def test_the_recognizer_reads_a_scanned_heading():
     assert text == "Region-based segmentation"
 
 
-def test_torchvision_convnext_as_the_exporter_leaves_it():
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dynamo", [False, True])
+def test_torchvision_convnext_as_each_exporter_leaves_it(dynamo, tmp_path):
     import torch
     import torchvision
 
     torch.manual_seed(0)
     network = torchvision.models.convnext_tiny(layer_scale=0.1).eval()
     x = (photo("chelsea")[None, :64, :96].transpose(0, 3, 1, 2) / 255).astype(np.float32)
-    file = io.BytesIO()
+    path = str(tmp_path / "net.onnx")
     torch.onnx.export(
         network,
         (torch.from_numpy(x),),
-        file,
+        path,
         input_names=["x"],
         dynamic_axes={"x": {2: "height", 3: "width"}},
-        dynamo=False,
+        dynamo=dynamo,
     )
-    expect_same_answers(file.getvalue(), [{"x": x}, {"x": x[..., :64]}], sw.Context())
+    expect_same_answers(path, [{"x": x}, {"x": x[..., :64]}], sw.Context())
