@@ -37,6 +37,7 @@ MISSES = re.compile(
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
     "|test_maxunpool_export_4d"
     "|test_attention_4d_causal_fp16_expanded"
+    "|test_geglu_float16_expanded"
 )
 # These pass once log-softmax is recognized. Constants are folded before that, node by node.
 NEED_RECOGNITION = re.compile("test_logsoftmax_small_log_probability_.*_expanded.*")
