@@ -13,6 +13,13 @@ if(SWATH_FUZZ)
   # Filling tensors and parsing for the mutator would otherwise take most of the time.
   set_source_files_properties(draw.cc mutate.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                               COMPILE_OPTIONS "-O1;-fno-sanitize-coverage=inline-8bit-counters,pc-table")
+  # Checks on each pointer would multiply the unrolled kernels' size. Their accesses are still checked.
+  foreach(tier IN LISTS SWATH_TIERS)
+    if(TARGET swath_${tier})
+      target_compile_options(swath_${tier} PRIVATE -fno-sanitize-address-use-after-scope
+                             -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr)
+    endif()
+  endforeach()
   foreach(target model npy operators)
     add_executable(fuzz_${target} libfuzzer.cc)
     target_compile_definitions(fuzz_${target} PRIVATE SWATH_FUZZ_TARGET=${target})

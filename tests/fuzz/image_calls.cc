@@ -7,6 +7,7 @@
 #include "swath/preprocess.h"
 #include "swath/pyramid.h"
 #include "swath/remap.h"
+#include "swath/reorient.h"
 #include "swath/resize.h"
 #include "swath/statistics.h"
 #include "swath/warp.h"
@@ -194,6 +195,9 @@ constexpr Call kImageCalls[] = {
     },
     [](Draw& d, const Context& context) {
       exercise(d, Scharr(context, {d.number(0, 1), d.number(0, 1)}, linear(d)), image(d));
+    },
+    [](Draw& d, const Context& context) {
+      exercise(d, Reorient(context, d.pick<Reorientation>()), image(d, d.pick<DType>()));
     },
     morphology<Erode>,
     morphology<Dilate>,

@@ -4,18 +4,19 @@
 #include "fuzz/mutate.h"
 #include "fuzz/targets.h"
 
+constexpr auto kTarget = swath::fuzz::SWATH_FUZZ_TARGET;
+
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t capacity);
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  swath::fuzz::SWATH_FUZZ_TARGET({reinterpret_cast<const char*>(data), size});
+  kTarget({reinterpret_cast<const char*>(data), size});
   return 0;
 }
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t capacity,
                                           unsigned seed) {
-  const bool is_protobuf = swath::fuzz::SWATH_FUZZ_TARGET == swath::fuzz::model;
-  if (!is_protobuf || seed % 4 == 0) return LLVMFuzzerMutate(data, size, capacity);
+  if (kTarget != swath::fuzz::model || seed % 4 == 0) return LLVMFuzzerMutate(data, size, capacity);
   std::string message(data, data + size);
   std::mt19937_64 random(seed);
   swath::fuzz::mutate_message(message, random);

@@ -3,6 +3,7 @@
 #include "base/views.h"
 #include "fuzz/operators.h"
 #include "swath/detection.h"
+#include "swath/grid_sample.h"
 #include "swath/interpolate.h"
 #include "swath/normalization.h"
 #include "swath/pooling.h"
@@ -149,6 +150,20 @@ constexpr Call kNetworkCalls[] = {
     [](Draw& d, const Context& context) {
       const Batch in(d, d.pick<DType>());
       exercise(d, ChannelShuffle(context, d.number(1, 3), in.layout), in.x);
+    },
+    [](Draw& d, const Context& context) {
+      const Batch in(d, d.flag() ? d.float_type() : d.pick<DType>());
+      Shape grid = d.shape(std::max(in.axes, 0) + 1, std::max(in.axes, 0) + 1);
+      grid[0] = in.x.rank() > 0 ? in.x.shape()[0] : 1;
+      grid.push_back(in.axes);
+      const GridSample op(context,
+                          {d.pick<Interpolation>(), d.pick<Border>(), d.flag(), in.layout});
+      exercise(d, op, in.x, d.tensor({d.float_type(), grid}, -2, 2));
+    },
+    [](Draw& d, const Context& context) {
+      const int axes = 2 + d.byte() % 2;
+      exercise(d, AffineGrid(context, d.dims(axes, 0, 20), d.flag()),
+               d.tensor({d.float_type(), {d.byte() % 3, axes, axes + 1}}));
     },
     depth_shuffle<SpaceToDepth>,
     depth_shuffle<DepthToSpace>,

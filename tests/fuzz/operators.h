@@ -46,4 +46,17 @@ void exercise(Draw& d, const Operator& op, const Views&... inputs) {
   if constexpr (requires { op.explain(inputs.info()...); }) op.explain(inputs.info()...);
 }
 
+// The same, for an operator that takes any number of inputs.
+template <class Operator>
+void exercise_list(Draw& d, const Operator& op, const std::vector<Tensor>& inputs) {
+  std::vector<TensorInfo> infos, huge;
+  for (const Tensor& input : inputs) {
+    infos.push_back(input.info());
+    huge.push_back(enlarged(d, input.info()));
+  }
+  is_valid(op, huge);
+  op.run(std::vector<TensorView>(inputs.begin(), inputs.end()),
+         d.output(op.validate(infos).value()));
+}
+
 }  // namespace swath::fuzz

@@ -2,7 +2,10 @@
 #include "base/views.h"
 #include "fuzz/operators.h"
 #include "swath/conv.h"
+#include "swath/einsum.h"
 #include "swath/matmul.h"
+#include "swath/quantized_conv.h"
+#include "swath/recurrent.h"
 
 namespace swath::fuzz {
 namespace {
@@ -128,9 +131,107 @@ void attending(Draw& d, const Context& context) {
   exercise(d, op, q, k, v, d.tensor({d.dtype({dtype, DType::kBool}), d.broadcastable(scores)}));
 }
 
+// The tensors behind a `QuantizedWeights`.
+struct WeightTensors {
+  WeightTensors(Draw& d, const Shape& shape, int64_t outputs)
+      : levels(d.tensor({byte_type(d), shape}, -128, 127)),
+        scale(d.maybe(d.tensor({DType::kFloat32, d.broadcastable({outputs})}, 0.01, 1))),
+        zero_point(d.maybe(d.tensor({levels.dtype(), d.broadcastable({outputs})}, 0, 9))),
+        bias(d.maybe(d.tensor({d.dtype({DType::kInt32, DType::kFloat32}), {outputs}}))) {}
+  operator QuantizedWeights() const { return {levels, scale, zero_point, bias}; }
+
+  Tensor levels;
+  std::optional<Tensor> scale, zero_point, bias;
+};
+
+Requantization product_levels(Draw& d) {
+  Requantization levels = requantization(d);
+  if (d.flag()) levels.dtype = d.dtype({DType::kInt32, DType::kFloat32});
+  return levels;
+}
+
+void integer_convolution(Draw& d, const Context& context) {
+  Layer layer(d);
+  layer.options.activation = fused_activation(d);
+  const WeightTensors weights(d, layer.weights, layer.weights[0]);
+  exercise(d, QuantizedConv(context, weights, product_levels(d), layer.options),
+           layer.input(d, byte_type(d), layer.inputs));
+}
+
+void integer_product(Draw& d, const Context& context) {
+  const Shape batch = batch_axes(d);
+  const int64_t depth = length(d);
+  const Shape shape = matrices(d, batch, depth, length(d));
+  const WeightTensors weights(d, shape, shape.back());
+  exercise(d, QuantizedMatMul(context, weights, product_levels(d), fused_activation(d)),
+           d.tensor({byte_type(d), matrices(d, batch, length(d), depth)}, -128, 127));
+}
+
+void summation(Draw& d, const Context& context) {
+  const DType dtype = d.flag() ? DType::kFloat32 : d.pick<DType>();
+  const int64_t lengths[] = {length(d), 1 + d.byte() % 4, 1 + d.byte() % 4, d.byte() % 4};
+  std::string equation;
+  const auto add_term = [&] {
+    Shape shape;
+    if (d.byte() % 4 == 3) {
+      equation += "...";
+      shape = batch_axes(d);
+    }
+    for (int axes = d.byte() % 4; axes > 0; --axes) {
+      const int letter = d.byte() % 4;
+      equation += static_cast<char>(d.rarely() ? d.byte() : 'i' + letter);
+      shape.push_back(d.byte() % 8 == 7 ? 1 : lengths[letter]);
+    }
+    return shape;
+  };
+  std::vector<Tensor> operands;
+  for (int count = 1 + d.byte() % 3; count > 0; --count) {
+    operands.push_back(d.tensor({dtype, add_term()}));
+    if (count > 1) equation += ',';
+  }
+  if (d.flag()) {
+    equation += "->";
+    add_term();
+  }
+  exercise_list(d, Einsum(context, equation), operands);
+}
+
+void recurrence(Draw& d, const Context& context) {
+  const auto kind = d.pick<RecurrentKind>();
+  const bool is_lstm = kind == RecurrentKind::kLstm;
+  const DType dtype = d.float_type();
+  const int64_t directions = 1 + d.byte() % 2;
+  const int64_t units = length(d);
+  const int64_t rows = units * (is_lstm ? 4 : kind == RecurrentKind::kGru ? 3 : 1);
+  const Shape shape{d.byte() % 5, d.byte() % 9, length(d)};
+  const auto perhaps = [&](bool suits, const TensorInfo& info) {
+    return (suits ? d.flag() : d.rarely()) ? std::optional(d.tensor(info, 0, 2)) : std::nullopt;
+  };
+  const Tensor input = d.tensor({dtype, {directions, rows, shape[2]}});
+  const Tensor hidden = d.tensor({dtype, {directions, rows, units}});
+  const auto bias = perhaps(true, {dtype, {directions, 2 * rows}});
+  const auto peepholes = perhaps(is_lstm, {dtype, {directions, 3 * units}});
+  const RecurrentOptions options{directions == 1 && d.flag(),
+                                 d.flag(),
+                                 std::vector(d.flag() ? 0 : d.byte() % 7, activation(d)),
+                                 d.maybe(d.single(0, 3)),
+                                 kind == RecurrentKind::kGru && d.flag(),
+                                 is_lstm && d.flag()};
+  const Recurrent op(context, kind, {input, hidden, bias, peepholes}, options);
+  const Tensor x = d.tensor({dtype, shape});
+  if (d.flag()) return exercise(d, op, x);
+  const TensorInfo state = op.validate_state(x.info()).value();
+  const auto start = perhaps(true, state);
+  const auto cell = perhaps(is_lstm, state);
+  const auto lengths = perhaps(true, {DType::kInt32, {shape[options.batch_first ? 0 : 1]}});
+  op.run(x, {start, cell, lengths},
+         {d.maybe(d.output(op.validate(x.info()).value())), d.output(state)});
+}
+
 constexpr Call kProductCalls[] = {
-    convolution, convolution, transposed_convolution, matrix_product, gemm_with_addend,
-    dense_layer, attending,
+    integer_convolution, integer_product,        summation,      recurrence,       convolution,
+    convolution,         transposed_convolution, matrix_product, gemm_with_addend, dense_layer,
+    attending,
 };
 
 }  // namespace

@@ -34,14 +34,7 @@ template <class Join>
 void join(Draw& d, const Context& context) {
   std::vector<Tensor> parts{anything(d)};
   while (parts.size() < 5 && d.flag()) parts.push_back(d.tensor(parts[0].info()));
-  std::vector<TensorInfo> infos, huge;
-  for (const Tensor& part : parts) {
-    infos.push_back(part.info());
-    huge.push_back(enlarged(d, part.info()));
-  }
-  const Join op(context, axis_of(d, parts[0]));
-  is_valid(op, huge);
-  op.run(std::vector<TensorView>(parts.begin(), parts.end()), d.output(op.validate(infos).value()));
+  exercise_list(d, Join(context, axis_of(d, parts[0])), parts);
 }
 
 void interpolation(Draw& d, const Context& context) {
