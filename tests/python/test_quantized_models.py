@@ -106,6 +106,19 @@ def test_static_quantization_stays_in_integers(files, options):
     )
 
 
+@pytest.mark.parametrize("form", [QuantFormat.QDQ, QuantFormat.QOperator])
+def test_inner_tensors_take_the_type_that_the_kernels_read(files, form):
+    changed = []
+    for kind in [QuantType.QInt8, QuantType.QUInt8]:
+        quantize_static(*files, SAMPLES, quant_format=form, activation_type=kind)
+        chosen = sw.Model(files[1])
+        saved = sw.Model(files[1], disabled_passes=["choose_quantized_types"])
+        np.testing.assert_array_equal(chosen.run(SAMPLES[0])["y"], saved.run(SAMPLES[0])["y"])
+        pairs = zip(chosen.profile(SAMPLES[0]), saved.profile(SAMPLES[0]), strict=True)
+        changed.append(any(str(a.output) != str(b.output) for a, b in pairs))
+    assert sorted(changed) == [False, True]
+
+
 def test_sixteen_bit_activations_run_as_floats(files):
     quantize_static(*files, SAMPLES, activation_type=QuantType.QUInt16)
     expect_as_close_as_onnx_runtime(sw.Model(files[1]), *files, SAMPLES, 1.1)

@@ -14,6 +14,7 @@ constexpr Pass kPasses[] = {
     {"fold_quantized_constants", fold_quantized_constants},
     {"fuse_quantized", fuse_quantized},
     {"fold_constants", fold_constants},
+    {"choose_quantized_types", choose_quantized_types},
     {"fuse_quantized_residual", fuse_quantized_residual},
     {"fuse_dynamic_quantized", fuse_dynamic_quantized},
     {"recognize_activations", recognize_activations},

@@ -12,6 +12,7 @@ namespace swath::graph {
 void fold_quantized_constants(const Environment& environment, Graph& graph);
 void fuse_quantized(const Environment& environment, Graph& graph);
 
+void choose_quantized_types(const Environment& environment, Graph& graph);
 void fuse_quantized_residual(const Environment& environment, Graph& graph);
 void fuse_dynamic_quantized(const Environment& environment, Graph& graph);
 

@@ -41,11 +41,27 @@ struct Finisher {
     return hn::ConvertTo(kFloats, sums) * hn::Load(kFloats, factors + vector * kLanes);
   }
 
+  // For a finisher whose constants have been put in that order too.
+  HWY_INLINE ByteVec levels_in_block_order(const IntVec (&sums)[4]) const {
+    return narrow.from_block_order(scaled(sums[0], 0), scaled(sums[1], 1), scaled(sums[2], 2),
+                                   scaled(sums[3], 3));
+  }
+
   HWY_ALIGN int32_t offsets[kByteLanes];
   HWY_ALIGN float factors[kByteLanes];
   Narrower narrow;
   Ending ending;
 };
+
+// In each vector of an aligned array.
+template <class T, size_t kCount>
+HWY_INLINE void repeat_lower_halves(T (&values)[kCount]) {
+  const hn::ScalableTag<T> d;
+  for (size_t i = 0; i < kCount; i += hn::Lanes(d)) {
+    const auto vector = hn::Load(d, values + i);
+    hn::Store(hn::ConcatLowerLower(d, vector, vector), d, values + i);
+  }
+}
 
 // Adds the residual to `rows` vectors of the product's levels, and stores the results.
 inline HWY_NOINLINE void add_residual(const QuantizedBlock& block, const uint8_t* levels,

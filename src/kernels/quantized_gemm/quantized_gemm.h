@@ -25,6 +25,7 @@ struct QuantizedRows {
   const uint8_t* base = nullptr;
   const int64_t* starts = nullptr;
   int64_t stride = 0, count = 0;
+  // A depthwise kernel may read on to the end of its last group of taps, whose weights are zero.
   std::span<const int64_t> taps;
   // A whole number of the kernel's steps.
   int64_t depth = 0;

@@ -54,12 +54,16 @@ struct WideTaps {
 
   static HWY_INLINE void step(IntVec (&sums)[4], const ByteVec (&levels)[2],
                               const int16_t* weights) {
-    IntVec pairs[4];
-    zip_bytes(levels[0], hn::Zero(kBytes), levels[1], hn::Zero(kBytes), pairs);
+    ShortVec halves[2];
+    zip_bytes(levels[0], levels[1], halves);
     SWATH_UNROLL
-    for (int v = 0; v < 4; ++v) {
-      add_pairs(sums[v], hn::BitCast(kShorts, pairs[v]),
-                hn::Load(kShorts, weights + v * 2 * kLanes));
+    for (int half = 0; half < 2; ++half) {
+      ShortVec pairs[2];
+      zip_bytes(hn::BitCast(kBytes, halves[half]), hn::Zero(kBytes), pairs);
+      SWATH_UNROLL
+      for (int v = 2 * half; v < 2 * half + 2; ++v) {
+        add_pairs(sums[v], pairs[v % 2], hn::Load(kShorts, weights + v * 2 * kLanes));
+      }
     }
   }
 };

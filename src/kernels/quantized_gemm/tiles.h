@@ -138,6 +138,61 @@ constexpr QuantizedKernel kMatrixKernel{multiply_panel<Dot>, Dot::kForm,  kLanes
 
 // A depthwise `Dot` gives kForm, kGroup, the type Weight, and step(sums, levels, weights), which
 // adds kGroup taps to four vectors of sums in block order.
+
+// The 3 x 3 window, unrolled, for `Ending::kLevels`. With two pixels, each takes half of every
+// vector: block order never mixes the halves. A lone last pixel is done twice.
+template <class Dot, int kPixels>
+HWY_NOINLINE void convolve_nine_taps(const QuantizedBlock& block, const Finisher& shuffled) {
+  constexpr int kTaps = 9, kPadded = (kTaps + Dot::kGroup - 1) / Dot::kGroup * Dot::kGroup;
+  HWY_ALIGN typename Dot::Weight weights[kPadded * kByteLanes];
+  Finisher finisher = shuffled;
+  std::memcpy(weights, block.weights, sizeof weights);
+  if constexpr (kPixels == 2) {
+    repeat_lower_halves(weights);
+    repeat_lower_halves(finisher.offsets);
+    repeat_lower_halves(finisher.factors);
+  }
+  int64_t taps[kTaps];
+  std::memcpy(taps, block.a.taps.data(), sizeof taps);
+  const QuantizedRows a = block.a;
+  const int64_t columns = block.columns, stride = block.y.stride;
+  uint8_t* const y = block.y.data;
+  const hn::Half<hn::ScalableTag<uint8_t>> half;
+  for (int64_t row = 0; row < a.count; row += kPixels) {
+    const int64_t last = std::min(row + kPixels, a.count) - 1;
+    const uint8_t* const pixels[] = {a.row(row), a.row(last)};
+    IntVec sums[4];
+    SWATH_UNROLL
+    for (int v = 0; v < 4; ++v) sums[v] = finisher.offset(v);
+    SWATH_UNROLL
+    for (int first = 0; first < kTaps; first += Dot::kGroup) {
+      ByteVec levels[Dot::kGroup];
+      SWATH_UNROLL
+      for (int i = 0; i < Dot::kGroup; ++i) {
+        if (first + i >= kTaps) {
+          levels[i] = hn::Zero(kBytes);
+        } else if constexpr (kPixels == 1) {
+          levels[i] = hn::LoadU(kBytes, pixels[0] + taps[first + i]);
+        } else {
+          levels[i] = hn::Combine(kBytes, hn::LoadU(half, pixels[1] + taps[first + i]),
+                                  hn::LoadU(half, pixels[0] + taps[first + i]));
+        }
+      }
+      Dot::step(sums, levels, weights + first * kByteLanes);
+    }
+    const ByteVec results = finisher.levels_in_block_order(sums);
+    if constexpr (kPixels == 1) {
+      store_bytes(results, y + row * stride, columns);
+    } else if (2 * columns == kByteLanes) {
+      hn::StoreU(hn::LowerHalf(half, results), half, y + row * stride);
+      hn::StoreU(hn::UpperHalf(half, results), half, y + last * stride);
+    } else {
+      store_bytes(results, y + row * stride, columns);
+      store_bytes(hn::ConcatUpperUpper(kBytes, results, results), y + last * stride, columns);
+    }
+  }
+}
+
 template <class Dot>
 void convolve_depthwise(const QuantizedBlock& block) {
   const Finisher finisher(block);
@@ -146,6 +201,13 @@ void convolve_depthwise(const QuantizedBlock& block) {
   for (int i = 0; i < kByteLanes; i += 4) {
     std::memcpy(shuffled.offsets + i, finisher.offsets + plain_position(i, kLanes), 16);
     std::memcpy(shuffled.factors + i, finisher.factors + plain_position(i, kLanes), 16);
+  }
+  const bool is_plain = finisher.ending == Ending::kLevels && block.y.residual == nullptr;
+  if (is_plain && block.a.taps.size() == 9) {
+    if constexpr (kLanes > 4) {
+      if (2 * block.columns <= kByteLanes) return convolve_nine_taps<Dot, 2>(block, shuffled);
+    }
+    return convolve_nine_taps<Dot, 1>(block, shuffled);
   }
   const QuantizedRows a = block.a;
   const QuantizedResults y = block.y;
@@ -161,16 +223,13 @@ void convolve_depthwise(const QuantizedBlock& block) {
       ByteVec levels[Dot::kGroup];
       SWATH_UNROLL
       for (int i = 0; i < Dot::kGroup; ++i) {
-        levels[i] = hn::LoadU(kBytes, pixel + a.taps[tap + i]);
+        levels[i] = hn::LoadU(kBytes, pixel + a.taps.data()[tap + i]);
       }
       Dot::step(sums, levels, weights);
       weights += Dot::kGroup * kByteLanes;
     }
-    if (shuffled.ending == Ending::kLevels && y.residual == nullptr) {
-      store_bytes(shuffled.narrow.from_block_order(
-                      shuffled.scaled(sums[0], 0), shuffled.scaled(sums[1], 1),
-                      shuffled.scaled(sums[2], 2), shuffled.scaled(sums[3], 3)),
-                  y.data + row * y.stride, columns);
+    if (is_plain) {
+      store_bytes(shuffled.levels_in_block_order(sums), y.data + row * y.stride, columns);
     } else {
       HWY_ALIGN int32_t spilled[kByteLanes], in_order[kByteLanes];
       SWATH_UNROLL

@@ -173,7 +173,7 @@ class Job {
   void list_offsets(const PlacedInput& input, const OutputBox& box, std::byte* scratch,
                     kernels::QuantizedRows& rows) const {
     int64_t* taps = taps_.in(scratch);
-    rows.taps = {taps, static_cast<size_t>(weights_.padded_taps)};
+    rows.taps = {taps, static_cast<size_t>(weights_.taps)};
     std::fill(taps + weights_.taps, taps + weights_.padded_taps, 0);
     for (int64_t z = 0; z < window_[0].kernel; ++z) {
       for (int64_t y = 0; y < window_[1].kernel; ++y) {
