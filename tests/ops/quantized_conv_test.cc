@@ -165,6 +165,26 @@ TEST(QuantizedMatMul, MatchesReference) {
   });
 }
 
+// Tiers are compared only within one architecture. This holds x86 and Arm to the same roundings,
+// with sums that are halfway between two levels, as far as the scales' own rounding lets them be.
+TEST(QuantizedMatMul, RoundsAsPlainFloat32Does) {
+  Random random(1);
+  const Tensor x = random.tensor(u8({200, 1}), 0, 255);
+  const Tensor levels = random.tensor({DType::kInt8, {1, 70}}, -9, 9);
+  const Requantization how{{0.013F, 128}, {0.013F * 0.07F * 6, 101}};
+  const float scale = 0.07F, factor = how.input.scale * scale / how.output.scale;
+  const Tensor expected(u8({200, 70}));
+  for (int i = 0; i < 200 * 70; ++i) {
+    const int sum = (x.data<uint8_t>()[i / 70] - 128) * levels.data<int8_t>()[i % 70];
+    const float steps = std::nearbyint(static_cast<float>(sum) * factor);
+    expected.data<uint8_t>()[i] = static_cast<uint8_t>(std::clamp(steps + 101, 0.0F, 255.0F));
+  }
+  for_each_tier([&](const Context& context) {
+    EXPECT_TRUE(same_bits(quantized_matmul(context, x, {levels, TensorView(&scale, Shape())}, how),
+                          expected));
+  });
+}
+
 TEST(QuantizedMatMul, NeverSaturatesASum) {
   for_each_tier([](const Context& context) {
     const auto dot = [&](int64_t depth, DType dtype, double level, double weight) {
