@@ -71,6 +71,7 @@ foreach(tier IN LISTS highway_tiers)
     $<$<NOT:$<STREQUAL:${name},neon>>:HWY_BASELINE_TARGETS=${target} SWATH_HWY_TARGET=${target}>
     $<$<STREQUAL:${name},sse4>:HWY_DISABLE_PCLMUL_AES>)
   target_precompile_headers(swath_${name} PRIVATE ${swath_standard_headers} <hwy/highway.h>)
+  target_compile_options(swath_${name} PRIVATE $<$<CONFIG:Checked>:-O1>)
   if(name STREQUAL avx512 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     # GCC warns about its own intrinsics, and a precompiled header loses Highway's pragma for that.
     target_compile_options(swath_${name} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)

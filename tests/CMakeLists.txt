@@ -19,6 +19,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cc reference/*.cc)
 add_library(swath_test_support OBJECT ${support})
 target_include_directories(swath_test_support PUBLIC .)
 target_link_libraries(swath_test_support PUBLIC swath_static swath_internal GTest::gtest_main)
+target_compile_options(swath_test_support PRIVATE $<$<CONFIG:Checked,Debug>:-O1>)
 swath_compile_by_folder(swath_test_support)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
