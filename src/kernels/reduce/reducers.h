@@ -34,14 +34,20 @@ HWY_INLINE float reduce_row(const float* row, const RowWalk& walk, float center_
   FloatVec total = hn::IfThenElse(
       walk.fresh(), accumulated<kReducer>(identity, walk.load_tail(row), center), identity);
   int64_t i = 0;
-  if (walk.body >= 4 * kLanes) {
-    // Four chains hide the latency of one.
-    FloatVec parts[4] = {total, identity, identity, identity};
-    for (; i + 4 * kLanes <= walk.body; i += 4 * kLanes) {
-      SWATH_UNROLL for (int k = 0; k < 4; ++k) {
+  // Several chains hide the latency of one. Narrow vectors take more, since a longer chain gathers
+  // more rounding error.
+  constexpr int kChains = kLanes == 4 ? 8 : 4;
+  if (walk.body >= kChains * kLanes) {
+    FloatVec parts[kChains];
+    SWATH_UNROLL for (int k = 0; k < kChains; ++k) parts[k] = k == 0 ? total : identity;
+    for (; i + kChains * kLanes <= walk.body; i += kChains * kLanes) {
+      SWATH_UNROLL for (int k = 0; k < kChains; ++k) {
         parts[k] =
             accumulated<kReducer>(parts[k], hn::LoadU(kFloats, row + i + k * kLanes), center);
       }
+    }
+    SWATH_UNROLL for (int k = 4; k < kChains; ++k) {
+      parts[k - 4] = merged<kReducer>(parts[k - 4], parts[k]);
     }
     total = merged<kReducer>(merged<kReducer>(parts[0], parts[1]),
                              merged<kReducer>(parts[2], parts[3]));
