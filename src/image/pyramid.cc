@@ -166,10 +166,12 @@ void PyramidUp::run(const TensorView& image, const MutableView& out) const {
                  image::RowBand band(*pipeline, from, placement, rows.begin, scratch);
                  for (int64_t y = 2 * rows.begin; y < std::min(2 * rows.end, to.height()); ++y) {
                    if (y % 2 == 0) {
-                     const int64_t pair_bytes = 2 * size_of(to.dtype());
-                     const int64_t next = std::min(y + 1, to.height() - 1);
-                     band.fetch_during(kFirstUpOutput, {to.row(y), pair_bytes});
-                     band.fetch_during(kFirstUpOutput + 2, {to.row(next), pair_bytes});
+                     // Four stages fetch half a row of the output each.
+                     const int64_t bytes = size_of(to.dtype());
+                     for (int half = 0; half < 4; ++half) {
+                       const std::byte* row = to.row(std::min(y + half / 2, to.height() - 1));
+                       band.fetch_during(1 + half, {row + half % 2 * from.length() * bytes, bytes});
+                     }
                      band.advance();
                    }
                    const int stage = kFirstUpOutput + 2 * static_cast<int>(y % 2);

@@ -66,17 +66,20 @@ HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 namespace {
 
-template <class V>
+template <int kSize, class V>
 HWY_INLINE void order(V& low, V& high) {
+  // AVX-512 has one port for a minimum or a maximum, and two for an exclusive or. But that needs
+  // the minimum, which in the smallest networks is often not wanted.
+  constexpr bool kByXor = HWY_TARGET == HWY_AVX3 && kSize > 3;
   const V least = hn::Min(low, high);
-  // AVX-512 has one port for a minimum or a maximum, and two for this.
-  high = HWY_TARGET == HWY_AVX3 ? hn::Xor3(low, high, least) : hn::Max(low, high);
+  high = kByXor ? hn::Xor3(low, high, least) : hn::Max(low, high);
   low = least;
 }
 
 template <class V, int kSize, int... kStep>
 HWY_INLINE void exchange(V (&values)[kSize], std::integer_sequence<int, kStep...>) {
-  (order(values[kNetwork<kSize>.pairs[kStep].first], values[kNetwork<kSize>.pairs[kStep].second]),
+  (order<kSize>(values[kNetwork<kSize>.pairs[kStep].first],
+                values[kNetwork<kSize>.pairs[kStep].second]),
    ...);
 }
 
@@ -88,16 +91,17 @@ HWY_INLINE void sort(V (&values)[kSize]) {
 
 // Each column is sorted once, for all the windows that hold it.
 template <class T, class To, int kSide>
-void by_network(const TapRow& given) {
+HWY_INLINE void piece_by_network(const TapRow& row, int64_t first) {
   using D = hn::ScalableTag<T>;
-  const TapRow row = given;  // stores cannot alias a copy
   const int64_t padded = row.length + (kSide - 1) * row.channels;
   const int64_t pitch = round_up(padded + kLanesOf<D>, kLanesOf<D>);
   T* const ranks = reinterpret_cast<T*>(row.state);
   const T* taps[kSide];
-  for (int y = 0; y < kSide; ++y) taps[y] = reinterpret_cast<const T*>(row.taps[y]);
+  for (int y = 0; y < kSide; ++y) taps[y] = reinterpret_cast<const T*>(row.taps[y]) + first;
+  To* const to = reinterpret_cast<To*>(row.to) + first;
 
   for (int64_t i = 0; i < padded; i += kLanesOf<D>) {
+    __builtin_prefetch(to + i);
     hn::Vec<D> column[kSide];
     SWATH_UNROLL for (int y = 0; y < kSide; ++y) column[y] = hn::LoadU(D(), taps[y] + i);
     sort(column);
@@ -117,8 +121,20 @@ void by_network(const TapRow& given) {
       candidates[c] = square[kCandidates<kSide>.pairs[c].first][kCandidates<kSide>.pairs[c].second];
     }
     sort(candidates);
-    store_picked(candidates[kCount / 2], D(), reinterpret_cast<To*>(row.to) + i);
+    store_picked(candidates[kCount / 2], D(), to + i);
   });
+}
+
+// Goes along the row in pieces whose sorted columns stay in the L1 cache.
+template <class T, class To, int kSide>
+void by_network(const TapRow& row) {
+  const int64_t length = std::max<int64_t>(1024 / sizeof(T), 4 * kSide * row.channels);
+  TapRow piece = row;  // stores cannot alias a copy
+  for (int64_t first = 0; first < row.length; first += piece.length) {
+    piece.length = row.length - first < 2 * length ? row.length - first : length;
+    piece.upcoming.first = row.upcoming.first + first * row.upcoming.bytes;
+    piece_by_network<T, To, kSide>(piece, first);
+  }
 }
 
 // The median is the highest value that no more than half of the window is below. A lane must be

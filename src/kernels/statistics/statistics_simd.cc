@@ -227,19 +227,23 @@ void running_totals(const std::byte* sum_bytes, std::byte* to_bytes, int64_t len
   const Sum* sums = reinterpret_cast<const Sum*>(sum_bytes);
   Sum* to = reinterpret_cast<Sum*>(to_bytes);
   int64_t done = 0;
-  // Stores this narrow fill the store buffer before the hardware has fetched far enough ahead.
+  // The stores fill their buffer before the hardware has fetched far enough ahead.
   constexpr int64_t kAhead = 2048 / sizeof(Sum);
   if (channels == 1) {
-    // Shifts and broadcasts act within 128 bits.
-    const hn::Full128<Sum> d;
+    const hn::ScalableTag<Sum> d;
+    const hn::RebindToSigned<decltype(d)> di;
     constexpr int kStep = kLanesOf<decltype(d)>;
+    const auto lane = hn::Iota(di, 0);
+    const auto last = hn::Set(di, kStep - 1);
     for (auto total = hn::Zero(d); done + kStep <= length; done += kStep) {
       __builtin_prefetch(to + done + kAhead);
       auto x = hn::LoadU(d, sums + done);
-      x = x + hn::ShiftLeftLanes<1>(d, x);
-      if constexpr (kStep == 4) x = x + hn::ShiftLeftLanes<2>(d, x);
+      SWATH_UNROLL for (int shift = 1; shift < kStep; shift *= 2) {
+        const auto earlier = hn::IndicesFromVec(d, (lane - hn::Set(di, shift)) & last);
+        x = x + hn::IfThenZeroElse(hn::FirstN(d, shift), hn::TableLookupLanes(x, earlier));
+      }
       hn::StoreU(x + total, d, to + done);
-      total = total + hn::Broadcast<kStep - 1>(x);
+      total = total + hn::TableLookupLanes(x, hn::IndicesFromVec(d, last));
     }
   }
   // A vector holds one pixel, and what it spills the next pixel overwrites.
