@@ -45,11 +45,11 @@ class SWATH_API NonMaxSuppression {
 };
 
 enum class RoiMode : uint8_t {
-  kAverage,
+  kAvg,
   kMax,  ///< as in ONNX: the greatest of the samples' weighted corners
 };
 
-constexpr Names<2> names_of(RoiMode) { return {"mode", {"average", "max"}}; }
+constexpr Names<2> names_of(RoiMode) { return {"mode", {"avg", "max"}}; }
 
 struct RoiAlignOptions {
   /// From a region's coordinates to the feature map's.
@@ -58,7 +58,7 @@ struct RoiAlignOptions {
   int64_t sampling_ratio = 0;
   /// Pixel centres are at halves. Otherwise they are whole, and a region is at least 1 x 1.
   bool aligned = true;
-  RoiMode mode = RoiMode::kAverage;
+  RoiMode mode = RoiMode::kAvg;
   Layout layout = Layout::kNCHW;
 };
 

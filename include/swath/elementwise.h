@@ -86,6 +86,7 @@ constexpr Names<21> names_of(BinaryKind) {
            "greater", "greater_equal", "and",   "or",    "xor",       "shift_left", "shift_right"}};
 }
 
+/// Applies a function to each element.
 class SWATH_API Unary {
  public:
   Unary(Context context, UnaryKind kind) : context_(std::move(context)), kind_(kind) {}
@@ -99,6 +100,7 @@ class SWATH_API Unary {
   UnaryKind kind_;
 };
 
+/// Applies a function to each pair of elements. Types are not promoted: both must have the same.
 class SWATH_API Binary {
  public:
   Binary(Context context, BinaryKind kind) : context_(std::move(context)), kind_(kind) {}

@@ -70,6 +70,7 @@ struct Gaussian {
   std::optional<double> sigma_y{};
 };
 
+/// A separable filter with Gaussian weights.
 struct SWATH_API GaussianBlur : WindowFilter {
   GaussianBlur(Context context, const Gaussian& gaussian, const LinearOptions& options = {});
 };

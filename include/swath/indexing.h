@@ -30,7 +30,7 @@ struct GatherOptions {
 /// Collects the parts of `x` that the indices name.
 class SWATH_API Gather {
  public:
-  Gather(Context context, const GatherOptions& options = {})
+  explicit Gather(Context context, const GatherOptions& options = {})
       : context_(std::move(context)), options_(options) {}
 
   Result<TensorInfo> validate(const TensorInfo& x, const TensorInfo& indices) const;
@@ -64,7 +64,7 @@ struct ScatterOptions {
 /// Copies `x`, with `updates` written where `Gather` would read. `y` may be `x` itself.
 class SWATH_API Scatter {
  public:
-  Scatter(Context context, const ScatterOptions& options = {})
+  explicit Scatter(Context context, const ScatterOptions& options = {})
       : context_(std::move(context)), options_(options) {}
 
   Result<TensorInfo> validate(const TensorInfo& x, const TensorInfo& indices,

@@ -75,7 +75,7 @@ struct InterpolateTarget {
 /// have their axes in the same order in memory.
 class SWATH_API Interpolate {
  public:
-  Interpolate(Context context, const InterpolateOptions& options = {});
+  explicit Interpolate(Context context, const InterpolateOptions& options = {});
 
   Result<TensorInfo> validate(const TensorInfo& x, const InterpolateTarget& target) const;
   void run(const TensorView& x, const InterpolateTarget& target, const MutableView& y) const;

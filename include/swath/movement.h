@@ -119,6 +119,7 @@ struct PadOptions {
   double value = 0;
 };
 
+/// Adds elements around a tensor. The modes have NumPy's names, which differ from `Border`'s.
 class SWATH_API Pad {
  public:
   Pad(Context context, const PadOptions& options)

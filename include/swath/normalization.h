@@ -20,6 +20,7 @@ struct SoftmaxOptions {
   bool log = false;
 };
 
+/// `exp(x) / sum(exp(x))` along an axis.
 class SWATH_API Softmax {
  public:
   explicit Softmax(Context context, const SoftmaxOptions& options = {})

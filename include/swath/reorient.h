@@ -25,6 +25,7 @@ constexpr Names<8> names_of(Reorientation) {
            "transverse", "counterclockwise"}};
 }
 
+/// Flips or turns an HW or HWC image.
 class SWATH_API Reorient {
  public:
   Reorient(Context context, Reorientation how) : context_(std::move(context)), how_(how) {}

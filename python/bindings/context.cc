@@ -27,7 +27,7 @@ void bind_context(nb::module_& module) {
           "pinned_workers"_a = nb::none(),
           "`threads` defaults to every core; `isa` caps the tier, as in \"avx2\". "
           "`pinned_workers` lists a core for each thread other than the caller's.")
-      .def_prop_ro("threads", &Context::threads)
+      .def_prop_ro("threads", &Context::threads, "Counts the calling thread.")
       .def_prop_ro("isa", &Context::isa, "The highest instruction-set tier in use.")
       .def("__repr__", [](const Context& self) {
         return nb::str("Context(threads={}, isa={!r})").format(self.threads(), self.isa());
@@ -35,14 +35,15 @@ void bind_context(nb::module_& module) {
 
   nb::class_<CpuInfo>(module, "CpuInfo", "What this CPU and this build offer.")
       .def_ro("tiers", &CpuInfo::tiers, "The tiers that the CPU and this build have, lowest first.")
-      .def_ro("l1_bytes", &CpuInfo::l1_bytes)
-      .def_ro("l2_bytes", &CpuInfo::l2_bytes)
-      .def_ro("cores", &CpuInfo::cores);
+      .def_ro("l1_bytes", &CpuInfo::l1_bytes, "One core's first-level data cache.")
+      .def_ro("l2_bytes", &CpuInfo::l2_bytes, "One core's second-level cache.")
+      .def_ro("cores", &CpuInfo::cores, "Those that the process may use.");
   module.def("cpu_info", &cpu_info, "What this CPU offers.");
 
   nb::class_<MachineLimits>(module, "MachineLimits", "The speeds that `measure_limits` found.")
-      .def_ro("gflops", &MachineLimits::gflops)
-      .def_ro("gigabytes_per_second", &MachineLimits::gigabytes_per_second);
+      .def_ro("gflops", &MachineLimits::gflops, "Float32 multiply-adds count as two operations.")
+      .def_ro("gigabytes_per_second", &MachineLimits::gigabytes_per_second,
+              "Bytes read plus bytes written.");
   module.def(
       "measure_limits",
       [](int64_t working_set, ContextArgument context) {

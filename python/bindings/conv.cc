@@ -1,26 +1,12 @@
 #include "swath/conv.h"
 
-#include "casters.h"
+#include "prepared.h"
 
 namespace swath::python {
 namespace {
 
 using Bias = std::optional<TensorView>;
 using Function = std::optional<Activation>;
-
-template <class Operator>
-nb::class_<Operator> bind_prepared(nb::module_& module, const char* name, const char* doc) {
-  return nb::class_<Operator>(module, name, doc)
-      .def(
-          "__call__",
-          [](const Operator& op, const TensorView& x, nb::handle out) {
-            return run_operator(op, out, x);
-          },
-          "x"_a, nb::kw_only(), "out"_a = nb::none())
-      .def(
-          "explain", [](const Operator& op, const TensorView& x) { return op.explain(x.info()); },
-          "x"_a, "The kernel chosen for an input like `x`, and why those before it were not.");
-}
 
 }  // namespace
 

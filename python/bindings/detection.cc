@@ -30,7 +30,7 @@ void bind_detection(nb::module_& module) {
             rois);
       },
       "x"_a, "rois"_a, "size"_a, nb::kw_only(), "spatial_scale"_a = 1.0, "sampling_ratio"_a = 0,
-      "aligned"_a = true, "mode"_a = "average", "layout"_a = "NCHW", "out"_a = nb::none(),
+      "aligned"_a = true, "mode"_a = "avg", "layout"_a = "NCHW", "out"_a = nb::none(),
       "context"_a = nb::none(),
       "Resamples regions of a feature map bilinearly. `rois` has rows of batch item, x1, y1, x2, "
       "y2.");

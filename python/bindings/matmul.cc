@@ -1,6 +1,6 @@
 #include "swath/matmul.h"
 
-#include "casters.h"
+#include "prepared.h"
 
 namespace swath::python {
 
@@ -23,8 +23,8 @@ void bind_matmul(nb::module_& module) {
       },
       "x"_a, "w"_a, "bias"_a = nb::none(), nb::kw_only(), "activation"_a = nb::none(),
       "context"_a = nb::none(), "`activation(x @ w.T + bias)`.");
-  nb::class_<FullyConnected>(module, "FullyConnected",
-                             "`fully_connected`, with weights that are copied and packed once.")
+  bind_prepared<FullyConnected>(module, "FullyConnected",
+                                "`fully_connected`, with weights that are copied and packed once.")
       .def(
           "__init__",
           [](FullyConnected* self, const TensorView& w, const Optional& bias,
@@ -32,13 +32,7 @@ void bind_matmul(nb::module_& module) {
             new (self) FullyConnected(context, w, bias, {activation.value_or(Activation())});
           },
           "w"_a, "bias"_a = nb::none(), nb::kw_only(), "activation"_a = nb::none(),
-          "context"_a = nb::none())
-      .def(
-          "__call__",
-          [](const FullyConnected& op, const TensorView& x, nb::handle out) {
-            return run_operator(op, out, x);
-          },
-          "x"_a, nb::kw_only(), "out"_a = nb::none());
+          "context"_a = nb::none());
   module.def(
       "attention",
       [](const TensorView& q, const TensorView& k, const TensorView& v, const Optional& mask,
@@ -49,9 +43,8 @@ void bind_matmul(nb::module_& module) {
       },
       "q"_a, "k"_a, "v"_a, "mask"_a = nb::none(), nb::kw_only(), "scale"_a = nb::none(),
       "causal"_a = false, "softcap"_a = 0, "out"_a = nb::none(), "context"_a = nb::none(),
-      "`softmax(scale * q @ k.mT + mask) @ v`, for arrays of [..., heads, positions, depth]. A "
-      "bool "
-      "mask says which keys count. `scale` is by default one over the root of the depth.");
+      "`softmax(scale * q @ k.mT + mask) @ v`, for arrays of [..., heads, positions, depth].\n"
+      "A bool mask says which keys count. `scale` is by default one over the root of the depth.");
 }
 
 }  // namespace swath::python

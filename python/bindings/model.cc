@@ -126,24 +126,28 @@ nb::object shape_of(const ValueInfo& info) {
 
 void bind_descriptions(nb::module_& module) {
   nb::class_<ValueInfo>(module, "ValueInfo", "An input or output, as the model declares it.")
-      .def_ro("name", &ValueInfo::name)
-      .def_prop_ro("dtype",
-                   [](const ValueInfo& info) -> std::optional<std::string> {
-                     if (!info.dtype) return std::nullopt;
-                     return std::string(to_string(*info.dtype));
-                   })
+      .def_ro("name", &ValueInfo::name, "Its key in the dicts of `Model.run`.")
+      .def_prop_ro(
+          "dtype",
+          [](const ValueInfo& info) -> std::optional<std::string> {
+            if (!info.dtype) return std::nullopt;
+            return std::string(to_string(*info.dtype));
+          },
+          "Such as \"float32\", or None if the model does not say.")
       .def_prop_ro("shape", shape_of, "A dimension that may change is its name, or None.")
       .def("__repr__", [](const ValueInfo& info) { return to_string(info); });
 
   nb::class_<LayerProfile>(module, "LayerProfile", "One step of one run.")
-      .def_ro("name", &LayerProfile::name)
-      .def_ro("op", &LayerProfile::op)
-      .def_ro("kernel", &LayerProfile::kernel)
-      .def_prop_ro("output", [](const LayerProfile& layer) { return to_string(layer.output); })
-      .def_ro("start", &LayerProfile::start)
-      .def_ro("seconds", &LayerProfile::seconds)
-      .def_ro("flops", &LayerProfile::flops)
-      .def_ro("bytes", &LayerProfile::bytes);
+      .def_ro("name", &LayerProfile::name, "The node's name.")
+      .def_ro("op", &LayerProfile::op, "With what is fused into it, as in \"Conv+Add+relu\".")
+      .def_ro("kernel", &LayerProfile::kernel, "Empty for a step without a vector kernel.")
+      .def_prop_ro(
+          "output", [](const LayerProfile& layer) { return to_string(layer.output); },
+          "Its type and shape, such as \"float32[1, 1000]\".")
+      .def_ro("start", &LayerProfile::start, "Seconds since the run began.")
+      .def_ro("seconds", &LayerProfile::seconds, "How long the step took.")
+      .def_ro("flops", &LayerProfile::flops, "Its arithmetic, as the operator is defined.")
+      .def_ro("bytes", &LayerProfile::bytes, "The sizes of its inputs and outputs.");
 
   module.def("pass_names", pass_names, "The graph rewrites, in the order in which they run.");
   module.def("supported_operators", supported_operators,
@@ -159,10 +163,11 @@ void bind_model(nb::module_& module) {
       .def(nb::init<int64_t, int, int64_t, int64_t>(), nb::kw_only(),
            "tensor_bytes"_a = defaults.tensor_bytes, "nesting"_a = defaults.nesting,
            "loop_trips"_a = defaults.loop_trips, "nodes"_a = defaults.nodes)
-      .def_ro("tensor_bytes", &ModelLimits::tensor_bytes)
-      .def_ro("nesting", &ModelLimits::nesting)
-      .def_ro("loop_trips", &ModelLimits::loop_trips)
-      .def_ro("nodes", &ModelLimits::nodes);
+      .def_ro("tensor_bytes", &ModelLimits::tensor_bytes, "For any one tensor.")
+      .def_ro("nesting", &ModelLimits::nesting,
+              "Graphs within graphs, and functions within functions.")
+      .def_ro("loop_trips", &ModelLimits::loop_trips, "For any one Loop, Scan or SplitToSequence.")
+      .def_ro("nodes", &ModelLimits::nodes, "With each call of a function counted in full.");
 
   nb::class_<PythonModel>(module, "Model",
                           "A network from an ONNX file. Many threads may run it at once.")
@@ -177,8 +182,12 @@ void bind_model(nb::module_& module) {
           },
           "path_or_bytes"_a.none(), nb::kw_only(), "context"_a = nb::none(), "precision"_a = "f32",
           "low_memory"_a = false, "disabled_passes"_a = nb::tuple(), "limits"_a = nb::none())
-      .def_prop_ro("inputs", [](const PythonModel& self) { return self.model.inputs(); })
-      .def_prop_ro("outputs", [](const PythonModel& self) { return self.model.outputs(); })
+      .def_prop_ro(
+          "inputs", [](const PythonModel& self) { return self.model.inputs(); },
+          "Those that must be given.")
+      .def_prop_ro(
+          "outputs", [](const PythonModel& self) { return self.model.outputs(); },
+          "Those that `run` returns by default.")
       .def_prop_ro(
           "precision",
           [](const PythonModel& self) { return std::string(to_string(self.model.precision())); },

@@ -48,9 +48,8 @@ void bind_normalization(nb::module_& module) {
       },
       "x"_a, "groups"_a.none(), scale, bias, nb::kw_only(), "epsilon"_a = 1e-5, "layout"_a = "NCHW",
       out, context,
-      "Normalizes each group of channels of each batch item. With `groups=None` every channel is "
-      "a\n"
-      "group, which is instance normalization.");
+      "Normalizes each group of channels of each batch item. With `groups=None` every channel\n"
+      "is a group, which is instance normalization.");
 
   module.def(
       "mean_variance_norm",

@@ -1,17 +1,15 @@
 #include "swath/pooling.h"
 
-#include <nanobind/stl/pair.h>
-
-#include "casters.h"
+#include "quantization.h"
 
 namespace swath::python {
 namespace {
 
-using ScaleAndZero = std::optional<std::pair<float, int32_t>>;
+using ScaleAndZero = std::optional<ScaleAndZeroPoint>;
 
 std::optional<Quantization> optional_quantization(const ScaleAndZero& pair) {
   if (!pair) return {};
-  return Quantization{pair->first, pair->second};
+  return quantization_of(*pair);
 }
 
 struct BoundPool {
@@ -97,14 +95,12 @@ void bind_pooling(nb::module_& module) {
            "dilation"_a = 1, "ceil_mode"_a = false, "indices"_a = nb::none(), "finite"_a = false,
            "count_include_pad"_a = false, "layout"_a = "NCHW", "input_quantization"_a = nb::none(),
            "output_quantization"_a = nb::none(), "context"_a = nb::none())
-      .def("__call__", &BoundPool::operator(), "x"_a, nb::kw_only(), "out"_a = nb::none())
+      .def("__call__", &BoundPool::operator(), "x"_a, nb::kw_only(), "out"_a = nb::none(),
+           "Pools `x`. With `indices`, the result and `out` are (values, indices).")
       .def(
           "explain",
-          [](const BoundPool& self, const Dims& shape, DType dtype) {
-            return self.pool.explain({dtype, shape});
-          },
-          "shape"_a, "dtype"_a = "float32",
-          "The kernel chosen for such an input, and why those before it were not.");
+          [](const BoundPool& self, const TensorView& x) { return self.pool.explain(x.info()); },
+          "x"_a, "The kernel chosen for an input like `x`, and why those before it were not.");
 
   module.def(
       "max_unpool",

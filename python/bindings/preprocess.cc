@@ -1,10 +1,10 @@
 #include "swath/preprocess.h"
 
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include "frames.h"
+#include "quantization.h"
 
 namespace swath::python {
 namespace {
@@ -24,7 +24,7 @@ void construct(Preprocess* self, Size size, PixelFormat source, ColorMatrix matr
                ColorRange range, nb::handle maps, Fit fit, double crop_fraction,
                Interpolation interpolation, bool antialias, PixelFormat target, const Fill& fill,
                const Fill& scale, const Fill& mean, const Fill& deviation, Layout layout,
-               DType dtype, std::optional<std::pair<float, int32_t>> quantization,
+               DType dtype, std::optional<ScaleAndZeroPoint> quantization,
                ContextArgument context) {
   PreprocessOptions options{.source = source,
                             .color = {matrix, range},
@@ -39,7 +39,7 @@ void construct(Preprocess* self, Size size, PixelFormat source, ColorMatrix matr
                             .std = deviation,
                             .layout = layout,
                             .dtype = dtype};
-  if (quantization) options.quantization = {quantization->first, quantization->second};
+  if (quantization) options.quantization = quantization_of(*quantization);
   if (!maps.is_none()) {
     if (!nb::hasattr(maps, "__len__") || nb::len(maps) != 2) {
       refuse_argument("maps must be (map_x, map_y)", maps);
@@ -100,10 +100,10 @@ Tensor transform_places(const FrameTransform& self, nb::handle places) {
 void bind_preprocess(nb::module_& module) {
   nb::class_<FrameTransform>(module, "FrameTransform",
                              "Takes places in a `Preprocess`'s output back to the frame.")
-      .def_ro("scale_x", &FrameTransform::scale_x)
-      .def_ro("scale_y", &FrameTransform::scale_y)
-      .def_ro("offset_x", &FrameTransform::offset_x)
-      .def_ro("offset_y", &FrameTransform::offset_y)
+      .def_ro("scale_x", &FrameTransform::scale_x, "A frame's x is `x * scale_x + offset_x`.")
+      .def_ro("scale_y", &FrameTransform::scale_y, "A frame's y is `y * scale_y + offset_y`.")
+      .def_ro("offset_x", &FrameTransform::offset_x, "The frame's x at the output's left edge.")
+      .def_ro("offset_y", &FrameTransform::offset_y, "The frame's y at the output's top edge.")
       .def("__call__", transform_places, "places"_a,
            "Maps points (x, y) or boxes (x1, y1, x2, y2) along the last axis, as float64.");
 

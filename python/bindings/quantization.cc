@@ -9,22 +9,23 @@
 namespace swath::python {
 namespace {
 
-void bind_binary(nb::module_& module, const char* name, BinaryKind kind, const char* doc) {
+void bind_binary(nb::module_& module) {
   module.def(
-      name,
-      [kind](const TensorView& a, const TensorView& b, const ScaleAndZeroPoint& of_a,
-             const ScaleAndZeroPoint& of_b, const ScaleAndZeroPoint& output,
-             std::optional<DType> dtype, std::optional<Activation> activation, nb::handle out,
-             ContextArgument context) {
+      "quantized_binary",
+      [](BinaryKind kind, const TensorView& a, const TensorView& b, const ScaleAndZeroPoint& of_a,
+         const ScaleAndZeroPoint& of_b, const ScaleAndZeroPoint& output, std::optional<DType> dtype,
+         std::optional<Activation> activation, nb::handle out, ContextArgument context) {
         const QuantizedBinary op(
             context, kind,
             {quantization_of(of_a), quantization_of(of_b), quantization_of(output), dtype,
              activation.value_or(Activation())});
         return run_operator(op, out, a, b);
       },
-      "a"_a, "b"_a, nb::kw_only(), "a_quantization"_a, "b_quantization"_a, "output_quantization"_a,
-      "dtype"_a = nb::none(), "activation"_a = nb::none(), "out"_a = nb::none(),
-      "context"_a = nb::none(), doc);
+      "kind"_a, "a"_a, "b"_a, nb::kw_only(), "a_quantization"_a, "b_quantization"_a,
+      "output_quantization"_a, "dtype"_a = nb::none(), "activation"_a = nb::none(),
+      "out"_a = nb::none(), "context"_a = nb::none(),
+      "\"add\", \"sub\" or \"mul\" of uint8 or int8 arrays, with broadcasting. A quantization is\n"
+      "(scale, zero_point).");
 }
 
 template <class Conversion>
@@ -87,11 +88,7 @@ void bind_quantization(nb::module_& module) {
       "dtype"_a = nb::none(), "out"_a = nb::none(), "context"_a = nb::none(),
       "Applies an activation to uint8 or int8 by table. \"identity\" only changes the\n"
       "quantization. A quantization is (scale, zero_point).");
-  bind_binary(
-      module, "quantized_add", BinaryKind::kAdd,
-      "Adds uint8 or int8 arrays, with broadcasting. A quantization is (scale, zero_point).");
-  bind_binary(module, "quantized_subtract", BinaryKind::kSub, "Like `quantized_add`, for a - b.");
-  bind_binary(module, "quantized_multiply", BinaryKind::kMul, "Like `quantized_add`, for a * b.");
+  bind_binary(module);
   module.def("quantized_concat", concatenate, "parts"_a, "axis"_a, nb::kw_only(),
              "input_quantizations"_a, "output_quantization"_a, "context"_a = nb::none(),
              "Joins arrays of one 8-bit type, each with a (scale, zero_point) of its own.");

@@ -1,5 +1,6 @@
 #include "swath/quantized_conv.h"
 
+#include "prepared.h"
 #include "quantization.h"
 
 namespace swath::python {
@@ -46,26 +47,13 @@ template <class Layer, class... Parameters, class Options>
 void bind_layer(nb::module_& module, const char* class_name, const char* function_name,
                 Layer (*make)(Parameters...), const Options& options, const char* doc) {
   const auto bind = [&](const auto&... arguments) {
-    nb::class_<Layer>(module, class_name, doc)
+    bind_prepared<Layer>(module, class_name, doc)
         .def(
             "__init__",
             [make](Layer* self, Parameters... parameters) {
               new (self) Layer(make(parameters...));
             },
-            "w"_a, arguments..., "context"_a = nb::none())
-        .def(
-            "__call__",
-            [](const Layer& self, const TensorView& x, nb::handle out) {
-              return run_operator(self, out, x);
-            },
-            "x"_a, nb::kw_only(), "out"_a = nb::none())
-        .def(
-            "explain",
-            [](const Layer& self, const Dims& shape, DType dtype) {
-              return self.explain({dtype, shape});
-            },
-            "shape"_a, "dtype"_a = "uint8",
-            "The kernel chosen for such an input, and why those before it were not.");
+            "w"_a, arguments..., "context"_a = nb::none());
     module.def(
         function_name,
         [make](const TensorView& x, Parameters... parameters, nb::handle out) {

@@ -120,7 +120,8 @@ void bind_remap(nb::module_& module) {
           },
           "map_x"_a, "map_y"_a, "source_size"_a, nb::kw_only(), "interpolation"_a = "linear",
           "border"_a = "constant", "fill"_a = 0, "context"_a = nb::none())
-      .def("__call__", resample<Remap>, "image"_a, nb::kw_only(), "out"_a = nb::none())
+      .def("__call__", resample<Remap>, "image"_a, nb::kw_only(), "out"_a = nb::none(),
+           "Resamples an image of `source_size`, into a new array or `out`.")
       .def(
           "explain",
           [](const Remap& self, const TensorView& image) { return self.explain(image.info()); },

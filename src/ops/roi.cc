@@ -48,7 +48,7 @@ RoiTap* aligned_taps(const RoiAlignOptions& options, const Span& span, RoiTap* t
     count = std::min(samples - first, 2 * limit + 8);
   }
 
-  const bool average = options.mode == RoiMode::kAverage;
+  const bool average = options.mode == RoiMode::kAvg;
   RoiTap* end = taps;
   const auto add = [&](int64_t pixel, double weight) {
     // Sums are separable, so a pixel that neighbouring samples share is read once.

@@ -76,7 +76,9 @@ def test_products_match_numpy(context):
     a, b, bias = floats(2, 1, 9, 70), floats(3, 70, 33), floats(33)
     expect_close(sw.matmul(a, b, context=context), a @ b)
     expect_close(sw.fully_connected(a, b[0].T, bias, context=context), a @ b[0] + bias)
-    expect_close(sw.FullyConnected(b[0].T, bias, context=context)(a), a @ b[0] + bias)
+    layer = sw.FullyConnected(b[0].T, bias, context=context)
+    expect_close(layer(a), a @ b[0] + bias)
+    assert layer.explain(a).startswith("gemm.")
 
     q, k, v = (floats(2, 3, 11, 8, seed=seed) for seed in range(3))
     weights = np.tril(np.exp(q @ k.swapaxes(-1, -2) / np.sqrt(8)))

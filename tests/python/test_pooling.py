@@ -145,6 +145,7 @@ def test_an_operator_fills_the_callers_pair_of_arrays():
     out = np.zeros((1, 1, 2), np.float32), np.zeros((1, 1, 2), np.uint32)
     x = np.array([[[5, 6, 8, 7]]], np.float32)
     assert pool(x, out=out) is out
+    assert pool.explain(x).startswith("pool.")
     assert [array.ravel().tolist() for array in out] == [[6, 8], [1, 0]]
     with pytest.raises(sw.Error, match="out must be a tuple"):
         pool(x, out=out[0])

@@ -21,10 +21,10 @@ def test_conversions(context):
 def test_elementwise(context):
     a, b = np.uint8([10, 20, 250]), np.int8([-4])
     how = {"a_quantization": (1, 10), "b_quantization": (0.5, 0), "output_quantization": (2, 50)}
-    assert sw.quantized_add(a, b, **how, context=context).tolist() == [49, 54, 169]
-    assert sw.quantized_add(a, b, **how, activation="relu6").tolist() == [50, 53, 53]
-    assert sw.quantized_subtract(a, b, **how, dtype="int8").tolist() == [51, 56, 127]
-    assert sw.quantized_multiply(a, b, **how).tolist() == [50, 40, 0]
+    assert sw.quantized_binary("add", a, b, **how, context=context).tolist() == [49, 54, 169]
+    assert sw.quantized_binary("add", a, b, **how, activation="relu6").tolist() == [50, 53, 53]
+    assert sw.quantized_binary("sub", a, b, **how, dtype="int8").tolist() == [51, 56, 127]
+    assert sw.quantized_binary("mul", a, b, **how).tolist() == [50, 40, 0]
     squashed = sw.quantized_activate(
         a, "sigmoid", input_quantization=(1, 10), output_quantization=(0.01, 0), context=context
     )
@@ -45,7 +45,7 @@ def test_matmul_sums_are_exact(context, rng):
     layer = sw.QuantizedMatMul(w, **options, context=context)
     w[:] = 0
     np.testing.assert_array_equal(layer(x), expected)
-    assert layer.explain(x.shape).startswith("quantized_gemm.")
+    assert layer.explain(x).startswith("quantized_gemm.")
 
 
 def test_conv(context):
