@@ -233,6 +233,19 @@ TEST(QuantizedConv, AllocatesNothingWhenWarm) {
   EXPECT_TRUE(conv.explain(x.info()).starts_with("quantized_gemm."));
 }
 
+TEST(QuantizedConv, EmptyWeightsCannotAskForHugeTables) {
+  const Context& context = default_context();
+  const int64_t huge = (int64_t{1} << 31) - 1;
+  const char* words = "are empty, and their other axes multiply to past the limit";
+  for (const Shape& shape : {Shape{1, 0, huge}, Shape{0, huge, 3}, Shape{huge, 0, 1}}) {
+    const Shape x{0, shape[1], shape[2]};
+    EXPECT_TRUE(refuses(QuantizedConv(context, {zeros(u8(shape))}, {}), words, u8(x)));
+    EXPECT_TRUE(refuses(QuantizedMatMul(context, {zeros(u8(shape))}, {}), words, u8(x)));
+    EXPECT_TRUE(refuses(Conv(context, zeros(f32(shape))), words, f32(x)));
+    EXPECT_TRUE(refuses(ConvTranspose(context, zeros(f32(shape))), words, f32(x)));
+  }
+}
+
 TEST(QuantizedConv, Refuses) {
   const TensorView levels = zeros(u8({4, 2, 3}));
   const TensorInfo x = u8({1, 2, 5});

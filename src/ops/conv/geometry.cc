@@ -18,12 +18,22 @@ Shape check_input(std::string_view op, const Shape& x, const Shape& weights, int
 
 }  // namespace
 
+void check_empty_weights(std::string_view op, const Shape& weights) {
+  constexpr int64_t kLargestExtent = 1 << 20;
+  if (TensorInfo{DType::kUInt8, weights}.elements() > 0) return;
+  int64_t extent = 1;
+  for (const int64_t length : weights) extent *= std::max<int64_t>(length, 1);
+  require(extent <= kLargestExtent, op, ": the weights ", weights,
+          " are empty, and their other axes multiply to past the limit of ", kLargestExtent);
+}
+
 void check_filter(std::string_view op, const Shape& weights, const Shape* bias,
                   const ConvOptions& options, bool transposed) {
   require(weights.rank() >= 3 && weights.rank() <= 5, op, ": the weights have the shape ", weights,
           "; they need two channel axes and one to three spatial axes");
   const int axes = weights.rank() - 2;
   expand_per_axis(op, "kernel", kernel_of(weights), axes, 1);
+  check_empty_weights(op, weights);
   expand_per_axis(op, "stride", options.stride, axes, 1);
   expand_per_axis(op, "dilation", options.dilation, axes, 1);
   require(options.groups >= 1 && weights[0] % options.groups == 0, op, ": groups is ",

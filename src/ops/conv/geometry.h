@@ -14,6 +14,10 @@ struct ConvGeometry {
   Shape output;
 };
 
+// Empty weights take no bytes, so no limit on bytes bounds their other axes. Yet those size the
+// tables of taps and columns.
+void check_empty_weights(std::string_view op, const Shape& weights);
+
 // Everything that can be checked without an input. `transposed` weights have their inputs first.
 void check_filter(std::string_view op, const Shape& weights, const Shape* bias,
                   const ConvOptions& options, bool transposed = false);

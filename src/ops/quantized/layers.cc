@@ -40,7 +40,7 @@ WeightOperands conv_weights(const QuantizedWeights& weights, const ConvOptions& 
 
 WeightOperands matmul_weights(const QuantizedWeights& weights) {
   require(weights.levels.rank() > 0, kQuantizedMatMul, ": the weights need at least one axis");
-  require_addressable(weights.levels.shape());
+  check_empty_weights(kQuantizedMatMul, weights.levels.shape());
   const TensorView levels =
       weights.levels.rank() == 1 ? unsqueezed(weights.levels, 1) : weights.levels;
   const int last = levels.rank() - 1;
