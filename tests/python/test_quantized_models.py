@@ -171,6 +171,7 @@ def between_quantizers(nodes, scale, dtype):
         twice=np.float32([1, 1, 2, 2]),
         picks=[3, 0],
         flat=[40, 6],
+        deep=np.full((1, 1, 1, 1, 1), 0.3, np.float32),
         mask=random.random((5, 1)) < 0.5,
     )
 
@@ -195,6 +196,9 @@ IN_INTEGERS = [
     "r = Gather <axis = 2> (a, picks)",
     "s, t = Split <axis = 1, num_outputs = 2> (a) r = Add(s, t)",
     "s = Shape(a) r = Reshape(b, s)",
+    "s = Sigmoid(a) r = Mul(a, s)",
+    "d = Div(a, high) e = Erf(d) s = Sub(low, e) r = Mul(s, a)",
+    "r = Add(deep, a)",
 ]
 WITH_POSITIVE_SCALES = [
     "r = MaxPool <kernel_shape = [2, 2]> (a)",
@@ -205,6 +209,7 @@ IN_FLOATS = [
     "r = Pad(a, pads, high)",
     'r = Resize <mode = "linear"> (a, "", twice)',
     "s = Add(a, b) r = Mul(s, s)",
+    "s = Sigmoid(a) r = Mul(b, s)",
     "c = Conv(a, w) d = Relu(c) r = Add(c, d)",
     "t = Transpose <perm = [1, 0, 2, 3]> (w) r = Conv(a, t)",
     "f = Reshape(a, flat) r = Gemm <beta = 2.0> (f, m, bias)",
@@ -228,6 +233,22 @@ def test_one_fused_operator_is_within_a_step_of_the_floats(nodes, scale, dtype, 
     assert apart.mean() < 0.05
     stays = nodes in IN_INTEGERS or (nodes in WITH_POSITIVE_SCALES and scale > 0)
     assert ("QuantizeLinear" not in steps(fused, feeds)) == stays
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+def test_a_chain_from_one_tensor_becomes_one_table(dtype, context, rng):
+    nodes = """g = Sigmoid(a) levels_g = QuantizeLinear(g, sb, zb)
+        gate = DequantizeLinear(levels_g, sb, zb)
+        s = Mul(a, gate) levels_s = QuantizeLinear(s, sy, za)
+        silu = DequantizeLinear(levels_s, sy, za)
+        r = Div(silu, high)"""
+    model = between_quantizers(nodes, 0.021, dtype)
+    feeds = {name: rng.integers(0, 256, (2, 4, 5, 6)).astype(dtype) for name in "pq"}
+    fused = load(model, context=context)
+    apart = load(model, disabled_passes=["tabulate_quantized"])
+    np.testing.assert_array_equal(fused.run(feeds)["y"], apart.run(feeds)["y"])
+    assert steps(fused, feeds) == ["swath.QLinearTable"]
+    assert "Div" in steps(apart, feeds)
 
 
 def test_a_tensor_that_fusion_removes_can_be_asked_for(rng):

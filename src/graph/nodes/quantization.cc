@@ -7,6 +7,7 @@
 #include "graph/nodes/window.h"
 #include "ops/copy.h"
 #include "ops/quantized/softmax.h"
+#include "ops/quantized/table.h"
 #include "swath/pooling.h"
 #include "swath/quantized.h"
 
@@ -69,6 +70,27 @@ Binder dequantize_linear(NodeReader& node) {
     QuantizeOptions options = given;
     if (!options.dtype) options.dtype = binding.info(1).dtype;
     return bind_conversion(binding, Dequantize(binding.context(), options));
+  };
+}
+
+// What `tabulate_quantized` makes. Input 1 has the result for each byte of input 0.
+Binder byte_table(NodeReader& node) {
+  const DType source = node.flag("signed") ? DType::kInt8 : DType::kUInt8;
+  return [source, least_rank = node.integer("least_rank")](Binding& binding) -> Runner {
+    require(binding.info(0).dtype == source, "input 0 is ", binding.info(0),
+            "; a zero point must have its tensor's type, and this one's is ", source);
+    const Tensor& given = binding.tensor(1);
+    std::array<uint8_t, 256> table{};
+    require(size_of(given.dtype()) == 1 && given.shape() == Shape{256}, "input 1 is ", given.info(),
+            "; it must be 256 bytes");
+    ops::copy(binding.context(), given, MutableView(table.data(), given.info()));
+    TensorInfo output{given.dtype(), binding.info(0).shape};
+    while (output.shape.rank() < least_rank) output.shape = with_axis(output.shape, 0, 1);
+    binding.output_like_inputs(0, output);
+    binding.may_overwrite(0);
+    return [table](const Operands& io) {
+      ops::look_up_bytes(io.context(), io.input(0), table, io.output());
+    };
   };
 }
 
@@ -223,6 +245,7 @@ constexpr NodeType kTypes[] = {
     {"com.microsoft.QLinearSoftmax", 1, 5, qlinear_softmax},
     {"com.microsoft.QLinearWhere", 1, 9, qlinear_where},
     {"com.microsoft.QuantizeLinear", 1, 3, quantize_linear},
+    {"swath.QLinearTable", 1, 2, byte_table},
 };
 
 }  // namespace

@@ -55,8 +55,9 @@ class Rewriter {
     for (const auto& [name, tensor] : graph.constants) types_[name] = tensor.dtype();
   }
 
-  std::vector<std::string> run() && {
-    std::vector<std::string> fallbacks;
+  // Returns why nodes stay in floats, by their first output.
+  std::unordered_map<std::string, std::string> run() && {
+    std::unordered_map<std::string, std::string> reasons;
     for (const Node& node : graph_.nodes) {
       if (absorbed_.contains(&node)) continue;
       if (std::ranges::none_of(node.inputs,
@@ -67,12 +68,12 @@ class Rewriter {
       try {
         fuse(node);
       } catch (const Error& error) {
-        fallbacks.push_back(text(display_name(node), " (", node.op, "): ", error.what()));
+        reasons[node.outputs[0]] = error.what();
         emit(node);
       }
     }
     graph_.nodes = std::move(nodes_);
-    return fallbacks;
+    return reasons;
   }
 
  private:
@@ -408,7 +409,20 @@ void fuse_quantized(const Environment& environment, Graph& graph) {
 std::vector<std::string> find_float_fallbacks(const Environment& environment, Graph graph) {
   fold_quantized_constants(environment, graph);
   prune(graph);
-  return Rewriter(environment, graph).run();
+  const auto reasons = Rewriter(environment, graph).run();
+  if (reasons.empty()) return {};
+  for (const auto pass : {fold_constants, tabulate_quantized}) {
+    prune(graph);
+    pass(environment, graph);
+  }
+  prune(graph);
+  std::vector<std::string> fallbacks;
+  for (const Node& node : graph.nodes) {
+    const auto reason = reasons.find(node.outputs[0]);
+    if (reason == reasons.end() || node.op == "swath.QLinearTable") continue;
+    fallbacks.push_back(text(display_name(node), " (", node.op, "): ", reason->second));
+  }
+  return fallbacks;
 }
 
 }  // namespace swath::graph

@@ -15,6 +15,7 @@ constexpr Pass kPasses[] = {
     {"fuse_quantized", fuse_quantized},
     {"fold_constants", fold_constants},
     {"choose_quantized_types", choose_quantized_types},
+    {"tabulate_quantized", tabulate_quantized},
     {"fuse_quantized_residual", fuse_quantized_residual},
     {"fuse_dynamic_quantized", fuse_dynamic_quantized},
     {"recognize_activations", recognize_activations},

@@ -13,10 +13,11 @@ void fold_quantized_constants(const Environment& environment, Graph& graph);
 void fuse_quantized(const Environment& environment, Graph& graph);
 
 void choose_quantized_types(const Environment& environment, Graph& graph);
+void tabulate_quantized(const Environment& environment, Graph& graph);
 void fuse_quantized_residual(const Environment& environment, Graph& graph);
 void fuse_dynamic_quantized(const Environment& environment, Graph& graph);
 
-// For a graph without problems: each node that `fuse_quantized` leaves reading a dequantized
+// For a graph without problems: each node that the passes leave reading a dequantized
 // tensor, and why.
 std::vector<std::string> find_float_fallbacks(const Environment& environment, Graph graph);
 

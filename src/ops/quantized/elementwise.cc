@@ -7,6 +7,7 @@
 #include "cpu/parallel.h"
 #include "ops/copy.h"
 #include "ops/quantized/coding.h"
+#include "ops/quantized/table.h"
 #include "swath/quantized.h"
 
 namespace swath {
@@ -91,6 +92,14 @@ TensorInfo check_concat(std::span<const QuantizedActivate> conversions, int64_t 
 
 }  // namespace
 
+void ops::look_up_bytes(const Context& context, const TensorView& x,
+                        std::span<const uint8_t, 256> table, const MutableView& y) {
+  const auto kernel = kernels::select<ByteTableFamily>(context, {}).function();
+  map_bytes(context, x, x, y, [&](const uint8_t* from, const uint8_t*, uint8_t* to, int64_t count) {
+    kernel(from, to, count, table.data());
+  });
+}
+
 QuantizedActivate::QuantizedActivate(Context context, const Activation& activation,
                                      const Requantization& requantization)
     : context_(std::move(context)), requantization_(requantization) {
@@ -128,11 +137,7 @@ void QuantizedActivate::run(const TensorView& x, const MutableView& y) const {
     if (!same_elements(x, y)) ops::copy(context_, x, y);
     return;
   }
-  const auto kernel = kernels::select<ByteTableFamily>(context_, {}).function();
-  map_bytes(context_, x, x, y,
-            [&](const uint8_t* from, const uint8_t*, uint8_t* to, int64_t count) {
-              kernel(from, to, count, table);
-            });
+  ops::look_up_bytes(context_, x, table, y);
 }
 
 std::string QuantizedActivate::explain(const TensorInfo& x) const {

@@ -117,7 +117,8 @@ def test_float_fallbacks_are_named_with_their_reasons(swath, model):
         ]
         return model(nodes=nodes, scale=np.float32(0.1))
 
-    assert swath.json("inspect", between_quantizers("Tanh"))["float_fallbacks"] == []
+    for op in ["Tanh", "Erf"]:
+        assert swath.json("inspect", between_quantizers(op))["float_fallbacks"] == []
     path = between_quantizers("ReduceSum")
     note = "middle (ReduceSum): the operator has no integer form"
     assert swath.json("inspect", path)["float_fallbacks"] == [note]
