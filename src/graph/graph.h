@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <variant>
@@ -33,6 +34,8 @@ struct Fused {
   Activation activation;
   // The operators that it replaces, as in "+Add+Relu".
   std::string label;
+  // For a float32 Conv whose input and residual may be stored as float16: how it stores its output.
+  std::optional<DType> output_type{};
 };
 
 struct Node {

@@ -2,7 +2,10 @@
 #include <cmath>
 
 #include "graph/precision.h"
+#include "kernels/depthwise/depthwise.h"
 #include "ops/conv/convolution.h"
+#include "reference/activation.h"
+#include "reference/pooling.h"
 #include "reference/products.h"
 #include "support/tables.h"
 
@@ -15,42 +18,129 @@ Precision half_precision_of(const Context& context) {
                                         : Precision::kFloat32;
 }
 
+reference::Array rounded(const Tensor& values, DType dtype) {
+  return reference::Array(reference::Array(values).to_tensor(dtype));
+}
+
+double relative_error(const reference::Array& actual, const reference::Array& exact) {
+  double error = 0;
+  double norm = 0;
+  for (int64_t i = 0; i < exact.size(); ++i) {
+    error += std::pow(actual.values[i] - exact.values[i], 2);
+    norm += std::pow(exact.values[i], 2);
+  }
+  return std::sqrt(error / norm);
+}
+
+void check_lowered_conv(Case& c, int64_t groups, const Shape& shape, int64_t stride) {
+  const DType operands = graph::operand_type(half_precision_of(c.context));
+  const bool is_float16 = operands == DType::kFloat16;
+  const int64_t pad = shape.back() / 2;
+  const ConvOptions options{{stride, stride}, {{pad, pad}, {pad, pad}}, {1, 1}, groups};
+  const Activation activation =
+      c.pick({ActivationKind::kIdentity, ActivationKind::kRelu, ActivationKind::kHardSwish});
+  const Shape image{1, groups * shape[1], c.size(1, 4), c.between(1, shape[1] > 20 ? 4 : 20)};
+  const Tensor x = c.sometimes_scattered(c.tensor(f32(image)));
+  const Tensor weights = c.tensor(f32(shape));
+  const Tensor bias = c.tensor(f32({shape[0]}));
+  c.describe(x.info(), " weights ", shape, " stride ", stride, " ", activation.kind);
+  const auto make = [&](const Context& on) {
+    ConvOptions chosen = options;
+    chosen.activation = activation;
+    if (!is_float16) chosen.method = ConvMethod::kGemm;
+    return ops::Convolution(on, weights, bias, chosen, {.low_memory = true, .operands = operands});
+  };
+  const TensorInfo info = make(c.context).check(x.info());
+  const Tensor addend = c.tensor(info);
+  const Tensor y =
+      c.run(info, [&](const Context& on, const MutableView& to) { make(on).run(x, &addend, to); });
+
+  const DType sums = is_float16 ? operands : DType::kFloat32;
+  reference::Expected wanted = reference::add(
+      reference::conv(rounded(x, operands), rounded(weights, operands), rounded(bias, sums),
+                      {options.stride,
+                       options.padding,
+                       options.dilation,
+                       groups,
+                       {},
+                       Layout::kNCHW,
+                       ConvMethod::kGemm},
+                      y.shape()),
+      rounded(addend, sums));
+  wanted = reference::activate(wanted, activation);
+  // Float16 sums have 13 bits fewer than float32's.
+  for (double& tolerance : wanted.tolerance.values) tolerance *= is_float16 ? 0x1p13 : 1;
+  EXPECT_TRUE(matches(y, wanted));
+}
+
 TEST(HalfPrecision, ConvolutionMatchesReference) {
-  for_each_case(24, rows_of<kernels::HalfGemmFamily>(), [](Case& c) {
-    const DType operands = graph::operand_type(half_precision_of(c.context));
-    if (operands == DType::kFloat32 && c.seed > 0) return;
+  for_each_case(20, rows_of<kernels::HalfGemmFamily>(), [](Case& c) {
+    const Precision precision = half_precision_of(c.context);
+    if (precision == Precision::kFloat32 && c.seed > 0) return;
+    const int64_t step = precision == Precision::kFloat16 ? 2 : 1;
     const int64_t groups = c.pick({1, 1, 2});
     const int64_t kernel = c.pick({1, 3});
-    const int64_t inputs = c.seed % 4 == 0 ? c.between(130, 600) / kernel : c.between(1, 20);
-    const Dims drawn{c.between(1, 70), c.size(1, 6), c.size(1, 7), c.between(1, 2)};
-    const int64_t pad = kernel / 2;
-    const ConvOptions options{{drawn[3], drawn[3]},
-                              {{pad, pad}, {pad, pad}},
-                              {1, 1},
-                              groups,
-                              c.pick({ActivationKind::kIdentity, ActivationKind::kRelu}),
-                              Layout::kNCHW,
-                              ConvMethod::kGemm};
-    const Tensor x = c.sometimes_scattered(c.tensor(f32({1, groups * inputs, drawn[1], drawn[2]})));
-    const Tensor weights = c.tensor(f32({groups * drawn[0], inputs, kernel, kernel}));
-    const Tensor bias = c.tensor(f32({groups * drawn[0]}));
-    c.describe(x.info(), " weights ", weights.shape(), " stride ", drawn[3]);
-    const auto make = [&](const Context& on) {
-      return ops::Convolution(on, weights, bias, options, {.operands = operands});
-    };
-    const Tensor y = c.run(make(c.context).check(x.info()),
-                           [&](const Context& on, const MutableView& to) { make(on).run(x, to); });
+    const int64_t inputs = c.seed % 4 == 1 ? c.between(130, 600) / kernel : c.between(2, 20);
+    const int64_t outputs = c.between(2, 70);
+    const Shape shape{groups * round_up(outputs, step), round_up(inputs, step), kernel, kernel};
+    check_lowered_conv(c, groups, shape, c.between(1, 2));
+  });
+}
 
-    const auto rounded = [&](const Tensor& values) {
-      return reference::Array(reference::Array(values).to_tensor(operands));
+TEST(HalfPrecision, DepthwiseConvolutionMatchesReference) {
+  for_each_case(16, rows_of<kernels::HalfDepthwiseFamily>(), [](Case& c) {
+    if (half_precision_of(c.context) != Precision::kFloat16 && c.seed > 0) return;
+    const int row = c.seed % 8;
+    const int64_t channels = 2 * (row == 7 ? c.between(1, 3) : c.between(4, 13));
+    const int64_t kernel = row < 6 ? 3 + row / 2 * 2 : 4;
+    check_lowered_conv(c, channels, {channels, 1, kernel, kernel}, 1 + row % 2);
+  });
+}
+
+TEST(HalfPrecision, MaxPoolingIsExact) {
+  for_each_case(6, [](Case& c) {
+    const Tensor x = c.tensor({DType::kFloat16, {1, 5, 6, c.between(8, 21)}});
+    x.data<Float16>()[c.between(0, x.elements() - 1)] = static_cast<Float16>(NAN);
+    const PoolOptions options{.kernel = {2, 3},
+                              .stride = {2, 1},
+                              .padding = {{0, 1}, {0, 1}},
+                              .dilation = {1, 1},
+                              .layout = Layout::kNHWC};
+    const auto make = [&](const Context& on) { return Pool(on, PoolKind::kMax, options); };
+    EXPECT_TRUE(
+        matches(c.run_operator(make, x), reference::pool(PoolKind::kMax, x, options).values));
+    EXPECT_EQ(make(c.context).explain(x.info()).starts_with("pool.max_f16.neon_fp16"),
+              half_precision_of(c.context) == Precision::kFloat16);
+  });
+}
+
+TEST(HalfPrecision, TensorsBetweenConvolutionsAndPoolsStayInFloat16) {
+  for_each_case(1, [](Case& c) {
+    GraphBuilder graph;
+    const auto conv = [&](const std::string& x, const Shape& shape, int64_t groups) {
+      const std::string weights = graph.constant(c.tensor(f32(shape), -0.5, 0.5));
+      const int64_t pad = shape.back() / 2;
+      return graph.add("Conv", {x, weights}, {{"group", groups}, {"pads", {pad, pad, pad, pad}}});
     };
-    reference::Expected wanted =
-        reference::conv(rounded(x), rounded(weights), reference::Array(bias), options, y.shape());
-    if (operands == DType::kFloat16) {
-      // Its sums have 13 bits fewer than float32's.
-      for (double& tolerance : wanted.tolerance.values) tolerance *= 0x1p13;
+    const Tensor x = c.tensor(f32({1, 3, 8, 8}));
+    std::string value = conv(graph.input("x", x.info()), {16, 3, 1, 1}, 1);
+    const std::string pooled = graph.add("MaxPool", {value}, {{"kernel_shape", {2, 2}}});
+    value = graph.add("Relu", {conv(pooled, {16, 1, 3, 3}, 16)});
+    graph.output("y", graph.add("Add", {conv(value, {16, 16, 1, 1}, 1), pooled}));
+
+    const Model model(c.context, graph, {.precision = Precision::kFloat16});
+    const bool lowered = model.precision() == Precision::kFloat16;
+    const std::vector<LayerProfile> layers = model.profile({{"x", x}});
+    ASSERT_EQ(layers.size(), 4);
+    for (int i = 0; i < 4; ++i) {
+      EXPECT_EQ(layers[i].output.dtype, lowered && i < 3 ? DType::kFloat16 : DType::kFloat32);
+      EXPECT_EQ(layers[i].kernel.ends_with("neon_fp16"), lowered && i > 0) << layers[i].kernel;
     }
-    EXPECT_TRUE(matches(y, wanted));
+    const Tensor exact = Model(c.context, graph).run({{"x", x}}).at("y");
+    EXPECT_LT(relative_error(model.run({{"x", x}}).at("y"), exact), 4e-3);
+    const Model unstored(c.context, graph, {Precision::kFloat16, false, {"store_float16"}});
+    EXPECT_LT(relative_error(unstored.run({{"x", x}}).at("y"), exact), 4e-3);
+    EXPECT_EQ(model.run({{"x", x}}, {pooled}).at(pooled).dtype(), DType::kFloat32);
   });
 }
 
@@ -66,17 +156,11 @@ TEST(HalfPrecision, AModelUsesItOnlyWhereAskedAndAble) {
     EXPECT_EQ(model.precision(), lowered ? asked : Precision::kFloat32);
     EXPECT_EQ(model.profile({{"x", x}})[0].kernel.starts_with("half_gemm"), lowered);
 
-    const reference::Array y(model.run({{"x", x}}).at("y"));
-    const reference::Array exact(Model(c.context, graph).run({{"x", x}}).at("y"));
-    double error = 0;
-    double norm = 0;
-    for (int64_t i = 0; i < y.size(); ++i) {
-      error += std::pow(y.values[i] - exact.values[i], 2);
-      norm += std::pow(exact.values[i], 2);
-    }
+    const double error = relative_error(model.run({{"x", x}}).at("y"),
+                                        Model(c.context, graph).run({{"x", x}}).at("y"));
     EXPECT_EQ(error > 0, lowered);
     // The error of one layer that docs/performance.md states.
-    EXPECT_LT(std::sqrt(error / norm), 4e-3);
+    EXPECT_LT(error, 4e-3);
   });
 }
 

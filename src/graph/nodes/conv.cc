@@ -40,7 +40,7 @@ Binder conv(NodeReader& node) {
   };
   const std::optional<Tensor> weights = node.constant(1);
   if (!weights || !is_fixed(node, 2)) return with_late_weights(make);
-  const FusedProduct<Convolution> op(node.fused().activation, [&](const Activation& activation) {
+  const FusedProduct<Convolution> op(node.fused(), [&](const Activation& activation) {
     return make(*weights, node.constant(2), filter_use(node), activation);
   });
   return [op, depth = product(weights->shape(), 1)](Binding& binding) {

@@ -14,7 +14,7 @@ GemmOptions read_gemm_options(NodeReader& node) {
 }
 
 Binder bind_linear(NodeReader& node, const LinearWeights& constants) {
-  const FusedProduct<ops::Linear> op(node.fused().activation, [&](const Activation& activation) {
+  const FusedProduct<ops::Linear> op(node.fused(), [&](const Activation& activation) {
     return std::make_shared<const ops::Linear>(node.context(), constants.weights, constants.bias,
                                                activation, filter_use(node));
   });

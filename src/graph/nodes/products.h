@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/nodes/node.h"
+#include "ops/broadcast.h"
 #include "ops/conv/convolution.h"
 #include "ops/copy.h"
 #include "swath/elementwise.h"
@@ -25,16 +26,24 @@ class FusedProduct {
  public:
   // `make(activation)` gives a `shared_ptr` to the operator, which packs nothing until it is used.
   template <class Make>
-  FusedProduct(const Activation& activation, const Make& make)
-      : activation_(activation), fused_(make(activation)), plain_(make(Activation())) {}
+  FusedProduct(const Fused& fused, const Make& make)
+      : activation_(fused.activation),
+        output_type_(fused.output_type),
+        fused_(make(activation_)),
+        plain_(make(Activation())) {}
 
   // `order(rank)` is the output's order in memory, and `depth` the terms in each of its sums.
   Runner bind(Binding& binding, Dims (*order)(int), int64_t depth) const {
-    const TensorInfo product = fused_->check(binding.info(0));
+    const auto as_stored = [&](const TensorInfo& info) {
+      return TensorInfo{
+          ops::fits_float32(info.dtype) ? output_type_.value_or(info.dtype) : info.dtype,
+          info.shape};
+    };
+    const TensorInfo product = as_stored(fused_->check(binding.info(0)));
     const bool adds = binding.has_input(Fused::kResidual);
     const Binary add(binding.context(), BinaryKind::kAdd);
     const TensorInfo y =
-        adds ? add.validate(product, binding.info(Fused::kResidual)).value() : product;
+        adds ? add.validate(product, as_stored(binding.info(Fused::kResidual))).value() : product;
     const auto& op = y == product ? fused_ : plain_;
     binding.require_within_limit(product);
     binding.output(0, y, order(y.shape.rank()));
@@ -55,13 +64,15 @@ class FusedProduct {
         [op, add, product, finish = Activate(binding.context(), activation_)](const Operands& io) {
           const ops::ScratchTensor small(product);
           op->run(io.input(0), nullptr, small);
-          add.run(small, io.input(Fused::kResidual), io.output());
+          const ops::DenseInput residual(io.context(), io.input(Fused::kResidual), product.dtype);
+          add.run(small, residual.view(), io.output());
           finish.run(io.output(), io.output());
         };
   }
 
  private:
   Activation activation_;
+  std::optional<DType> output_type_;
   std::shared_ptr<const Operator> fused_, plain_;
 };
 

@@ -59,4 +59,14 @@ struct DepthwiseFamily {
 };
 SWATH_DECLARE_FAMILY(DepthwiseFamily);
 
+// The same, without `spread`, where each float is two neighbouring channels in float16.
+struct HalfDepthwiseFamily {
+  static constexpr const char* kName = "half_depthwise";
+  using Problem = DepthwiseFamily::Problem;
+  using Function = DepthwiseFamily::Function;
+};
+#if !defined(__x86_64__)
+SWATH_DECLARE_ROWS(HalfDepthwiseFamily, kNeonFp16);
+#endif
+
 }  // namespace swath::kernels

@@ -53,19 +53,18 @@ struct GemmFamily {
 };
 SWATH_DECLARE_FAMILY(GemmFamily);
 
-// The same product with both operands rounded to 16 bits. Two steps of depth then take the room of
-// one float, so `multiply` sees a plain matrix and a panel of `half_words(depth)` floats' depth.
+// The same product with two 16-bit floats wherever the structs above have a float.
+//
+//   kBFloat16   a and b only, as two steps of depth. The functions below make them from float32.
+//   kFloat16    everything, as two neighbouring columns. A panel has two rows for each float of a.
 struct HalfGemmFamily {
   static constexpr const char* kName = "half_gemm";
-  // kBFloat16 or kFloat16.
   using Problem = DType;
   struct Function {
     GemmFamily::Function product;
-    // Each row's taps end to end, and then zeros.
-    void (*narrow_rows)(const GemmRows& from, float* to);
-    void (*narrow_panel)(const float* from, int64_t depth, int64_t width, float* to);
-    // The most words of depth to give `multiply` at once.
-    int64_t most_depth;
+    // To a plain matrix, with each row's taps end to end.
+    void (*narrow_rows)(const GemmRows& from, float* to) = nullptr;
+    void (*narrow_panel)(const float* from, int64_t depth, int64_t width, float* to) = nullptr;
   };
 };
 #if defined(__x86_64__)
@@ -73,7 +72,5 @@ SWATH_DECLARE_ROWS(HalfGemmFamily, kAvx512Bf16);
 #else
 SWATH_DECLARE_ROWS(HalfGemmFamily, kNeonFp16);
 #endif
-
-constexpr int64_t half_words(int64_t depth) { return (depth + 7) / 8 * 4; }
 
 }  // namespace swath::kernels

@@ -4,11 +4,7 @@ HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::gemm {
 namespace {
 
-struct FloatStep {
-  static HWY_INLINE void add(FloatVec& sum, FloatVec a, FloatVec b) { sum = hn::MulAdd(a, b, sum); }
-};
-
-constexpr Kernel<GemmFamily> kRows[] = {{"f32", accepts_all, kMultiply<FloatSums<FloatStep>>}};
+constexpr Kernel<GemmFamily> kRows[] = {{"f32", accepts_all, kMultiply<FloatLanes>}};
 
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER::gemm

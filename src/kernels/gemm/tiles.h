@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "kernels/gemm/gemm.h"
+#include "kernels/lane_arithmetic.h"
 #include "kernels/opaque.h"
-#include "kernels/simd.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::gemm {
@@ -23,23 +23,6 @@ constexpr int tile_rows(int vectors) {
 inline constexpr int kUnroll = 4;
 inline constexpr int64_t kLineBytes = 64;
 
-// The halves of `clamp`.
-HWY_INLINE FloatVec at_least(FloatVec x, FloatVec low) {
-#if HWY_ARCH_X86
-  return hn::Max(low, x);
-#else
-  return FloatVec(vmaxq_f32(x.raw, low.raw));
-#endif
-}
-
-HWY_INLINE FloatVec at_most(FloatVec x, FloatVec high) {
-#if HWY_ARCH_X86
-  return hn::Min(high, x);
-#else
-  return FloatVec(vminq_f32(x.raw, high.raw));
-#endif
-}
-
 struct Prefetcher {
   HWY_INLINE void advance() {
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
@@ -54,9 +37,12 @@ struct Prefetcher {
 // Prefetches for each kUnroll steps: enough for two tiles to fetch a whole panel between them.
 constexpr int prefetches(int vectors) { return std::max(1, vectors * kLanes * kUnroll / 32); }
 
-template <class Step, int kRows, int kVectors>
+// `Lanes` is as in lane_arithmetic.h. A step takes one lane of each row of a, and a row of the
+// panel for each number in it.
+template <class Lanes, int kRows, int kVectors>
 struct Tile {
-  static constexpr int kPrefetches = prefetches(kVectors);
+  static constexpr int kPrefetches = prefetches(kVectors * Lanes::kPerLane);
+  static constexpr int kStepFloats = Lanes::kPerLane * kVectors * kLanes;
 
   HWY_INLINE explicit Tile(const float* bias) {
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
@@ -65,38 +51,43 @@ struct Tile {
     }
   }
 
+#if HWY_ARCH_ARM
+  // NEON multiplies by one number of a register, so one load of a serves four steps.
+  template <int kEnd, int kNumber = 0>
+  HWY_INLINE void add_multiples(const FloatVec (&factors)[kRows], const float* b) {
+    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+      const FloatVec row = hn::Load(kFloats, b + (kNumber * kVectors + v) * kLanes);
+      SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+        Lanes::template add_multiple<kNumber>(sums[r][v], factors[r], row);
+      }
+    }
+    if constexpr (kNumber + 1 < kEnd) add_multiples<kEnd, kNumber + 1>(factors, b);
+  }
+
+  HWY_INLINE void step(const float* const (&a)[kRows], int64_t k, const float* b) {
+    FloatVec factors[kRows];
+    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] = splat(a[r][k]);
+    add_multiples<Lanes::kPerLane>(factors, b);
+  }
+
+  HWY_INLINE void four_steps(const float* const (&a)[kRows], int64_t k, const float* b) {
+    FloatVec factors[kRows];
+    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] = hn::LoadU(kFloats, a[r] + k);
+    add_multiples<kUnroll * Lanes::kPerLane>(factors, b);
+  }
+#else
   HWY_INLINE void step(const float* const (&a)[kRows], int64_t k, const float* b) {
     FloatVec row[kVectors];
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) row[v] = hn::Load(kFloats, b + v * kLanes);
     SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
       const FloatVec factor = splat(a[r][k]);
-      SWATH_UNROLL for (int v = 0; v < kVectors; ++v) Step::add(sums[r][v], factor, row[v]);
-    }
-  }
-
-#if HWY_ARCH_ARM
-  // NEON multiplies by one lane of a register, so one load of a serves four steps.
-  template <int kLane>
-  HWY_INLINE void step_by_lane(const float32x4_t (&a)[kRows], const float* b) {
-    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const float32x4_t row = vld1q_f32(b + (kLane * kVectors + v) * kLanes);
-      SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
-        sums[r][v].raw = vfmaq_laneq_f32(sums[r][v].raw, row, a[r], kLane);
-      }
+      SWATH_UNROLL for (int v = 0; v < kVectors; ++v)
+          Lanes::add_product(sums[r][v], factor, row[v]);
     }
   }
 
   HWY_INLINE void four_steps(const float* const (&a)[kRows], int64_t k, const float* b) {
-    float32x4_t factors[kRows];
-    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] = vld1q_f32(a[r] + k);
-    step_by_lane<0>(factors, b);
-    step_by_lane<1>(factors, b);
-    step_by_lane<2>(factors, b);
-    step_by_lane<3>(factors, b);
-  }
-#else
-  HWY_INLINE void four_steps(const float* const (&a)[kRows], int64_t k, const float* b) {
-    SWATH_UNROLL for (int i = 0; i < kUnroll; ++i) step(a, k + i, b + i * kVectors * kLanes);
+    SWATH_UNROLL for (int i = 0; i < kUnroll; ++i) step(a, k + i, b + i * kStepFloats);
   }
 #endif
 
@@ -113,11 +104,11 @@ struct Tile {
       }
       int64_t k = opaque(rows.offset);
       const int64_t end = k + rows.depth;
-      for (; k + kUnroll <= end; k = opaque(k + kUnroll), b += kUnroll * kVectors * kLanes) {
+      for (; k + kUnroll <= end; k = opaque(k + kUnroll), b += kUnroll * kStepFloats) {
         SWATH_UNROLL for (int i = 0; i < kPrefetches; ++i) prefetcher.advance();
         four_steps(a, k, b);
       }
-      for (; k < end; k = opaque(k + 1), b += kVectors * kLanes) step(a, k, b);
+      for (; k < end; k = opaque(k + 1), b += kStepFloats) step(a, k, b);
     }
   }
 
@@ -135,22 +126,22 @@ struct Tile {
         if (r > 0) addend = opaque(addend + block.addend_stride);
         SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
           if (v == kVectors - 1 && partial) continue;
-          sums[r][v] += hn::LoadU(kFloats, addend + v * kLanes);
+          sums[r][v] = Lanes::add(sums[r][v], hn::LoadU(kFloats, addend + v * kLanes));
         }
       }
     }
     // Each limit costs as much as a step, and most products have one or none.
     constexpr float kInfinity = std::numeric_limits<float>::infinity();
     if (block.low != -kInfinity) {
-      const FloatVec low = splat(block.low);
+      const FloatVec low = Lanes::all(block.low);
       SWATH_UNROLL for (auto& row : sums) {
-        SWATH_UNROLL for (FloatVec& sum : row) sum = at_least(sum, low);
+        SWATH_UNROLL for (FloatVec& sum : row) sum = Lanes::at_least(sum, low);
       }
     }
     if (block.high != kInfinity) {
-      const FloatVec high = splat(block.high);
+      const FloatVec high = Lanes::all(block.high);
       SWATH_UNROLL for (auto& row : sums) {
-        SWATH_UNROLL for (FloatVec& sum : row) sum = at_most(sum, high);
+        SWATH_UNROLL for (FloatVec& sum : row) sum = Lanes::at_most(sum, high);
       }
     }
     const int64_t stride = block.c_stride;
@@ -167,16 +158,18 @@ struct Tile {
   FloatVec sums[kRows][kVectors];
 };
 
-inline HWY_NOINLINE void finish_tails(const GemmBlock& block, int64_t first_row, int rows,
-                                      const float* tails) {
+template <class Lanes>
+HWY_NOINLINE void finish_tails(const GemmBlock& block, int64_t first_row, int rows,
+                               const float* tails) {
   const int64_t count = block.columns % kLanes;
   const int64_t column = block.columns - count;
   for (int64_t row = first_row; row < first_row + rows; ++row, tails += kLanes) {
     FloatVec sum = hn::Load(kFloats, tails);
     if (block.addend != nullptr) {
-      sum += load_first(kFloats, block.addend + row * block.addend_stride + column, count);
+      sum = Lanes::add(
+          sum, load_first(kFloats, block.addend + row * block.addend_stride + column, count));
     }
-    store_first(clamp(sum, splat(block.low), splat(block.high)), kFloats,
+    store_first(clamp_lanes<Lanes>(sum, Lanes::all(block.low), Lanes::all(block.high)), kFloats,
                 block.c + row * block.c_stride + column, count);
   }
 }
@@ -189,51 +182,45 @@ HWY_INLINE void prefetch_tile(const float* row, int64_t stride) {
   }
 }
 
-// A kind of tile. This one sums in float32 lanes, by `Step::add(sum, a, b)`.
-template <class Step>
-struct FloatSums {
-  static constexpr int kColumnsPerVector = kLanes;
-  static constexpr int most_rows(int vectors) { return tile_rows(vectors); }
-
-  template <int kRows, int kVectors>
-  static HWY_NOINLINE void multiply(const GemmBlock& block, int64_t row, int64_t end,
-                                    Prefetcher& shared) {
-    Prefetcher prefetcher = shared;
-    HWY_ALIGN float tails[kRows * kLanes];
-    for (; row < end; row += kRows) {
-      // The output's lines arrive while the sums are worked out, if those take long enough.
-      if (block.a.taps * block.a.depth >= 32) {
-        prefetch_tile<kRows, kVectors>(block.c + row * block.c_stride, block.c_stride);
-        if (block.addend != nullptr && block.addend != block.c) {
-          prefetch_tile<kRows, kVectors>(block.addend + row * block.addend_stride,
-                                         block.addend_stride);
-        }
+template <class Lanes, int kRows, int kVectors>
+HWY_NOINLINE void multiply_tiles(const GemmBlock& block, int64_t row, int64_t end,
+                                 Prefetcher& shared) {
+  Prefetcher prefetcher = shared;
+  HWY_ALIGN float tails[kRows * kLanes];
+  for (; row < end; row += kRows) {
+    // The output's lines arrive while the sums are worked out, if those take long enough.
+    if (block.a.taps * block.a.depth >= 32) {
+      prefetch_tile<kRows, kVectors>(block.c + row * block.c_stride, block.c_stride);
+      if (block.addend != nullptr && block.addend != block.c) {
+        prefetch_tile<kRows, kVectors>(block.addend + row * block.addend_stride,
+                                       block.addend_stride);
       }
-      Tile<Step, kRows, kVectors> tile(block.bias);
-      tile.accumulate(block.a, row, block.b, prefetcher);
-      tile.finish(block, row, tails);
-      if (block.columns < kVectors * kLanes) finish_tails(block, row, kRows, tails);
     }
-    shared = prefetcher;
+    Tile<Lanes, kRows, kVectors> tile(block.bias);
+    tile.accumulate(block.a, row, block.b, prefetcher);
+    tile.finish(block, row, tails);
+    if (block.columns < kVectors * kLanes) finish_tails<Lanes>(block, row, kRows, tails);
   }
-};
+  shared = prefetcher;
+}
 
 // Rows are shared evenly among the tiles, since a last tile of one or two rows would be slow.
-template <class Tiles, int kVectors>
+template <class Lanes, int kVectors>
 void multiply_panel(const GemmBlock& block) {
-  constexpr int kMostRows = Tiles::most_rows(kVectors);
+  constexpr int kMostRows = tile_rows(kVectors);
   static constexpr auto kByRows = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return std::array{&Tiles::template multiply<kIndex + 1, kVectors>...};
+    return std::array{&multiply_tiles<Lanes, kIndex + 1, kVectors>...};
   }
   (std::make_integer_sequence<int, kMostRows>());
 
   const int64_t rows = block.a.count;
   const int64_t tiles = (rows + kMostRows - 1) / kMostRows;
-  constexpr int64_t kRowBytes = sizeof(float) * kVectors * Tiles::kColumnsPerVector;
+  constexpr int64_t kStepBytes = sizeof(float) * Tile<Lanes, 1, kVectors>::kStepFloats;
   Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.b), 0};
   if (block.prefetch) {
-    constexpr int64_t kBytesPerPrefetch = kRowBytes * kUnroll / prefetches(kVectors);
-    prefetcher.address += block.a.taps * block.a.depth * kRowBytes;
+    constexpr int64_t kBytesPerPrefetch =
+        kStepBytes * kUnroll / Tile<Lanes, 1, kVectors>::kPrefetches;
+    prefetcher.address += block.a.taps * block.a.depth * kStepBytes;
     prefetcher.step = std::min(kLineBytes, (kBytesPerPrefetch + tiles - 1) / tiles);
   }
   const int64_t shorter = rows / tiles;
@@ -242,19 +229,19 @@ void multiply_panel(const GemmBlock& block) {
   kByRows[shorter - 1](block, in_longer, rows, prefetcher);
 }
 
-template <class Tiles, int kVectors = kWidestPanel>
+template <class Lanes, int kVectors = kWidestPanel>
 void multiply(const GemmBlock& block) {
   if constexpr (kVectors > 1) {
-    if (block.columns <= (kVectors - 1) * Tiles::kColumnsPerVector) {
-      return multiply<Tiles, kVectors - 1>(block);
+    if (block.columns <= (kVectors - 1) * kLanes) {
+      return multiply<Lanes, kVectors - 1>(block);
     }
   }
-  multiply_panel<Tiles, kVectors>(block);
+  multiply_panel<Lanes, kVectors>(block);
 }
 
-template <class Tiles>
-inline constexpr GemmFamily::Function kMultiply{multiply<Tiles>, Tiles::kColumnsPerVector,
-                                                kWidestPanel, Tiles::most_rows(kWidestPanel)};
+template <class Lanes>
+inline constexpr GemmFamily::Function kMultiply{multiply<Lanes>, kLanes, kWidestPanel,
+                                                tile_rows(kWidestPanel)};
 
 }  // namespace swath::kernels::SWATH_TIER::gemm
 HWY_AFTER_NAMESPACE();

@@ -96,6 +96,9 @@ struct PoolFamily {
   };
 };
 SWATH_DECLARE_FAMILY(PoolFamily);
+#if !defined(__x86_64__)
+SWATH_DECLARE_ROWS(PoolFamily, kNeonFp16);
+#endif
 
 // One window at a time in double precision, for every type and reduction.
 void pool_scalar(const PoolArithmetic& arithmetic, const PoolRun& run);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/lane_arithmetic.h"
 #include "kernels/pool/reducers.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -121,12 +122,12 @@ const char* needs(const PoolFamily::Problem& problem) {
   return problem.scalar_because;
 }
 
-template <class T>
-const char* needs_plain_bytes(const PoolFamily::Problem& problem) {
-  if (problem.dtype != dtype_of<T>()) return "its element type";
+template <class Reducer>
+const char* needs_plain_maxima(const PoolFamily::Problem& problem) {
+  if (problem.dtype != dtype_of<typename Reducer::Element>()) return "its element type";
   if (problem.reduction != PoolReduction::kMax) return "its reduction";
   if (!problem.same_encoding) return "the same quantization on both sides";
-  if (problem.length < ByteMax<T>::kWidth) return "a vector of windows side by side";
+  if (problem.length < Reducer::kWidth) return "a vector of windows side by side";
   return problem.scalar_because;
 }
 
@@ -144,9 +145,12 @@ constexpr Kernel<PoolFamily> row(const char* name) {
   return {name, needs<Reducer>, function};
 }
 
-template <class T>
-constexpr Kernel<PoolFamily> bytes_row(const char* name) {
-  return {name, needs_plain_bytes<T>, {ByteMax<T>::kWidth, reduce_run<ByteMax<T>>, kGather<T>}};
+// For a maximum that is written as it was read.
+template <class Reducer>
+constexpr Kernel<PoolFamily> plain_row(const char* name) {
+  return {name,
+          needs_plain_maxima<Reducer>,
+          {Reducer::kWidth, reduce_run<Reducer>, kGather<typename Reducer::Element>}};
 }
 
 constexpr Kernel<PoolFamily> kRows[] = {
@@ -158,8 +162,8 @@ constexpr Kernel<PoolFamily> kRows[] = {
     row<ArgMax<Float16>>("argmax_f16"),
     row<PlainSum<Float16>>("sum_f16"),
     row<SquareSum<Float16>>("squares_f16"),
-    bytes_row<uint8_t>("max_u8"),
-    bytes_row<int8_t>("max_i8"),
+    plain_row<ByteMax<uint8_t>>("max_u8"),
+    plain_row<ByteMax<int8_t>>("max_i8"),
     row<Max<uint8_t>>("max_q8"),
     row<ArgMax<uint8_t>>("argmax_q8"),
     row<PlainSum<uint8_t>>("sum_q8"),
@@ -167,8 +171,45 @@ constexpr Kernel<PoolFamily> kRows[] = {
     {"scalar", needs_no_vectors, {1, pool_scalar}},
 };
 
+#if HWY_ARCH_ARM
+// Compares float16 as it is, eight to a vector.
+struct NativeFloat16Max {
+  using Element = Float16;
+  using State = FloatVec;
+  static constexpr int kWidth = 2 * kLanes;
+
+  explicit HWY_INLINE NativeFloat16Max(const PoolArithmetic& arithmetic)
+      : floor(Float16Lanes::all(static_cast<float>(arithmetic.floor))) {}
+
+  static HWY_INLINE State first(const PoolRun&, const Float16* from, int64_t) {
+    return FloatVec(vreinterpretq_f32_u16(vld1q_u16(reinterpret_cast<const uint16_t*>(from))));
+  }
+  static HWY_INLINE void add(State& best, const Float16* from, uint32_t) {
+    best = Float16Lanes::at_least(best, first({}, from, 0));
+  }
+  HWY_INLINE void store(const PoolRun& run, State (&best)[kGroup],
+                        const Place (&places)[kGroup]) const {
+    SWATH_UNROLL for (int i = 0; i < kGroup; ++i) {
+      auto* to =
+          reinterpret_cast<uint16_t*>(run.to) + places[i].row * run.to_step + places[i].column;
+      vst1q_u16(to, vreinterpretq_u16_f32(Float16Lanes::at_least(best[i], floor).raw));
+    }
+  }
+
+  FloatVec floor;
+};
+
+constexpr Kernel<PoolFamily> kHalfRows[] = {plain_row<NativeFloat16Max>("max_f16")};
+#endif
+
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER
 HWY_AFTER_NAMESPACE();
 
 SWATH_EXPORT_ROWS(PoolFamily, kRows);
+
+#if HWY_ARCH_ARM
+#undef SWATH_TIER_ISA
+#define SWATH_TIER_ISA kNeonFp16
+SWATH_EXPORT_ROWS(PoolFamily, kHalfRows);
+#endif

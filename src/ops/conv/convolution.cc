@@ -36,11 +36,12 @@ ConvGeometry Convolution::resolve(const TensorInfo& x) const {
 
 void Convolution::run(const TensorView& x, const TensorView* addend, const MutableView& y) const {
   const ConvGeometry geometry = resolve(x.info());
-  require_output(kOp, y, {x.dtype(), geometry.output});
+  const bool mixes_types = filter_->use().operands == DType::kFloat16;
+  require_output(kOp, y, {mixes_types ? y.dtype() : x.dtype(), geometry.output});
   require_apart(kOp, x, y);
   ConvOperands operands{as_ncdhw(x, options_.layout), {}, as_ncdhw(y, options_.layout)};
   if (addend != nullptr) {
-    check_addend(kOp, addend->info(), y.info());
+    check_addend(kOp, {mixes_types ? y.dtype() : addend->dtype(), addend->shape()}, y.info());
     require_apart_or_same(kOp, *addend, y);
     operands.addend = as_ncdhw(broadcast_to(*addend, y.shape()), options_.layout);
   }

@@ -18,7 +18,8 @@ class Convolution {
   ConvGeometry resolve(const TensorInfo& x) const;
   TensorInfo check(const TensorInfo& x) const { return {x.dtype, resolve(x).output}; }
   void run(const TensorView& x, const MutableView& y) const { run(x, nullptr, y); }
-  // `addend` is broadcast to `y`, and added before the activation. It may be `y` itself.
+  // `addend` is broadcast to `y`, and added before the activation. It may be `y` itself. Where the
+  // filter may compute in float16, each operand may have any float type.
   void run(const TensorView& x, const TensorView* addend, const MutableView& y) const;
   std::string explain(const TensorInfo& x) const;
   // Once `resolve` has accepted an input.

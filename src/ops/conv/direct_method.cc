@@ -19,15 +19,18 @@ DepthwiseFamily::Problem problem_of(const FilterSpec& filter) {
   return {width.kernel, width.stride, width.dilation, filter.outputs()};
 }
 
-bool is_depthwise(const FilterSpec& filter) {
-  return filter.group_inputs() == 1 && filter.group_outputs() == 1;
+DepthwiseFamily::Function select_depthwise(const FilterSpec& filter) {
+  return filter.paired
+             ? kernels::select<kernels::HalfDepthwiseFamily>(filter.context, problem_of(filter))
+                   .function()
+             : kernels::select<DepthwiseFamily>(filter.context, problem_of(filter)).function();
 }
 
 class DirectMethod final : public Method {
  public:
   explicit DirectMethod(const FilterSpec& filter)
       : filter_(filter),
-        kernel_(kernels::select<DepthwiseFamily>(filter.context, problem_of(filter)).function()),
+        kernel_(select_depthwise(filter)),
         epilogue_(filter.context, filter.activation),
         lanes_(kernel_.lanes),
         weights_({DType::kFloat32,
@@ -56,7 +59,7 @@ class DirectMethod final : public Method {
     const double bytes = vector_bytes * (1 + real(filter_.group_inputs() * window[0].kernel) *
                                                  real(window[1].stride) * real(window[2].stride));
     const auto fitting = [](double count) { return static_cast<int64_t>(std::max(1.0, count)); };
-    if (planar || !is_depthwise(filter_)) {
+    if (planar || !filter_.is_depthwise()) {
       // Tiles are copied, and a tall one copies the fewest rows twice.
       blocking.most_pixels = fitting(real(caches.l2) / 4 / bytes);
       blocking.most_units = fitting(4 * real(caches.l1) / bytes / output_pixels(window));
@@ -78,7 +81,7 @@ class DirectMethod final : public Method {
     const auto& [depth, height, width] = tile.window;
     const int64_t channels = output_channels(tile.units).size();
     const Layout slots = layout(tile.window, round_up(channels, lanes_));
-    const Pixels<const float> x = is_depthwise(filter_) ? tile.x : spread(tile, slots, scratch);
+    const Pixels<const float> x = filter_.is_depthwise() ? tile.x : spread(tile, slots, scratch);
     DepthwiseTap* taps = slots.taps.in(scratch);
     kernels::DepthwiseRow row{
         .x = x.data,
@@ -119,7 +122,9 @@ class DirectMethod final : public Method {
   }
 
   std::string explain() const override {
-    return kernels::explain<DepthwiseFamily>(filter_.context, problem_of(filter_));
+    return (filter_.paired
+                ? kernels::explain<kernels::HalfDepthwiseFamily>
+                : kernels::explain<DepthwiseFamily>)(filter_.context, problem_of(filter_));
   }
 
  private:
@@ -135,7 +140,7 @@ class DirectMethod final : public Method {
     Layout slots;
     slots.taps =
         scratch.add<DepthwiseTap>(filter_.group_inputs() * window[0].kernel * window[1].kernel);
-    if (!is_depthwise(filter_)) {
+    if (!filter_.is_depthwise()) {
       slots.sources = scratch.add<int32_t>(padded_channels);
       slots.spread =
           scratch.add<float>(product({filter_.group_inputs(), window[0].input, window[1].input,
@@ -199,12 +204,11 @@ class DirectMethod final : public Method {
 MethodCost estimate_direct(const FilterSpec& filter, const Window& window) {
   constexpr double kCyclesPerTap = 0.75;
   constexpr double kCyclesToMoveAVector = 2;
-  const int64_t lanes =
-      kernels::select<DepthwiseFamily>(filter.context, problem_of(filter)).function().lanes;
+  const int64_t lanes = select_depthwise(filter).lanes;
   const double vectors = real(ceil_div(filter.outputs(), lanes));
   const double depth = real(filter.taps() * filter.group_inputs());
   double cycles = output_pixels(window) * (depth * kCyclesPerTap + kCyclesToMoveAVector);
-  if (!is_depthwise(filter)) {
+  if (!filter.is_depthwise()) {
     // Inputs that are further apart than a vector are spread one lane at a time.
     const bool near = filter.group_inputs() <= filter.group_outputs() && filter.inputs() >= lanes;
     cycles += input_pixels(window) * real(filter.group_inputs()) *

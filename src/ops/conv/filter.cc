@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "ops/conv/geometry.h"
+#include "ops/conv/paired_filter.h"
 #include "ops/copy.h"
 #include "ops/gemm/split.h"
 
@@ -72,6 +73,11 @@ Tensor padded_bias(const FilterSpec& filter, int64_t group_stride) {
   return padded;
 }
 
+DType Filter::gemm_operands() const {
+  if (spec_.paired) return DType::kFloat16;
+  return use_.operands == DType::kBFloat16 ? DType::kBFloat16 : DType::kFloat32;
+}
+
 Filter::Choice Filter::choose(const Window& window, int64_t batch) const {
   if (use_.method == ConvMethod::kDirect) return kDirect;
   if (use_.method == ConvMethod::kGemm) return kGemm;
@@ -91,14 +97,26 @@ Filter::Choice Filter::choose(const Window& window, int64_t batch) const {
     least = std::min(least, cycles);
   };
   const bool is_free = use_.method == ConvMethod::kAuto;
-  if (is_free) consider(kGemm, estimate_gemm(spec_, window, use_.operands));
+  if (is_free) consider(kGemm, estimate_gemm(spec_, window, gemm_operands()));
   if (spec_.groups() > 1) consider(kDirect, estimate_direct(spec_, window));
+  if (is_free && use_.operands == DType::kFloat16 && PairedFilter::suits(spec_)) {
+    const MethodCost cost = spec_.is_depthwise() ? estimate_direct(spec_, window)
+                                                 : estimate_gemm(spec_, window, DType::kFloat32);
+    consider(kPaired, {cost.cycles / 2, cost.packed_bytes / 2});
+  }
   if (!is_free || (!use_.low_memory && suits_winograd(window, spec_.groups()))) {
     consider(kWinograd4, estimate_winograd(spec_, window, 4, false));
     consider(kLateWinograd4, estimate_winograd(spec_, window, 4, true));
     if (is_free) consider(kWinograd2, estimate_winograd(spec_, window, 2, false));
   }
   return best;
+}
+
+const PairedFilter* Filter::paired(const Window& window, int64_t batch) const {
+  if (use_.operands != DType::kFloat16 || choose(window, batch) != kPaired) return nullptr;
+  const std::lock_guard lock(mutex_);
+  if (paired_ == nullptr) paired_ = std::make_shared<const PairedFilter>(spec_);
+  return paired_.get();
 }
 
 const Method& Filter::method(const Window& window, int64_t batch) const {
@@ -108,7 +126,7 @@ const Method& Filter::method(const Window& window, int64_t batch) const {
   if (method == nullptr) {
     method = chosen == kDirect ? make_direct(spec_)
              : chosen == kGemm
-                 ? make_gemm(spec_, use_.operands)
+                 ? make_gemm(spec_, gemm_operands())
                  : make_winograd(spec_, chosen == kWinograd2 ? 2 : 4, chosen == kLateWinograd4);
   }
   return *method;
@@ -116,12 +134,13 @@ const Method& Filter::method(const Window& window, int64_t batch) const {
 
 void Filter::run(const Window& window, ConvOperands operands) const {
   if (operands.y.elements() == 0) return;
+  const int64_t batch = operands.y.shape()[0];
+  if (const PairedFilter* halves = paired(window, batch)) return halves->run(window, operands);
   if (operands.x.elements() == 0) {
     static constexpr float kNeverRead = 0;
     operands.x = {&kNeverRead, {DType::kFloat32, operands.x.shape()}, {0, 1, 0, 0, 0}};
   }
 
-  const int64_t batch = operands.y.shape()[0];
   const ConvProblem problem = problem_of(window, operands);
   const auto tiling = tilings_.get(problem, [&] {
     return std::make_shared<const Tiling>(spec_.context, method(window, batch), problem);
@@ -130,6 +149,8 @@ void Filter::run(const Window& window, ConvOperands operands) const {
 }
 
 std::optional<BandStage> Filter::band_stage(const Window& window, int64_t batch) const {
+  // The tensors of a chain all have one type, which those of a float16 network do not.
+  if (use_.operands == DType::kFloat16) return {};
   if (spec_.weights.elements() == 0 || choose(window, batch) > kGemm) return {};
   const auto run = [&method = method(window, batch)](const Context& context, const Band& band) {
     ConvOperands operands{band.x, band.addend, band.y};
@@ -140,7 +161,9 @@ std::optional<BandStage> Filter::band_stage(const Window& window, int64_t batch)
 
 std::string Filter::explain(const Window& window, int64_t batch) const {
   if (spec_.outputs() == 0) return "nothing to compute\n";
-  return method(window, std::max<int64_t>(batch, 1)).explain();
+  batch = std::max<int64_t>(batch, 1);
+  const PairedFilter* halves = paired(window, batch);
+  return halves != nullptr ? halves->explain(window) : method(window, batch).explain();
 }
 
 }  // namespace swath::ops

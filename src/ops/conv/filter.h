@@ -17,7 +17,7 @@ struct FilterUse {
   bool low_memory = false;
   // They serve one call, which pays for the packing.
   bool once = false;
-  // What the GEMM method rounds its operands to. See `has_half_gemm`.
+  // What it may compute in, where that is faster. See `has_half_gemm`.
   DType operands = DType::kFloat32;
 };
 
@@ -39,14 +39,15 @@ inline std::optional<Tensor> copy_of(const std::optional<TensorView>& view) {
   return view ? std::optional(Tensor::copy_of(*view)) : std::nullopt;
 }
 
+class PairedFilter;
+
 // Arguments are trusted. Safe from many threads.
 class Filter {
  public:
   Filter(FilterSpec spec, const FilterUse& use) : spec_(std::move(spec)), use_(use) {}
 
   const FilterSpec& spec() const { return spec_; }
-  // Packs the weights for it, if that has not been done.
-  const Method& method(const Window& window, int64_t batch) const;
+  const FilterUse& use() const { return use_; }
   void run(const Window& window, ConvOperands operands) const;
   std::string explain(const Window& window, int64_t batch) const;
 
@@ -54,14 +55,19 @@ class Filter {
   std::optional<BandStage> band_stage(const Window& window, int64_t batch) const;
 
  private:
-  enum Choice : uint8_t { kDirect, kGemm, kWinograd2, kWinograd4, kLateWinograd4, kChoices };
+  enum Choice : uint8_t { kDirect, kGemm, kWinograd2, kWinograd4, kLateWinograd4, kPaired };
 
   Choice choose(const Window& window, int64_t batch) const;
+  DType gemm_operands() const;
+  // These pack the weights, if that has not been done. The first is null unless it is the choice.
+  const PairedFilter* paired(const Window& window, int64_t batch) const;
+  const Method& method(const Window& window, int64_t batch) const;
 
   FilterSpec spec_;
   FilterUse use_;
   mutable std::mutex mutex_;
-  mutable std::array<std::unique_ptr<Method>, kChoices> methods_;
+  mutable std::array<std::unique_ptr<Method>, kPaired> methods_;
+  mutable std::shared_ptr<const PairedFilter> paired_;
   ShapeCache<ConvProblem, Tiling> tilings_;
 };
 

@@ -30,10 +30,10 @@ class GemmMethod final : public Method {
         merged_(merges_taps(filter) ? filter.window[2].kernel : 1),
         taps_(filter.taps() / merged_),
         run_(filter.group_inputs() * merged_),
-        words_(gemm_.words(taps_ * run_)),
+        panel_rows_(gemm_.panel_rows(taps_ * run_)),
         bias_(padded_bias(filter, panels_.padded_columns())),
         zeros_({DType::kFloat32, {filter.inputs() * merged_}}),
-        weights_({DType::kFloat32, {filter.groups(), panels_.padded_columns() * words_}}) {
+        weights_({DType::kFloat32, {filter.groups(), panels_.padded_columns() * panel_rows_}}) {
     std::memset(zeros_.data(), 0, zeros_.info().bytes());
     const TensorView by_tap = transposed<TensorView>(filter.weights, {0, 3, 4, 5, 2, 1});
     const double cycles = real(weights_.elements()) / real(units());
@@ -42,13 +42,13 @@ class GemmMethod final : public Method {
       for (int64_t unit = range.begin; unit < range.end; ++unit) {
         const int64_t group = unit / panels_.count();
         const int64_t panel = unit % panels_.count();
-        float* to = group_weights(group) + panels_.first_column(panel) * words_;
-        float* packed = gemm_.is_half() ? reinterpret_cast<float*>(scratch) : to;
+        float* to = group_weights(group) + panels_.first_column(panel) * panel_rows_;
+        float* packed = gemm_.narrows() ? reinterpret_cast<float*>(scratch) : to;
         gemm_.pack_panel(selected(by_tap, 0, group), panels_, panel, packed);
-        if (gemm_.is_half()) gemm_.narrow_panel(packed, taps_ * run_, panels_.width(panel), to);
+        if (gemm_.narrows()) gemm_.narrow_panel(packed, taps_ * run_, panels_.width(panel), to);
       }
     };
-    parallel_ranges(filter.context, units(), cycles, {gemm_.is_half() ? panel_bytes : 0}, pack);
+    parallel_ranges(filter.context, units(), cycles, {gemm_.narrows() ? panel_bytes : 0}, pack);
   }
 
   // A unit is one panel of one group.
@@ -66,8 +66,8 @@ class GemmMethod final : public Method {
     const double input_bytes = input_pixels(window) * real(filter_.inputs()) * sizeof(float);
     // Neighbouring pixels share most of their taps, so those take no further room in the cache.
     const int64_t inputs_per_pixel =
-        gemm_.is_half()
-            ? words_
+        gemm_.narrows()
+            ? panel_rows_
             : filter_.inputs() * std::min(filter_.taps(), window[1].stride * window[2].stride + 1);
     return {
         .column_step = gemm_.tile_rows(),
@@ -81,7 +81,7 @@ class GemmMethod final : public Method {
   int64_t scratch_bytes(const Window& largest, int64_t) const override {
     // The table, and then any narrowed rows.
     const int64_t per_pixel =
-        taps_ * sizeof(float*) + (gemm_.is_half() ? words_ * sizeof(float) : 0);
+        taps_ * sizeof(float*) + (gemm_.narrows() ? panel_rows_ * sizeof(float) : 0);
     return checked_mul(largest[1].output * largest[2].output, per_pixel);
   }
 
@@ -168,7 +168,7 @@ class GemmMethod final : public Method {
       const Interval panels{std::max<int64_t>(0, tile.units.begin - first),
                             std::min(panels_.count(), tile.units.end - first)};
       gemm_.multiply(
-          {.a = gemm_.is_half() ? gemm_.narrowed(rows, narrowed) : rows,
+          {.a = gemm_.narrows() ? gemm_.narrowed(rows, narrowed) : rows,
            .b = group_weights(group),
            .c = tile.y.at(0, row, 0) + channel,
            .c_stride = tile.y.strides[2],
@@ -188,8 +188,7 @@ class GemmMethod final : public Method {
   Panels panels_;
   // The kernel sees `taps_` runs of `run_` inputs, each of which covers `merged_` true taps.
   int64_t merged_, taps_, run_;
-  // The depth of a packed panel, in floats.
-  int64_t words_;
+  int64_t panel_rows_;
   Tensor bias_, zeros_, weights_;
 };
 

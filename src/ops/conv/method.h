@@ -15,7 +15,8 @@ namespace swath::ops {
 struct FilterSpec {
   int64_t groups() const { return weights.shape()[0]; }
   int64_t group_outputs() const { return weights.shape()[1]; }
-  int64_t group_inputs() const { return weights.shape()[2]; }
+  int64_t group_inputs() const { return ceil_div(weights.shape()[2], paired ? 2 : 1); }
+  bool is_depthwise() const { return weights.shape()[1] == 1 && weights.shape()[2] == 1; }
   int64_t outputs() const { return groups() * group_outputs(); }
   int64_t inputs() const { return groups() * group_inputs(); }
   int64_t taps() const { return product(weights.shape(), 3); }
@@ -27,6 +28,9 @@ struct FilterSpec {
   // Its kernel, stride and dilation.
   Window window;
   Activation activation;
+  // Each float is two neighbouring channels in float16: of the pixels, of the bias, and of the
+  // weights' outputs. See paired_filter.h.
+  bool paired = false;
 };
 
 template <class T>

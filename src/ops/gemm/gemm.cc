@@ -13,6 +13,8 @@ using kernels::HalfGemmFamily;
 // Long enough to make light of reloading the sums, and short enough to prefetch the next block of
 // b.
 constexpr int64_t kDepthPerBlock = 256;
+// Rounding errors grow with the terms of one sum, of which this allows 128.
+constexpr int64_t kFloat16DepthPerBlock = 64;
 
 bool has_half_gemm(const Context& context, DType operands) {
   bool found = false;
@@ -30,11 +32,12 @@ PanelGemm::PanelGemm(const Context& context, const Activation& activation, DType
                       : HalfGemmFamily::Function{}),
       kernel_(is_half() ? half_.product : kernels::select<GemmFamily>(context, {}).function()),
       epilogue_(context, activation),
-      depth_per_block_(is_half() ? half_.most_depth : kDepthPerBlock) {}
+      rows_per_step_(operands == DType::kFloat16 ? 2 : 1),
+      depth_per_block_(operands == DType::kFloat16 ? kFloat16DepthPerBlock : kDepthPerBlock) {}
 
 double PanelGemm::cycles(double rows, double depth, int64_t columns) const {
   constexpr double kFmaUnits = 2;
-  const double steps = operands_ == DType::kBFloat16 ? depth / 2 : depth;
+  const double steps = narrows() ? depth / 2 : depth * static_cast<double>(rows_per_step_);
   return rows * steps * static_cast<double>(ceil_div(columns, kernel_.lanes)) / kFmaUnits;
 }
 
@@ -54,7 +57,7 @@ std::string PanelGemm::explain() const {
 
 kernels::GemmRows PanelGemm::narrowed(const kernels::GemmRows& a, float* to) const {
   half_.narrow_rows(a, to);
-  const int64_t depth = words(a.taps * a.depth);
+  const int64_t depth = panel_rows(a.taps * a.depth);
   return {.matrix = to, .stride = depth, .count = a.count, .depth = depth};
 }
 
@@ -101,7 +104,7 @@ void PanelGemm::multiply(const PanelProduct& product) const {
         block.low = last ? epilogue_.low() : -Epilogue::kInfinity;
         block.high = last ? epilogue_.high() : Epilogue::kInfinity;
         kernel_.multiply(block);
-        block.b += block.a.taps * block.a.depth * width;
+        block.b += block.a.taps * block.a.depth * rows_per_step_ * width;
         block.bias = nullptr;
         block.addend = block.c;
         block.addend_stride = block.c_stride;
@@ -112,7 +115,7 @@ void PanelGemm::multiply(const PanelProduct& product) const {
 }
 
 void PanelGemm::multiply(PanelProduct product, const Panels& panels, Interval range) const {
-  const int64_t depth = product.a.taps * product.a.depth;
+  const int64_t depth = product.a.taps * product.a.depth * rows_per_step_;
   int64_t width = 0;
   product.b += panels.first_column(range.begin) * depth;
   if (product.bias != nullptr) product.bias += panels.first_column(range.begin);

@@ -54,7 +54,7 @@ bool has_half_gemm(const Context& context, DType operands);
 
 class PanelGemm {
  public:
-  // With 16-bit `operands`, a and b go through `narrowed` and `narrow_panel` before `multiply`.
+  // 16-bit `operands` are laid out as `HalfGemmFamily` says.
   explicit PanelGemm(const Context& context, const Activation& activation = {},
                      DType operands = DType::kFloat32);
 
@@ -71,9 +71,12 @@ class PanelGemm {
   // strides, and 16-bit floats.
   void pack_panel(const TensorView& b, const Panels& panels, int64_t panel, float* to) const;
 
-  bool is_half() const { return operands_ != DType::kFloat32; }
-  // The floats that a row of a or a column of b takes when it is multiplied.
-  int64_t words(int64_t depth) const { return is_half() ? kernels::half_words(depth) : depth; }
+  // Whether a and b go through `narrowed` and `narrow_panel` before `multiply`.
+  bool narrows() const { return operands_ == DType::kBFloat16; }
+  // The rows of a finished panel, for an `a` that is first given with this depth.
+  int64_t panel_rows(int64_t depth) const {
+    return narrows() ? ceil_div(depth, 2) : depth * rows_per_step_;
+  }
   void narrow_panel(const float* packed, int64_t depth, int64_t width, float* to) const {
     half_.narrow_panel(packed, depth, width, to);
   }
@@ -85,12 +88,14 @@ class PanelGemm {
   void multiply(PanelProduct product, const Panels& panels, Interval range) const;
 
  private:
+  bool is_half() const { return operands_ != DType::kFloat32; }
+
   Context context_;
   DType operands_;
   kernels::HalfGemmFamily::Function half_;
   kernels::GemmFamily::Function kernel_;
   Epilogue epilogue_;
-  int64_t depth_per_block_;
+  int64_t rows_per_step_, depth_per_block_;
 };
 
 }  // namespace swath::ops
