@@ -14,6 +14,8 @@ namespace {
 using kernels::SoftmaxFamily;
 
 constexpr double kCyclesPerElement = 1;
+// A mask of -100 makes many results denormal, each of which would cost some CPUs a hundred cycles.
+constexpr ParallelOptions kFlushed{.denormals = Denormals::kFlush};
 
 ops::AxisSet check_softmax(const SoftmaxOptions& options, const TensorInfo& x) {
   require(is_float(x.dtype), "softmax: x is ", x.dtype, "; it must be a float");
@@ -28,15 +30,16 @@ void softmax_floats(const Context& context, const SoftmaxOptions& options, const
       kernels::select<SoftmaxFamily>(context, {options.log, f.inner == 1}).function();
   const double line_cycles = kCyclesPerElement * static_cast<double>(f.length);
   if (f.inner == 1) {
-    return parallel_ranges(context, f.outer, line_cycles + 20, [&](Interval rows) {
-      const int64_t first = rows.begin * f.length;
-      kernel({x + first, y + first, rows.size(), f.length, f.length, f.length, options.scale});
-    });
+    return parallel_ranges(
+        context, f.outer, line_cycles + 20, kFlushed, [&](Interval rows, std::byte*) {
+          const int64_t first = rows.begin * f.length;
+          kernel({x + first, y + first, rows.size(), f.length, f.length, f.length, options.scale});
+        });
   }
   constexpr int64_t kBand = 128;
   const int64_t bands = ceil_div(f.inner, kBand);
   const double band_cycles = line_cycles * static_cast<double>(std::min(kBand, f.inner));
-  parallel_ranges(context, f.outer * bands, band_cycles, [&](Interval range) {
+  parallel_ranges(context, f.outer * bands, band_cycles, kFlushed, [&](Interval range, std::byte*) {
     for (int64_t task = range.begin; task < range.end; ++task) {
       const int64_t column = task % bands * kBand;
       const int64_t first = task / bands * f.length * f.inner + column;

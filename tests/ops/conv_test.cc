@@ -135,8 +135,15 @@ TEST(Conv, PointwiseMatchesReference) {
 }
 
 TEST(Conv, DepthwiseMatchesReference) {
-  for_each_case(48, rows_of<kernels::DepthwiseFamily>(), [](Case& c) {
-    const int row = c.seed % 8;
+  for_each_case(60, rows_of<kernels::DepthwiseFamily>(), [](Case& c) {
+    const int row = c.seed % 10;
+    if (row >= 8) {
+      const int64_t group = int64_t{2} << c.seed / 10 % 4;
+      Layer layer = layer_of(1, 16 / group + c.between(0, 3), group, group, ConvMethod::kDirect);
+      layer.add_axis(c, c.size(1, 5), 3, row - 7, 1);
+      layer.add_axis(c, c.size(1, 40), 3, row - 7, 1);
+      return check_conv(c, layer);
+    }
     const int64_t channels = row == 7 ? c.between(2, 3) : 16 + c.size(0, 50);
     const int64_t multiplier = row < 7 && c.chance(0.2) ? 2 : 1;
     Layer layer = layer_of(1, channels, 1, multiplier, ConvMethod::kDirect);

@@ -8,9 +8,12 @@
 
 namespace swath::kernels {
 
-// One row of the kernel that falls on real input. Both are offsets in elements.
+// One row of the kernel that falls on real input.
 struct DepthwiseTap {
+  // Offsets in elements.
   int64_t x, weights;
+  // For a kernel that takes groups: which channel of its group each lane reads.
+  int32_t input;
 };
 
 // One row of output: y = clamp(bias + x * weights + addend). Channels are adjacent everywhere.
@@ -25,7 +28,7 @@ struct DepthwiseRow {
   // channels are not whole vectors but more than one, the last vector steps back to end with them.
   const float* weights;
   int64_t weights_per_vector;
-  int64_t channels;
+  int64_t channels, group;
 
   // May be null, or y itself.
   const float* addend;
@@ -47,14 +50,18 @@ struct SpreadRow {
 
 struct DepthwiseFamily {
   static constexpr const char* kName = "depthwise";
-  // Along the width.
   struct Problem {
-    int64_t kernel, stride, dilation, channels;
+    // Along the width.
+    int64_t kernel, stride, dilation;
+    // `group` is the channels in each, if there are as many in as out, and otherwise zero.
+    int64_t channels, group;
   };
   struct Function {
     void (*convolve)(const DepthwiseRow&);
     void (*spread)(const SpreadRow&);
     int lanes;
+    // Whether it reads grouped channels in place, without `spread`.
+    bool takes_groups = false;
   };
 };
 SWATH_DECLARE_FAMILY(DepthwiseFamily);

@@ -28,9 +28,44 @@ void spread(const SpreadRow& given) {
   }
 }
 
-constexpr auto& kRows = kTable<DepthwiseFamily, FloatLanes, spread>;
+template <int kKernel, int kStride, bool kGroups = false>
+constexpr Kernel<DepthwiseFamily> row(const char* name) {
+  return {name,
+          needs<kKernel, kStride, kGroups>,
+          {convolve<FloatLanes, kKernel, kStride, kGroups>, spread, kLanes, kGroups}};
+}
+
+constexpr Kernel<DepthwiseFamily> kRows[] = {
+    row<3, 1, true>("k3_s1_groups"),
+    row<3, 2, true>("k3_s2_groups"),
+    row<3, 1>("k3_s1"),
+    row<3, 2>("k3_s2"),
+    row<5, 1>("k5_s1"),
+    row<5, 2>("k5_s2"),
+    row<7, 1>("k7_s1"),
+    row<7, 2>("k7_s2"),
+    {"any_window", needs_a_vector, {convolve_any<FloatLanes, true>, spread, kLanes}},
+    {"few_channels", accepts_all, {convolve_any<FloatLanes, false>, spread, kLanes}},
+};
+
 #if HWY_ARCH_ARM
-constexpr auto& kHalfRows = kTable<HalfDepthwiseFamily, Float16Lanes, nullptr>;
+template <int kKernel, int kStride>
+constexpr Kernel<HalfDepthwiseFamily> half_row(const char* name) {
+  return {name,
+          needs<kKernel, kStride, false>,
+          {convolve<Float16Lanes, kKernel, kStride, false>, nullptr, kLanes}};
+}
+
+constexpr Kernel<HalfDepthwiseFamily> kHalfRows[] = {
+    half_row<3, 1>("k3_s1"),
+    half_row<3, 2>("k3_s2"),
+    half_row<5, 1>("k5_s1"),
+    half_row<5, 2>("k5_s2"),
+    half_row<7, 1>("k7_s1"),
+    half_row<7, 2>("k7_s2"),
+    {"any_window", needs_a_vector, {convolve_any<Float16Lanes, true>, nullptr, kLanes}},
+    {"few_channels", accepts_all, {convolve_any<Float16Lanes, false>, nullptr, kLanes}},
+};
 #endif
 
 }  // namespace

@@ -21,12 +21,14 @@ HWY_INLINE uint32_t inside_bits(int64_t first, int64_t end, int64_t count) {
 
 // `kPixels` outputs from `pixel` on, for every channel. Each input is loaded once for each row of
 // the kernel. Only a tile at an edge tests which of its inputs and outputs exist.
-template <class Lanes, int kKernel, int kStride, bool kEdge>
+template <class Lanes, int kKernel, int kStride, bool kGroups, bool kEdge>
 HWY_NOINLINE void convolve_tile(const DepthwiseRow& given, int64_t pixel, uint32_t inside) {
   constexpr int kInputs = (kPixels - 1) * kStride + kKernel;
   const DepthwiseRow row = given;
   const int64_t outputs = row.output_width - pixel;
   const int64_t first_input = (pixel * kStride - row.pad_before) * row.x_pixel_stride;
+  const hn::RebindToSigned<Floats> di;
+  const auto group_starts = hn::Iota(di, 0) & hn::Set(di, static_cast<int32_t>(-row.group));
   const float* weights = row.weights;
   for (int64_t next = 0; next < row.channels; next += kLanes, weights += row.weights_per_vector) {
     const int64_t channel = std::min(next, row.channels - kLanes);
@@ -37,12 +39,15 @@ HWY_NOINLINE void convolve_tile(const DepthwiseRow& given, int64_t pixel, uint32
       SWATH_UNROLL for (int k = 0; k < kKernel; ++k) {
         w[k] = hn::Load(kFloats, weights + tap.weights + k * kLanes);
       }
+      const auto sources =
+          hn::IndicesFromVec(kFloats, group_starts + hn::Set(di, kGroups ? tap.input : 0));
       int64_t at = tap.x + first_input + channel;
       SWATH_UNROLL for (int i = 0; i < kInputs; ++i, at += row.x_pixel_stride) {
         // Otherwise the compiler keeps an address or a test for each input, and spills them.
         asm("" : "+r"(at), "+r"(inside));
         if (kEdge && HWY_UNLIKELY((inside >> i & 1) == 0)) continue;
         FloatVec x = hn::LoadU(kFloats, row.x + at);
+        if constexpr (kGroups) x = hn::TableLookupLanes(x, sources);
 #if HWY_ARCH_X86
         asm("" : "+v"(x.raw));  // or else each multiplication loads it again
 #endif
@@ -77,7 +82,7 @@ HWY_NOINLINE void convolve_tile(const DepthwiseRow& given, int64_t pixel, uint32
   }
 }
 
-template <class Lanes, int kKernel, int kStride>
+template <class Lanes, int kKernel, int kStride, bool kGroups>
 void convolve(const DepthwiseRow& row) {
   constexpr int kInputs = (kPixels - 1) * kStride + kKernel;
   const int64_t end =
@@ -85,9 +90,9 @@ void convolve(const DepthwiseRow& row) {
   for (int64_t pixel = 0; pixel < row.output_width; pixel += kPixels) {
     const uint32_t inside = inside_bits(pixel * kStride - row.pad_before, end, kInputs);
     if (inside == (1U << kInputs) - 1) {
-      convolve_tile<Lanes, kKernel, kStride, false>(row, pixel, inside);
+      convolve_tile<Lanes, kKernel, kStride, kGroups, false>(row, pixel, inside);
     } else {
-      convolve_tile<Lanes, kKernel, kStride, true>(row, pixel, inside);
+      convolve_tile<Lanes, kKernel, kStride, kGroups, true>(row, pixel, inside);
     }
   }
 }
@@ -142,23 +147,13 @@ inline const char* needs_a_vector(const DepthwiseFamily::Problem& problem) {
   return problem.channels >= kLanes ? nullptr : "a whole vector of channels";
 }
 
-template <int kKernel, int kStride>
+template <int kKernel, int kStride, bool kGroups>
 const char* needs(const DepthwiseFamily::Problem& problem) {
+  if (kGroups && (problem.group < 2 || kLanes % problem.group != 0))
+    return "groups that fill a vector";
   if (problem.kernel != kKernel || problem.stride != kStride) return "its own width and stride";
   return problem.dilation == 1 ? needs_a_vector(problem) : "no dilation";
 }
-
-template <class Family, class Lanes, auto kSpread>
-inline constexpr Kernel<Family> kTable[] = {
-    {"k3_s1", needs<3, 1>, {convolve<Lanes, 3, 1>, kSpread, kLanes}},
-    {"k3_s2", needs<3, 2>, {convolve<Lanes, 3, 2>, kSpread, kLanes}},
-    {"k5_s1", needs<5, 1>, {convolve<Lanes, 5, 1>, kSpread, kLanes}},
-    {"k5_s2", needs<5, 2>, {convolve<Lanes, 5, 2>, kSpread, kLanes}},
-    {"k7_s1", needs<7, 1>, {convolve<Lanes, 7, 1>, kSpread, kLanes}},
-    {"k7_s2", needs<7, 2>, {convolve<Lanes, 7, 2>, kSpread, kLanes}},
-    {"any_window", needs_a_vector, {convolve_any<Lanes, true>, kSpread, kLanes}},
-    {"few_channels", accepts_all, {convolve_any<Lanes, false>, kSpread, kLanes}},
-};
 
 }  // namespace swath::kernels::SWATH_TIER::depthwise
 HWY_AFTER_NAMESPACE();

@@ -11,25 +11,28 @@ constexpr std::string_view kOp = "conv";
 Convolution::Convolution(const Context& context, Tensor weights, std::optional<Tensor> bias,
                          const ConvOptions& options, FilterUse use)
     : weights_(std::move(weights)), bias_(std::move(bias)), options_(options) {
-  if (!attempt([&] { return check_constants(); })) return;  // `check` will say why
+  if (!attempt([&] { return check_conv_constants(kOp, weights_, bias_, options_); }))
+    return;  // `check` will say why
   use.method = options.method;
   filter_.emplace(FilterSpec{context, split_groups(weights_, options.groups), bias_,
                              kernel_window(weights_.shape(), options), options.activation},
                   use);
 }
 
-bool Convolution::check_constants() const {
-  check_filter_types(kOp, weights_, bias_);
-  check_filter(kOp, weights_.shape(), bias_ ? &bias_->shape() : nullptr, options_);
-  require(options_.method < ConvMethod::kWinograd4 ||
-              suits_winograd(kernel_window(weights_.shape(), options_), options_.groups),
-          kOp, ": method is ", options_.method,
+bool check_conv_constants(std::string_view op, const Tensor& weights,
+                          const std::optional<Tensor>& bias, const ConvOptions& options,
+                          bool transposed) {
+  check_filter_types(op, weights, bias);
+  check_filter(op, weights.shape(), bias ? &bias->shape() : nullptr, options, transposed);
+  require(options.method < ConvMethod::kWinograd4 ||
+              suits_winograd(kernel_window(weights.shape(), options), options.groups),
+          op, ": method is ", options.method,
           ", which needs a 3 x 3 kernel without stride, dilation or groups");
   return true;
 }
 
 ConvGeometry Convolution::resolve(const TensorInfo& x) const {
-  if (!filter_) check_constants();
+  if (!filter_) check_conv_constants(kOp, weights_, bias_, options_);
   require_dtype(kOp, "x", x.dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
   return resolve_conv(kOp, x.shape, weights_.shape(), options_);
 }

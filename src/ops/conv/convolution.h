@@ -10,6 +10,11 @@
 
 namespace swath::ops {
 
+// Everything that can be checked without an input. Returns true, for `attempt`.
+bool check_conv_constants(std::string_view op, const Tensor& weights,
+                          const std::optional<Tensor>& bias, const ConvOptions& options,
+                          bool transposed = false);
+
 class Convolution {
  public:
   Convolution(const Context& context, Tensor weights, std::optional<Tensor> bias,
@@ -26,8 +31,6 @@ class Convolution {
   const Filter& filter() const { return *filter_; }
 
  private:
-  bool check_constants() const;
-
   Tensor weights_;
   std::optional<Tensor> bias_;
   ConvOptions options_;
@@ -56,9 +59,8 @@ class TransposedConvolution {
     Filter filter;
   };
 
-  bool check_constants() const;
   ConvGeometry resolve(const TensorInfo& x) const;
-  void fill_with_bias(const MutableView& y) const;
+  void fill_with_bias(const Activation& activation, const MutableView& y) const;
 
   Context context_;
   Tensor weights_;

@@ -1,5 +1,6 @@
-// Direct convolution with one output channel to a lane. A depthwise layer reads its input in place.
-// Any other first spreads each of a group's inputs across the lanes of that group's outputs.
+// Direct convolution with one output channel to a lane. A depthwise layer reads its input in place,
+// and so do groups that fill a vector exactly. Any other first spreads each of a group's inputs
+// across the lanes of that group's outputs.
 #include <cstring>
 
 #include "base/memory.h"
@@ -16,7 +17,8 @@ using kernels::DepthwiseTap;
 
 DepthwiseFamily::Problem problem_of(const FilterSpec& filter) {
   const WindowAxis& width = filter.window[2];
-  return {width.kernel, width.stride, width.dilation, filter.outputs()};
+  const int64_t group = filter.group_inputs() == filter.group_outputs() ? filter.group_inputs() : 0;
+  return {width.kernel, width.stride, width.dilation, filter.outputs(), group};
 }
 
 DepthwiseFamily::Function select_depthwise(const FilterSpec& filter) {
@@ -33,6 +35,7 @@ class DirectMethod final : public Method {
         kernel_(select_depthwise(filter)),
         epilogue_(filter.context, filter.activation),
         lanes_(kernel_.lanes),
+        spreads_(!filter.is_depthwise() && !kernel_.takes_groups),
         weights_({DType::kFloat32,
                   {ceil_div(filter.outputs(), lanes_), 1 + filter.group_inputs() * filter.taps(),
                    lanes_}}) {
@@ -56,10 +59,11 @@ class DirectMethod final : public Method {
     Blocking blocking{.column_step = 8, .least_rows = 16, .cycles = cycles};
     const double vector_bytes = real(lanes_) * sizeof(float);
     // For one unit of one output pixel.
-    const double bytes = vector_bytes * (1 + real(filter_.group_inputs() * window[0].kernel) *
-                                                 real(window[1].stride) * real(window[2].stride));
+    const double bytes =
+        vector_bytes * (1 + real((spreads_ ? filter_.group_inputs() : 1) * window[0].kernel) *
+                                real(window[1].stride) * real(window[2].stride));
     const auto fitting = [](double count) { return static_cast<int64_t>(std::max(1.0, count)); };
-    if (planar || !filter_.is_depthwise()) {
+    if (planar || spreads_) {
       // Tiles are copied, and a tall one copies the fewest rows twice.
       blocking.most_pixels = fitting(real(caches.l2) / 4 / bytes);
       blocking.most_units = fitting(4 * real(caches.l1) / bytes / output_pixels(window));
@@ -81,7 +85,7 @@ class DirectMethod final : public Method {
     const auto& [depth, height, width] = tile.window;
     const int64_t channels = output_channels(tile.units).size();
     const Layout slots = layout(tile.window, round_up(channels, lanes_));
-    const Pixels<const float> x = filter_.is_depthwise() ? tile.x : spread(tile, slots, scratch);
+    const Pixels<const float> x = spreads_ ? spread(tile, slots, scratch) : tile.x;
     DepthwiseTap* taps = slots.taps.in(scratch);
     kernels::DepthwiseRow row{
         .x = x.data,
@@ -95,6 +99,7 @@ class DirectMethod final : public Method {
         .weights = weights_.data<float>() + tile.units.begin * weights_.strides()[0],
         .weights_per_vector = weights_.strides()[0],
         .channels = channels,
+        .group = filter_.group_inputs(),
         .addend_pixel_stride = tile.addend.strides[2],
         .y_pixel_stride = tile.y.strides[2],
         .low = epilogue_.low(),
@@ -107,9 +112,11 @@ class DirectMethod final : public Method {
         for (int64_t kd = planes.begin; kd < planes.end; ++kd) {
           for (int64_t kh = lines.begin; kh < lines.end; ++kh) {
             taps[count++] = {
-                (input * depth.input + depth.start(0) + kd * depth.dilation) * x.strides[0] +
+                ((spreads_ ? input * depth.input : 0) + depth.start(0) + kd * depth.dilation) *
+                        x.strides[0] +
                     (height.start(h) + kh * height.dilation) * x.strides[1],
-                (1 + ((input * depth.kernel + kd) * height.kernel + kh) * width.kernel) * lanes_};
+                (1 + ((input * depth.kernel + kd) * height.kernel + kh) * width.kernel) * lanes_,
+                static_cast<int32_t>(input)};
           }
         }
       }
@@ -140,7 +147,7 @@ class DirectMethod final : public Method {
     Layout slots;
     slots.taps =
         scratch.add<DepthwiseTap>(filter_.group_inputs() * window[0].kernel * window[1].kernel);
-    if (!filter_.is_depthwise()) {
+    if (spreads_) {
       slots.sources = scratch.add<int32_t>(padded_channels);
       slots.spread =
           scratch.add<float>(product({filter_.group_inputs(), window[0].input, window[1].input,
@@ -196,6 +203,7 @@ class DirectMethod final : public Method {
   DepthwiseFamily::Function kernel_;
   Epilogue epilogue_;
   int64_t lanes_;
+  bool spreads_;
   Tensor weights_;
 };
 
@@ -204,11 +212,12 @@ class DirectMethod final : public Method {
 MethodCost estimate_direct(const FilterSpec& filter, const Window& window) {
   constexpr double kCyclesPerTap = 0.75;
   constexpr double kCyclesToMoveAVector = 2;
-  const int64_t lanes = select_depthwise(filter).lanes;
+  const DepthwiseFamily::Function kernel = select_depthwise(filter);
+  const int64_t lanes = kernel.lanes;
   const double vectors = real(ceil_div(filter.outputs(), lanes));
   const double depth = real(filter.taps() * filter.group_inputs());
   double cycles = output_pixels(window) * (depth * kCyclesPerTap + kCyclesToMoveAVector);
-  if (!filter.is_depthwise()) {
+  if (!filter.is_depthwise() && !kernel.takes_groups) {
     // Inputs that are further apart than a vector are spread one lane at a time.
     const bool near = filter.group_inputs() <= filter.group_outputs() && filter.inputs() >= lanes;
     cycles += input_pixels(window) * real(filter.group_inputs()) *

@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "kernels/activation/activation.h"
 #include "ops/conv/convolution.h"
 #include "ops/copy.h"
 
@@ -53,9 +54,14 @@ TransposedConvolution::TransposedConvolution(const Context& context, Tensor weig
                options.activation, options.layout,  options.method},
       output_padding_(options.output_padding),
       size_(size),
-      is_valid_(attempt([&] { return check_constants(); }).ok()) {
+      is_valid_(attempt([&] {
+                  return check_conv_constants(kOp, weights_, bias_, options_, true);
+                }).ok()) {
   if (!is_valid_ || weights_.elements() == 0) return;
   use.method = options.method;
+  // Any other function is applied afterwards, when whole rows of pixels are there to fill vectors.
+  const Activation clamp =
+      kernels::is_clamp(options.activation.kind) ? options.activation : Activation();
   const Window whole = kernel_window(weights_.shape(), options_);
   const Tensor by_output = transposed(split_groups(weights_, options.groups), {0, 2, 1, 3, 4, 5});
   const int64_t count = phase_count(whole[0]) * phase_count(whole[1]) * phase_count(whole[2]);
@@ -70,32 +76,22 @@ TransposedConvolution::TransposedConvolution(const Context& context, Tensor weig
       taps = sliced(taps, 3 + i, first_taps[i] + (kernel - 1) * period, kernel, -period);
     }
     phases_.emplace_back(
-        first_taps,
-        FilterSpec{context, taps, bias_, phase_window(whole, first_taps), options.activation}, use);
+        first_taps, FilterSpec{context, taps, bias_, phase_window(whole, first_taps), clamp}, use);
   }
 }
 
-bool TransposedConvolution::check_constants() const {
-  check_filter_types(kOp, weights_, bias_);
-  check_filter(kOp, weights_.shape(), bias_ ? &bias_->shape() : nullptr, options_, true);
-  require(options_.method < ConvMethod::kWinograd4 ||
-              suits_winograd(kernel_window(weights_.shape(), options_), options_.groups),
-          kOp, ": method is ", options_.method,
-          ", which needs a 3 x 3 kernel without stride, dilation or groups");
-  return true;
-}
-
 ConvGeometry TransposedConvolution::resolve(const TensorInfo& x) const {
-  if (!is_valid_) check_constants();
+  if (!is_valid_) check_conv_constants(kOp, weights_, bias_, options_, true);
   require_dtype(kOp, "x", x.dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
   return resolve_transposed_conv(kOp, x.shape, weights_.shape(), options_, output_padding_, size_);
 }
 
-void TransposedConvolution::fill_with_bias(const MutableView& y) const {
+void TransposedConvolution::fill_with_bias(const Activation& activation,
+                                           const MutableView& y) const {
   static constexpr float kZero = 0;
   const ScratchTensor values({DType::kFloat32, {y.shape()[1]}});
   copy(context_, bias_ ? TensorView(*bias_) : TensorView(&kZero, Shape{}), values);
-  Activate(context_, options_.activation).run(values, values);
+  Activate(context_, activation).run(values, values);
   copy(context_, reshaped<TensorView>(values, {y.shape()[1], 1, 1, 1}), y);
 }
 
@@ -106,7 +102,7 @@ void TransposedConvolution::run(const TensorView& x, const MutableView& y) const
   if (y.elements() == 0) return;
   const Window& whole = geometry.window;
   const MutableView output = as_ncdhw(y, options_.layout);
-  if (phases_.empty()) return fill_with_bias(output);
+  if (phases_.empty()) return fill_with_bias(options_.activation, output);
 
   // Every phase reads the whole input and writes a comb of the output, so convert both once.
   const DenseInput input(context_, as_ncdhw(x, options_.layout), DType::kFloat32,
@@ -117,7 +113,9 @@ void TransposedConvolution::run(const TensorView& x, const MutableView& y) const
   }
   const MutableView& pixels = converted ? converted->view() : output;
   const auto leaves_gaps = [](const WindowAxis& axis) { return phase_count(axis) < axis.stride; };
-  if (std::any_of(whole.begin(), whole.end(), leaves_gaps)) fill_with_bias(pixels);
+  if (std::any_of(whole.begin(), whole.end(), leaves_gaps)) {
+    fill_with_bias(phases_.front().filter.spec().activation, pixels);
+  }
   for (const Phase& phase : phases_) {
     MutableView comb = pixels;
     for (int i = 0; i < 3; ++i) {
@@ -126,6 +124,8 @@ void TransposedConvolution::run(const TensorView& x, const MutableView& y) const
     }
     phase.filter.run(phase_window(whole, phase.first_taps), {input.view(), {}, comb});
   }
+  if (!kernels::is_clamp(options_.activation.kind))
+    Activate(context_, options_.activation).run(pixels, pixels);
   if (converted) converted->finish();
 }
 

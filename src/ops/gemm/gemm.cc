@@ -38,7 +38,10 @@ PanelGemm::PanelGemm(const Context& context, const Activation& activation, DType
 double PanelGemm::cycles(double rows, double depth, int64_t columns) const {
   constexpr double kFmaUnits = 2;
   const double steps = narrows() ? depth / 2 : depth * static_cast<double>(rows_per_step_);
-  return rows * steps * static_cast<double>(ceil_div(columns, kernel_.lanes)) / kFmaUnits;
+  // A single vector of columns takes a load for each multiplication.
+  const double vectors =
+      columns <= kernel_.lanes ? 1.6 : static_cast<double>(ceil_div(columns, kernel_.lanes));
+  return rows * steps * vectors / kFmaUnits;
 }
 
 int64_t PanelGemm::rows_per_block(int64_t depth, int64_t weights) const {
