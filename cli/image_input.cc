@@ -18,8 +18,8 @@ std::array<int64_t, 3> last_three(const ValueInfo& input) {
 
 bool could_be_channels(int64_t size) { return size == 1 || size == 3; }
 
-Fill given_or(const std::vector<double>& given, Fill otherwise) {
-  return given.empty() ? std::move(otherwise) : Fill(given);
+PerChannel given_or(const std::vector<double>& given, PerChannel otherwise) {
+  return given.empty() ? std::move(otherwise) : PerChannel(given);
 }
 
 void set_levels(PreprocessOptions& options, const ImageArguments& arguments) {
@@ -27,8 +27,8 @@ void set_levels(PreprocessOptions& options, const ImageArguments& arguments) {
   if (is_real(options.dtype)) {
     const bool grey = options.target == PixelFormat::kGray;
     options.scale = 1.0 / 255;
-    options.mean = grey ? Fill(0.449) : Fill{0.485, 0.456, 0.406};
-    options.std = grey ? Fill(0.226) : Fill{0.229, 0.224, 0.225};
+    options.mean = grey ? PerChannel(0.449) : PerChannel{0.485, 0.456, 0.406};
+    options.std = grey ? PerChannel(0.226) : PerChannel{0.229, 0.224, 0.225};
     if (options.target == PixelFormat::kBgr) {
       std::reverse(options.mean.values.begin(), options.mean.values.end());
       std::reverse(options.std.values.begin(), options.std.values.end());
@@ -40,7 +40,7 @@ void set_levels(PreprocessOptions& options, const ImageArguments& arguments) {
   options.std = given_or(arguments.std, options.std);
 }
 
-std::string listed(const Fill& fill) {
+std::string listed(const PerChannel& fill) {
   std::vector<std::string> numbers;
   for (const double value : fill.values) numbers.push_back(formatted("%.4g", value));
   return joined(numbers, ",");

@@ -50,7 +50,7 @@ struct CannyOptions {
   GradientNorm norm = GradientNorm::kL1;
   /// Any but transparent.
   Border border = Border::kReplicate;
-  Fill fill{};
+  PerChannel fill{};
 };
 
 /// Canny's edges in a uint8 image with one channel, as 255 on 0. An edge is a ridge of the

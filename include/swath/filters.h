@@ -41,7 +41,7 @@ struct LinearOptions {
   double scale = 1;
   double delta = 0;
   Border border = Border::kReflect101;
-  Fill fill{};
+  PerChannel fill{};
 };
 
 /// Any 2-D kernel, of any numeric type. As in neural networks, the kernel is not flipped.
@@ -95,7 +95,7 @@ struct SWATH_API Scharr : WindowFilter {
 /// Rank filters pick a sample of uint8, uint16 or float32.
 struct RankOptions {
   Border border = Border::kReplicate;
-  Fill fill{};
+  PerChannel fill{};
 };
 
 /// The minimum over a rectangle, or over the places where a 2-D mask is not zero. NaN wins.

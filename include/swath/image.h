@@ -39,11 +39,11 @@ constexpr Names<6> names_of(Interpolation) {
 }
 
 /// One value for all channels, or one for each. Integer images round it and saturate.
-struct Fill {
-  Fill() = default;
-  Fill(double all) : values{all} {}
-  Fill(std::initializer_list<double> each) : values(each) {}
-  Fill(std::vector<double> each) : values(std::move(each)) {}
+struct PerChannel {
+  PerChannel() = default;
+  PerChannel(double all) : values{all} {}
+  PerChannel(std::initializer_list<double> each) : values(each) {}
+  PerChannel(std::vector<double> each) : values(std::move(each)) {}
 
   double operator[](int64_t channel) const {
     return values.empty() ? 0 : values[values.size() == 1 ? 0 : channel];

@@ -147,9 +147,9 @@ class SWATH_API Tile {
 };
 
 /// Sets every element to one value, which an integer type must hold exactly.
-class SWATH_API FillWith {
+class SWATH_API Fill {
  public:
-  FillWith(Context context, double value) : context_(std::move(context)), value_(value) {}
+  Fill(Context context, double value) : context_(std::move(context)), value_(value) {}
 
   Result<TensorInfo> validate(const TensorInfo& y) const;
   void run(const MutableView& y) const;
@@ -186,7 +186,7 @@ inline Tensor tile(const Context& context, const TensorView& x, const Dims& repe
 
 inline Tensor fill(const Context& context, const TensorInfo& info, double value) {
   Tensor y(info);
-  FillWith(context, value).run(y);
+  Fill(context, value).run(y);
   return y;
 }
 

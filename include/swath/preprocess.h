@@ -42,14 +42,14 @@ struct PreprocessOptions {
   Interpolation interpolation = Interpolation::kLinear;
   bool antialias = true;
 
-  /// The output's channels: RGB, BGR or grey. The four `Fill`s below count in that order.
+  /// The output's channels: RGB, BGR or grey. The four `PerChannel`s below count in that order.
   PixelFormat target = PixelFormat::kRgb;
   /// A letterbox's padding, from 0 to 255.
-  Fill fill = 0;
+  PerChannel fill = 0;
   /// Each level `x` becomes `(x * scale - mean) / std`.
-  Fill scale = 1;
-  Fill mean = 0;
-  Fill std = 1;
+  PerChannel scale = 1;
+  PerChannel mean = 0;
+  PerChannel std = 1;
 
   Layout layout = Layout::kNCHW;
   /// Float32 or float16; or uint8 or int8, which use `quantization`.

@@ -13,7 +13,7 @@ namespace swath {
 struct PyramidOptions {
   /// Any but transparent.
   Border border = Border::kReflect101;
-  Fill fill{};
+  PerChannel fill{};
 };
 
 /// Blurs, and keeps the even rows and columns.

@@ -19,7 +19,7 @@ struct RemapOptions {
   Interpolation interpolation = Interpolation::kLinear;
   /// A transparent border shows what the caller's output held, or the fill in a new one.
   Border border = Border::kConstant;
-  Fill fill{};
+  PerChannel fill{};
 };
 
 SWATH_API Tensor remap(const Context& context, const TensorView& image, const TensorView& map_x,

@@ -17,7 +17,7 @@ struct WarpOptions {
   /// These three are as in `RemapOptions`.
   Interpolation interpolation = Interpolation::kLinear;
   Border border = Border::kConstant;
-  Fill fill{};
+  PerChannel fill{};
 };
 
 /// A warp to an output of `size`. It is affine if the last row of the matrix is {0, 0, 1}.

@@ -1,9 +1,10 @@
 // How Swath's argument and result types cross into Python.
 //
 // Bound functions take `TensorView`, `MutableView`, `PerAxis`, `Padding`, `Dims`, `Activation`,
-// `Size`, `Fill`, `Context` and named enums directly, and return `Tensor`. An argument is converted
-// when the function is called and not while nanobind matches signatures, so a bad one raises a
-// `swath.Error` that says what is wrong. These types therefore cannot tell overloads apart.
+// `Size`, `PerChannel`, `Context` and named enums directly, and return `Tensor`. An argument is
+// converted when the function is called and not while nanobind matches signatures, so a bad one
+// raises a `swath.Error` that says what is wrong. These types therefore cannot tell overloads
+// apart.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -69,7 +70,7 @@ SWATH_CONVERSION(PerAxis, "int | collections.abc.Sequence[int]");
 SWATH_CONVERSION(Padding, "int | str | collections.abc.Sequence[int | tuple[int, int]]");
 SWATH_CONVERSION(Activation, "str | tuple[str, float] | tuple[str, float, float]");
 SWATH_CONVERSION(Size, "tuple[int, int]");
-SWATH_CONVERSION(Fill, "float | collections.abc.Sequence[float]");
+SWATH_CONVERSION(PerChannel, "float | collections.abc.Sequence[float]");
 SWATH_CONVERSION(DType, "numpy.typing.DTypeLike");
 SWATH_CONVERSION(ContextArgument, "swath.Context");
 

@@ -24,7 +24,7 @@ void bind_linear(nb::module_& module, const char* name, const char* doc,
   module.def(
       name,
       [make](const TensorView& image, Arguments... arguments, std::optional<DType> dtype,
-             double scale, double delta, Border border, const Fill& fill, nb::handle out,
+             double scale, double delta, Border border, const PerChannel& fill, nb::handle out,
              ContextArgument context) {
         return run_filter(make(context, {dtype, scale, delta, border, fill}, arguments...), out,
                           image);
@@ -86,8 +86,8 @@ void bind_morphology(nb::module_& module, const char* name, const char* doc) {
   module.def(
       name,
       [](const TensorView& image, const std::optional<PerAxis>& size,
-         const std::optional<TensorView>& mask, Border border, const Fill& fill, nb::handle out,
-         ContextArgument context) {
+         const std::optional<TensorView>& mask, Border border, const PerChannel& fill,
+         nb::handle out, ContextArgument context) {
         if (size && mask) throw Error("size and mask are both given; give one of them");
         const RankOptions options{border, fill};
         return run_filter(mask ? Morphology(context, *mask, options)
@@ -107,8 +107,8 @@ void bind_rank_filters(nb::module_& module) {
       "The maximum over a rectangle, by default 3x3, or where a 2-D `mask` is not zero.");
   module.def(
       "median_filter",
-      [](const TensorView& image, int64_t size, Border border, const Fill& fill, nb::handle out,
-         ContextArgument context) {
+      [](const TensorView& image, int64_t size, Border border, const PerChannel& fill,
+         nb::handle out, ContextArgument context) {
         return run_filter(MedianFilter(context, size, {border, fill}), out, image);
       },
       "image"_a, "size"_a = 3, nb::kw_only(), "border"_a = "replicate", "fill"_a = 0,
@@ -119,7 +119,7 @@ void bind_pyramid(nb::module_& module, const char* name, decltype(&gaussian_pyra
                   const char* doc) {
   module.def(
       name,
-      [build](const TensorView& image, int64_t levels, Border border, const Fill& fill,
+      [build](const TensorView& image, int64_t levels, Border border, const PerChannel& fill,
               ContextArgument context) {
         return without_gil([&] { return build(context, image, levels, {border, fill}); });
       },
@@ -130,7 +130,7 @@ void bind_pyramid(nb::module_& module, const char* name, decltype(&gaussian_pyra
 void bind_pyramids(nb::module_& module) {
   module.def(
       "pyramid_down",
-      [](const TensorView& image, Border border, const Fill& fill, nb::handle out,
+      [](const TensorView& image, Border border, const PerChannel& fill, nb::handle out,
          ContextArgument context) {
         return run_operator(PyramidDown(context, {border, fill}), out, image);
       },
@@ -167,7 +167,7 @@ void bind_edges(nb::module_& module) {
   module.def(
       "canny",
       [](const TensorView& image, double low, double high, int64_t size, GradientNorm norm,
-         Border border, const Fill& fill, nb::handle out, ContextArgument context) {
+         Border border, const PerChannel& fill, nb::handle out, ContextArgument context) {
         return run_operator(Canny(context, low, high, {size, norm, border, fill}), out, image);
       },
       "image"_a, "low"_a, "high"_a, nb::kw_only(), "size"_a = 3, "norm"_a = "l1",

@@ -80,8 +80,8 @@ Size Conversion<Size>::from(nb::handle value, ArrayBuffer&) {
   return {whole_number(value[0]), whole_number(value[1])};
 }
 
-Fill Conversion<Fill>::from(nb::handle value, ArrayBuffer&) {
-  Fill fill;
+PerChannel Conversion<PerChannel>::from(nb::handle value, ArrayBuffer&) {
+  PerChannel fill;
   const auto append = [&](nb::handle item) {
     return nb::try_cast(item, fill.values.emplace_back());
   };

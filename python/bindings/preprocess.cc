@@ -22,10 +22,10 @@ Tensor copy_of_array(nb::handle array) { return Tensor::copy_of(ArrayBuffer().re
 
 void construct(Preprocess* self, Size size, PixelFormat source, ColorMatrix matrix,
                ColorRange range, nb::handle maps, Fit fit, double crop_fraction,
-               Interpolation interpolation, bool antialias, PixelFormat target, const Fill& fill,
-               const Fill& scale, const Fill& mean, const Fill& deviation, Layout layout,
-               DType dtype, std::optional<ScaleAndZeroPoint> quantization,
-               ContextArgument context) {
+               Interpolation interpolation, bool antialias, PixelFormat target,
+               const PerChannel& fill, const PerChannel& scale, const PerChannel& mean,
+               const PerChannel& deviation, Layout layout, DType dtype,
+               std::optional<ScaleAndZeroPoint> quantization, ContextArgument context) {
   PreprocessOptions options{.source = source,
                             .color = {matrix, range},
                             .fit = fit,

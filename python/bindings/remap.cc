@@ -17,7 +17,7 @@ std::vector<double> numbers(nb::handle value, const char* wanted, const Shape* s
   ArrayBuffer buffer;
   const Shape actual = buffer.read(value).shape();
   if (shape != nullptr && actual != *shape) refuse_argument(wanted, value);
-  return convert<Fill>(nb::module_::import_("numpy").attr("ravel")(value)).values;
+  return convert<PerChannel>(nb::module_::import_("numpy").attr("ravel")(value)).values;
 }
 
 // With two rows, the third is that of the identity.
@@ -35,8 +35,8 @@ nb::object resample(const Operator& op, const TensorView& image, nb::handle out)
 }
 
 nb::object remap_once(const TensorView& image, const TensorView& map_x, const TensorView& map_y,
-                      Interpolation interpolation, Border border, const Fill& fill, nb::handle out,
-                      ContextArgument context) {
+                      Interpolation interpolation, Border border, const PerChannel& fill,
+                      nb::handle out, ContextArgument context) {
   const RemapOptions options{interpolation, border, fill};
   if (out.is_none()) {
     return to_numpy(without_gil([&] { return remap(context, image, map_x, map_y, options); }));
@@ -60,9 +60,9 @@ nb::tuple state_of(const Remap& self) {
 
 void restore(Remap* self, const nb::tuple& state) {
   ArrayBuffer map_x, map_y;
-  new (self)
-      Remap(default_context(), map_x.read(state[0]), map_y.read(state[1]), convert<Size>(state[2]),
-            {convert<Interpolation>(state[3]), convert<Border>(state[4]), convert<Fill>(state[5])});
+  new (self) Remap(
+      default_context(), map_x.read(state[0]), map_y.read(state[1]), convert<Size>(state[2]),
+      {convert<Interpolation>(state[3]), convert<Border>(state[4]), convert<PerChannel>(state[5])});
 }
 
 std::pair<Tensor, Tensor> maps_of_lens(Size size, nb::handle camera, nb::handle distortion,
@@ -88,8 +88,8 @@ void bind_warp(nb::module_& module, const char* name, int64_t rows, const char* 
   module.def(
       name,
       [rows, wanted](const TensorView& image, nb::handle matrix, Size size, bool inverse,
-                     Interpolation interpolation, Border border, const Fill& fill, nb::handle out,
-                     ContextArgument context) {
+                     Interpolation interpolation, Border border, const PerChannel& fill,
+                     nb::handle out, ContextArgument context) {
         const Warp warp(context, matrix_of(matrix, wanted, rows), size,
                         {inverse, interpolation, border, fill});
         return resample(warp, image, out);
@@ -114,7 +114,7 @@ void bind_remap(nb::module_& module) {
       .def(
           "__init__",
           [](Remap* self, const TensorView& map_x, const TensorView& map_y, Size source_size,
-             Interpolation interpolation, Border border, const Fill& fill,
+             Interpolation interpolation, Border border, const PerChannel& fill,
              ContextArgument context) {
             new (self) Remap(context, map_x, map_y, source_size, {interpolation, border, fill});
           },

@@ -38,7 +38,7 @@ void require_size(std::string_view op, std::string_view argument, Size size) {
           size.width, "); a side cannot be negative");
 }
 
-void require_fill(std::string_view op, const Fill& fill, int64_t channels) {
+void require_fill(std::string_view op, const PerChannel& fill, int64_t channels) {
   const auto count = static_cast<int64_t>(fill.values.size());
   require(count <= 1 || count == channels, op, ": fill has ", count,
           " values; it must have one, or one for each of the ", channels, " channels");
@@ -58,7 +58,7 @@ void store_saturated(std::span<const double> values, DType dtype, void* to) {
   });
 }
 
-void write_fill(const Fill& fill, DType dtype, int64_t channels, void* pixel) {
+void write_fill(const PerChannel& fill, DType dtype, int64_t channels, void* pixel) {
   for (int64_t c = 0; c < channels; ++c) {
     const double value = fill[c];
     store_saturated({&value, 1}, dtype, static_cast<std::byte*>(pixel) + c * size_of(dtype));

@@ -29,7 +29,7 @@ ImageShape check_image(std::string_view op, const TensorInfo& image,
 void require_size(std::string_view op, std::string_view argument, Size size);
 
 // Refuses a fill that has neither one value nor one for each channel.
-void require_fill(std::string_view op, const Fill& fill, int64_t channels);
+void require_fill(std::string_view op, const PerChannel& fill, int64_t channels);
 
 // Refuses an interpolation, border or other named option that `op` lacks.
 template <NamedEnum Enum>
@@ -47,7 +47,7 @@ TensorInfo with_size(const TensorInfo& image, Size size);
 void store_saturated(std::span<const double> values, DType dtype, void* to);
 
 // The same for one pixel of `fill`.
-void write_fill(const Fill& fill, DType dtype, int64_t channels, void* pixel);
+void write_fill(const PerChannel& fill, DType dtype, int64_t channels, void* pixel);
 
 // An HW view gains a channel axis.
 template <class View>

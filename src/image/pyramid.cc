@@ -156,7 +156,7 @@ void PyramidUp::run(const TensorView& image, const MutableView& out) const {
       kernels::select<kernels::PixelPairFamily>(context, pixel_bytes).function().interleave;
 
   // The doubled image ends in a zero, and reflecting about that repeats the last pixel.
-  const Fill no_fill;
+  const PerChannel no_fill;
   const image::WindowPlacement placement{
       1, 1, from.width(), Border::kReflect101, Border::kReplicate, no_fill};
   const int64_t bands = pipeline->band_count(context, from.height(), from.length());

@@ -50,7 +50,7 @@ struct WindowPlacement {
   // Windows in a row.
   int64_t width;
   Border before, after;
-  const Fill& fill;
+  const PerChannel& fill;
 };
 
 // Refuses a border that puts nothing around the image.

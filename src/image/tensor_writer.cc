@@ -14,7 +14,7 @@ using namespace kernels;
 
 constexpr std::string_view kOp = "preprocess";
 
-void require_values(std::string_view argument, const Fill& fill, int64_t channels) {
+void require_values(std::string_view argument, const PerChannel& fill, int64_t channels) {
   const int64_t count = std::ssize(fill.values);
   require(count <= 1 || count == channels, kOp, ": ", argument, " has ", count,
           " values; it must have one, or one for each of the ", channels, " channels");

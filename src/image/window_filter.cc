@@ -20,7 +20,8 @@ auto filter_pipeline(const WindowFilter::State& filter, DType dtype) {
 
 }  // namespace
 
-WindowFilter::State::State(Context context, const char* name, Size window, Border border, Fill fill)
+WindowFilter::State::State(Context context, const char* name, Size window, Border border,
+                           PerChannel fill)
     : context(std::move(context)),
       name(name),
       window(window),

@@ -11,7 +11,7 @@
 namespace swath {
 
 struct WindowFilter::State {
-  State(Context context, const char* name, Size window, Border border, Fill fill);
+  State(Context context, const char* name, Size window, Border border, PerChannel fill);
   virtual ~State() = default;
 
   // Refuses an image type that the filter lacks.
@@ -22,7 +22,7 @@ struct WindowFilter::State {
   const char* const name;
   const Size window;
   const Border border;
-  const Fill fill;
+  const PerChannel fill;
   ShapeCache<DType, image::RowPipeline> pipelines;
 };
 

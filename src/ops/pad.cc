@@ -143,7 +143,7 @@ void Tile::run(const TensorView& x, const MutableView& y) const {
   ops::pad_with(context_, x, wrap, {}, y);
 }
 
-Result<TensorInfo> FillWith::validate(const TensorInfo& y) const {
+Result<TensorInfo> Fill::validate(const TensorInfo& y) const {
   return attempt([&] {
     ops::Scalar("fill", y.dtype, value_);
     require_addressable(y.shape);
@@ -151,7 +151,7 @@ Result<TensorInfo> FillWith::validate(const TensorInfo& y) const {
   });
 }
 
-void FillWith::run(const MutableView& y) const {
+void Fill::run(const MutableView& y) const {
   const ops::Scalar value("fill", y.dtype(), value_);
   require_output("fill", y, y.info());
   ops::copy(context_, value.view(), y);

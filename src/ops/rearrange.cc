@@ -105,7 +105,7 @@ void write_cache(const Context& context, const TensorView& update, const TensorV
 void columns_to_images(const Context& context, const TensorView& columns, const BlockGrid& grid,
                        const MutableView& images) {
   if (images.elements() == 0) return;
-  FillWith(context, 0).run(images);
+  Fill(context, 0).run(images);
   const Binary add(context, BinaryKind::kAdd);
   const int64_t places = product(grid.block);
   Shape shape{images.shape()[0], images.shape()[1]};

@@ -30,7 +30,7 @@ Tensor image(Draw& d) {
   return image(d, d.dtype({DType::kUInt8, DType::kUInt8, DType::kUInt16, DType::kFloat32}));
 }
 
-Fill fill(Draw& d, double low = 0) {
+PerChannel fill(Draw& d, double low = 0) {
   std::vector<double> values(d.rarely() ? d.byte() % 6 : 1);
   for (double& value : values) value = d.real(low, 255);
   return values;

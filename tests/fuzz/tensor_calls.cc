@@ -182,7 +182,7 @@ constexpr Call kTensorCalls[] = {
       exercise(d, Tile(context, d.dims(x.rank(), 1, 3)), x);
     },
     [](Draw& d, const Context& context) {
-      FillWith(context, d.real(-64, 64)).run(d.output({d.pick<DType>(), d.shape(0, 4)}));
+      Fill(context, d.real(-64, 64)).run(d.output({d.pick<DType>(), d.shape(0, 4)}));
     },
     [](Draw& d, const Context& context) {
       const Tensor x = anything(d);

@@ -22,7 +22,7 @@ Border draw_border(Case& c) {
   return border;
 }
 
-Fill draw_fill(Case& c, const Shape& shape) {
+PerChannel draw_fill(Case& c, const Shape& shape) {
   std::vector<double> values(shape.rank() == 3 && c.chance(0.5) ? shape[2] : 1);
   for (double& value : values) value = static_cast<double>(c.between(-50, 300));
   return values;

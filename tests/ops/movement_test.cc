@@ -132,7 +132,7 @@ TEST(Movement, FillTakesWhatTheTypeHolds) {
   for (const double value : {128.0, 0.5, double{NAN}}) {
     EXPECT_TRUE(throws([&] { fill(context, {DType::kInt8, {2}}, value); }, "int8 cannot hold"));
   }
-  EXPECT_FALSE(FillWith(context, 0x1p63).validate({DType::kInt64, {1}}).ok());
+  EXPECT_FALSE(Fill(context, 0x1p63).validate({DType::kInt64, {1}}).ok());
 }
 
 TEST(Movement, ShufflesMatchReferenceAndUndoEachOther) {

@@ -23,7 +23,8 @@ int64_t inside(int64_t i, int64_t length, Border border) {
 }
 
 // Calls `visit(element, samples)` with each element's window, in row-major order.
-void for_each_window(const TensorView& image, const Shape& window, Border border, const Fill& fill,
+void for_each_window(const TensorView& image, const Shape& window, Border border,
+                     const PerChannel& fill,
                      FunctionRef<void(int64_t, const std::vector<double>&)> visit) {
   const Array x(image);
   const int64_t height = x.shape[0], width = x.shape[1];
@@ -160,7 +161,7 @@ Array rank_filter(const TensorView& image, const Array& mask, Rank rank,
   return out;
 }
 
-Expected pyramid_down(const TensorView& image, Border border, const Fill& fill) {
+Expected pyramid_down(const TensorView& image, Border border, const PerChannel& fill) {
   const Expected blurred = filter2d(image, binomial_kernel(1), {.border = border, .fill = fill});
   return subsampled(blurred, {(image.shape()[0] + 1) / 2, (image.shape()[1] + 1) / 2}, 2);
 }

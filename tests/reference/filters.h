@@ -21,7 +21,7 @@ enum class Rank : uint8_t { kLeast, kMiddle, kGreatest };
 Array rank_filter(const TensorView& image, const Array& mask, Rank rank,
                   const RankOptions& options);
 
-Expected pyramid_down(const TensorView& image, Border border, const Fill& fill);
+Expected pyramid_down(const TensorView& image, Border border, const PerChannel& fill);
 Expected pyramid_up(const TensorView& image, Size size);
 
 Array canny(const TensorView& image, double low, double high, const CannyOptions& options);

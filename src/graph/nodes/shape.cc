@@ -192,7 +192,7 @@ Binder eye_like(NodeReader& node) {
     const int64_t row = -std::clamp<int64_t>(k, -info.shape[0], 0);
     const int64_t column = std::clamp<int64_t>(k, 0, info.shape[1]);
     const int64_t ones = std::min(info.shape[0] - row, info.shape[1] - column);
-    FillWith(binding.context(), 1)
+    Fill(binding.context(), 1)
         .run(reframed(eye, {ones}, {info.shape[1] + 1}, row * info.shape[1] + column));
     binding.set(0, eye);
     return Runner();

@@ -27,9 +27,9 @@ void require_per_channel(std::string_view op, std::string_view argument, const T
 }
 
 // `values`, one number or one for each channel, as doubles.
-class PerChannel {
+class ChannelValues {
  public:
-  PerChannel(const Context& context, const TensorView& values, int64_t channels)
+  ChannelValues(const Context& context, const TensorView& values, int64_t channels)
       : dense_(context, broadcast_to(values, {channels}), kReal),
         values_(dense_.view().data<double>()) {}
 
@@ -70,8 +70,8 @@ void ops::fold_batch_norm(const Context& context, const TensorView& mean,
                           const MutableView& factors, const MutableView& offsets) {
   const FloatMode mode(Denormals::kKeep);
   const int64_t channels = factors.elements();
-  const PerChannel means(context, mean, channels), variances(context, variance, channels);
-  const PerChannel scale(context, affine.scale, channels), bias(context, affine.bias, channels);
+  const ChannelValues means(context, mean, channels), variances(context, variance, channels);
+  const ChannelValues scale(context, affine.scale, channels), bias(context, affine.bias, channels);
   visit_dtype_among<float, double>(factors.dtype(), [&]<class T>(T) {
     T* to_factors = factors.data<T>();
     T* to_offsets = offsets.data<T>();
@@ -114,7 +114,8 @@ void GroupNorm::run(const TensorView& x, const MutableView& y) const {
   // Each channel's moments are merged into its group's, and then replaced.
   const int64_t channels = x.shape()[axis];
   const int64_t size = channels / groups_.value_or(channels);
-  const PerChannel scale(context_, affine_.scale, channels), bias(context_, affine_.bias, channels);
+  const ChannelValues scale(context_, affine_.scale, channels),
+      bias(context_, affine_.bias, channels);
   for (int64_t first = 0, end = offsets.elements(); first < end; first += size) {
     double* means = offsets.data<double>() + first;
     double* variances = factors.data<double>() + first;
