@@ -33,7 +33,12 @@ def pillow(image, size, interpolation):
     if image.dtype == np.uint16 and interpolation == "nearest":
         # Pillow's 16-bit mode breaks ties between two pixels unlike all its other modes.
         return pillow(image.astype(np.int32), size, interpolation).astype(np.uint16)
-    return np.asarray(Image.fromarray(image).resize(size[::-1], PILLOW[interpolation]))
+    picture = Image.fromarray(image)
+    if interpolation in ("cubic", "lanczos"):
+        # These overshoot, and Pillow clips between its passes, so their order matters. It was
+        # always the width first, as here, until Pillow 13 began to choose by the sizes.
+        picture = picture.resize((size[1], picture.height), PILLOW[interpolation])
+    return np.asarray(picture.resize(size[::-1], PILLOW[interpolation]))
 
 
 def distance(ours, theirs):
