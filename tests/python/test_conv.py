@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_models import expect_as_onnx_runtime, floats, parse
+from onnx_models import expect_as_onnx_runtime, floats, load, parse, steps
 
 import swath as sw
 
@@ -84,3 +84,26 @@ def test_products_match_numpy(context):
     weights = np.tril(np.exp(q @ k.swapaxes(-1, -2) / np.sqrt(8)))
     expected = weights / weights.sum(-1, keepdims=True) @ v
     expect_close(sw.attention(q, k, v, causal=True, context=context), expected)
+
+
+def test_a_float16_model_is_widened_between_its_layers():
+    graph = """(float16[1, 8, 6, 6] x) => (float16[] y, int64[] best) {
+        a = Conv(x, w)
+        mean = GlobalAveragePool(a)
+        gated = Mul(a, mean)
+        scaled = Mul(gated, factors)
+        b = Conv(scaled, w)
+        y = Add(b, x)
+        best = ArgMax<axis = 3>(x)
+    }"""
+    halves = {"w": floats(8, 8, 1, 1), "factors": floats(6), "x": floats(1, 8, 6, 6, seed=1)}
+    halves = {name: array.astype(np.float16) for name, array in halves.items()}
+    feeds = {"x": halves.pop("x")}
+    model = load(parse(graph, **halves))
+    plain = load(parse(graph, **halves), disabled_passes=["widen_float16"])
+    assert steps(model, feeds).count("Cast") == 2
+    assert "Cast" not in steps(plain, feeds)
+    for name in ["y", "gated", "best"]:
+        ours, theirs = (each.run(feeds, [name])[name] for each in (model, plain))
+        assert ours.dtype == theirs.dtype
+        expect_close(ours, theirs, rtol=2**-8)

@@ -25,6 +25,7 @@ constexpr Pass kPasses[] = {
     {"extend_concats", extend_concats},
     {"fold_scales", fold_scales},
     {"fuse_epilogues", fuse_epilogues},
+    {"widen_float16", widen_float16},
     {"store_float16", store_float16},
     {"run_in_bands", run_in_bands},
 };

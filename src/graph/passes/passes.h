@@ -17,6 +17,7 @@ void recognize_attention(const Environment& environment, Graph& graph);
 void extend_concats(const Environment& environment, Graph& graph);
 void fold_scales(const Environment& environment, Graph& graph);
 void fuse_epilogues(const Environment& environment, Graph& graph);
+void widen_float16(const Environment& environment, Graph& graph);
 void store_float16(const Environment& environment, Graph& graph);
 void run_in_bands(const Environment& environment, Graph& graph);
 
