@@ -1,6 +1,5 @@
 #include "kernels/gemm/tiles.h"
 
-HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::gemm {
 namespace {
 
@@ -8,6 +7,5 @@ constexpr Kernel<GemmFamily> kRows[] = {{"f32", accepts_all, kMultiply<FloatLane
 
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER::gemm
-HWY_AFTER_NAMESPACE();
 
 SWATH_EXPORT_ROWS(GemmFamily, gemm::kRows);
