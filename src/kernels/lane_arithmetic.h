@@ -54,7 +54,9 @@ struct Float16Lanes {
     return a;
   }
   static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
-    asm(SWATH_FP16("fmla %0.8h, %1.8h, %2.8h") : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+    float32x4_t raw = sum.raw;  // an operand that is part of an array would keep it in memory
+    asm(SWATH_FP16("fmla %0.8h, %1.8h, %2.8h") : "+w"(raw) : "w"(a.raw), "w"(b.raw));
+    sum = FloatVec(raw);
   }
   static HWY_INLINE FloatVec at_least(FloatVec x, FloatVec low) {
     asm(SWATH_FP16("fmax %0.8h, %0.8h, %1.8h") : "+w"(x.raw) : "w"(low.raw));
@@ -66,9 +68,11 @@ struct Float16Lanes {
   }
   template <int kNumber>
   static HWY_INLINE void add_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
+    float32x4_t raw = sum.raw;
     asm(SWATH_FP16("fmla %0.8h, %1.8h, %2.h[%3]")
-        : "+w"(sum.raw)
+        : "+w"(raw)
         : "w"(b.raw), "x"(a.raw), "i"(kNumber));
+    sum = FloatVec(raw);
   }
 };
 
