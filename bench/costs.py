@@ -1,11 +1,12 @@
-"""What whole networks cost besides their latency, on one thread, as three tables.
+"""What whole networks cost besides their latency, as four tables.
 
     python bench/costs.py                    all of them
-    python bench/costs.py start resnet18     one of start, size and half, for some networks
+    python bench/costs.py start resnet18     some tables, for some networks
 
-`start` is the time from file to first answer and the peak resident memory, each in a new process,
-beside ONNX Runtime. `size` is the time for each pixel at batch 8 and on ten times the pixels.
-`half` is the speed of a model that was saved in float16.
+start    The time from file to first answer, and peak resident memory, beside ONNX Runtime.
+size     The time for each pixel at batch 8, and on ten times the pixels.
+setups   The speed on two threads and at the tier below AVX-512, over that of the default on one.
+half     The speed of a model that was saved in float16.
 """
 
 import argparse
@@ -66,9 +67,22 @@ def size_table(names: list[str]) -> Iterator[str]:
         path = network_path(name, any_shape=True)
         images = [np.random.default_rng(0).standard_normal(shape, np.float32) for shape in shapes]
         engines = {str(x.shape): load_swath(path, {"image": x}, 1) for x in images}
-        times = take_turns(engines, rounds=3, turn_seconds=0.1).values()
+        times = take_turns(engines, rounds=5, turn_seconds=0.1).values()
         base, *others = (ms / x.size for ms, x in zip(times, images, strict=True))
         yield markdown_row([name, *(f"{other / base:.2f}x" for other in others)])
+
+
+def setups_table(names: list[str]) -> Iterator[str]:
+    setups: dict[str, tuple[int, str | None]] = {"One thread": (1, None), "Two threads": (2, None)}
+    if "avx512" in importlib.import_module("swath").cpu_info().tiers:
+        setups["`avx2`"] = (1, "avx2")
+    yield markdown_header(["Speed", *list(setups)[1:]])
+    for name in names:
+        path = network_path(name)
+        feeds = random_feeds(path)
+        engines = {title: load_swath(path, feeds, *setup) for title, setup in setups.items()}
+        base, *others = take_turns(engines, rounds=15, rest_seconds=0.005).values()
+        yield markdown_row([name, *(f"{base / other:.2f}x" for other in others)])
 
 
 def saved_in_float16(name: str) -> Path:
@@ -98,7 +112,7 @@ def half_table(names: list[str]) -> Iterator[str]:
 
 
 def main() -> None:
-    tables = {"start": start_table, "size": size_table, "half": half_table}
+    tables = {"start": start_table, "size": size_table, "setups": setups_table, "half": half_table}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

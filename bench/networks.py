@@ -17,6 +17,8 @@ from engines import OURS, Engine, load_engines, random_feeds
 from exported_networks import NETWORKS, network_path
 from timing import markdown_header, markdown_row, take_turns
 
+import swath as sw
+
 Times = Mapping[str, float]
 
 
@@ -34,9 +36,11 @@ def lead(times: Times) -> float | None:
 def measure(path: Path, threads: int, arguments: argparse.Namespace) -> tuple[Times, float | None]:
     """Each engine's milliseconds, and our error against the first peer."""
     engines = load_engines(path, random_feeds(path), threads, arguments.isa, arguments.precision)
-    errors = [relative_error(engines[OURS], peer) for n, peer in engines.items() if n != OURS]
-    allowed = 1e-4 if arguments.precision == "f32" else 3e-2
-    if errors and not max(errors) <= allowed:
+    peers = [engine for name, engine in engines.items() if name != OURS]
+    lowered = arguments.precision != "f32"
+    # The first peer stays in float32. A lowered one has an error of its own.
+    errors = [relative_error(engines[OURS], peer) for peer in (peers[:1] if lowered else peers)]
+    if errors and not max(errors) <= (3e-2 if lowered else 1e-4):
         raise SystemExit(f"{path}: the engines disagree, by {max(errors):.1e} relative L2")
     rest = 0.1 if threads > 1 else 0
     times = take_turns(engines, rounds=arguments.rounds, turn_seconds=0.1, rest_seconds=rest)
@@ -78,11 +82,16 @@ def main() -> None:
         "--threads", type=int, action="append", help="repeatable; 1 and 2 if absent"
     )
     parser.add_argument("--isa", help="cap Swath's tier, such as avx2; the peers are not capped")
-    parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
+    parser.add_argument("--precision", choices=["f32", "bf16", "f16"], default="f32")
     parser.add_argument("--rounds", type=int, default=9, help="turns that each engine takes")
     parser.add_argument("--chart", type=Path, help="write a bar chart to this .svg or .png file")
     arguments = parser.parse_args()
     paths = {name: network_path(name) for name in arguments.networks or NETWORKS}
+    context = sw.Context(1, arguments.isa)
+    model = sw.Model(next(iter(paths.values())), context=context, precision=arguments.precision)
+    if model.precision != arguments.precision:
+        raise SystemExit(f"{context.isa} has no instructions for {arguments.precision}")
+    print(f"Swath {sw.__version__}, {context.isa}, {arguments.precision}")
 
     results: dict[int, dict[str, Times]] = {}
     for threads in arguments.threads or [1, 2]:
