@@ -134,7 +134,10 @@ void pool_regions(std::string_view op, const Context& context, Layout layout, bo
   }
   const DType dtype = ops::working_type(x.dtype());
   const ops::DenseInput input(context, x, dtype);
-  const int64_t height = x.shape()[1], width = x.shape()[2], channels = x.shape()[3];
+  // One side of an empty map may be huge, and must not size the tables of taps.
+  const bool is_empty = x.elements() == 0;
+  const int64_t height = is_empty ? 0 : x.shape()[1], width = is_empty ? 0 : x.shape()[2];
+  const int64_t channels = x.shape()[3];
   const TensorInfo pooled{dtype, without_axis(y.shape(), 0)};
   const int64_t pixel_bytes = channels * size_of(dtype);
   const auto kernel = kernels::select<RoiFamily>(context, {dtype, max}).function();

@@ -143,7 +143,10 @@ void morphology(Draw& d, const Context& context) {
 constexpr Call kImageCalls[] = {
     [](Draw& d, const Context& context) {
       const Maps at = maps(d, context);
-      remap(context, image(d), at.x, at.y, sampling(d));
+      const Tensor x = image(d);
+      // An empty image may have any number of channels, and the result really has as many.
+      require(x.rank() < 3 || x.shape()[2] <= 1024, x.info(), " is too large to try");
+      remap(context, x, at.x, at.y, sampling(d));
     },
     [](Draw& d, const Context& context) {
       const Maps at = maps(d, context);

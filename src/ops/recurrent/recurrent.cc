@@ -164,6 +164,8 @@ void Recurrent::run(const TensorView& x, const RecurrentStart& start,
   const int64_t steps = input.view().shape()[0];
   const int64_t batch = input.view().shape()[1];
   const int64_t directions = std::ssize(layer.directions);
+  // No memory stands behind the batch of an empty sequence, so it may be too large for a state.
+  if (steps == 0 && !start.lengths && !outputs.hidden && !outputs.cell) return;
 
   const ops::ScratchTensor lengths({DType::kInt64, {batch}});
   const ops::ScratchTensor hidden({dtype, {directions, batch, layer.units}}), cell(hidden.info());
