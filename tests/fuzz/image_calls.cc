@@ -1,4 +1,5 @@
 // Operators on images and camera frames.
+#include "base/check.h"
 #include "fuzz/operators.h"
 #include "swath/color.h"
 #include "swath/edges.h"
