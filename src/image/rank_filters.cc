@@ -53,7 +53,9 @@ StatePointer over_rectangle(Context context, Combine combine, const PerAxis& siz
 
 StatePointer over_mask(Context context, Combine combine, const TensorView& mask,
                        const RankOptions& options) {
-  const std::vector<double> values = image::read_window(name_of(combine), "mask", mask, 2);
+  std::vector<double> values = image::read_window(name_of(combine), "mask", mask, 2);
+  // They become weights, which must fit an integer, though only whether each is zero matters.
+  for (double& value : values) value = value != 0 ? 1 : 0;
   const Size window{mask.shape()[0], mask.shape()[1]};
   const Stage stage = image::taps_of_window(values, window.width);
   require(!stage.taps.empty(), name_of(combine), ": mask is all zeros; the window holds no input");

@@ -363,5 +363,11 @@ TEST(Filters, Refuse) {
   for (const auto& [action, words] : refused) EXPECT_TRUE(throws(action, words)) << words;
 }
 
+TEST(Dilate, TakesAMaskOfAnyMagnitude) {
+  const Tensor mask = Tensor::of<float>({1, 3}, {1e30F, 0, -1e-30F});
+  const Tensor image = Tensor::of<uint8_t>({1, 5}, {0, 0, 7, 0, 0});
+  EXPECT_TRUE(holds(dilate(default_context(), image, mask), {0, 7, 0, 7, 0}));
+}
+
 }  // namespace
 }  // namespace swath::test
