@@ -25,7 +25,8 @@ struct QuantizedWeights {
 };
 
 /// The weights are [outputs, inputs / groups, kernel...] in either layout. Padding stands for zero.
-/// The activation may be ReLU, ReLU6 or clip, and the method must be `kAuto`.
+/// The activation may be ReLU, ReLU6 or clip. There is no `kDirect` method, and the others all give
+/// the same bits.
 class SWATH_API QuantizedConv {
  public:
   QuantizedConv(const Context& context, const QuantizedWeights& weights,
@@ -59,7 +60,10 @@ class SWATH_API QuantizedMatMul {
 inline Tensor quantized_conv(const Context& context, const TensorView& x,
                              const QuantizedWeights& weights, const Requantization& requantization,
                              const ConvOptions& options = {}) {
-  return evaluate(QuantizedConv(context, weights, requantization, options), x);
+  // One call seldom repays transforming the weights.
+  ConvOptions once = options;
+  if (once.method == ConvMethod::kAuto) once.method = ConvMethod::kGemm;
+  return evaluate(QuantizedConv(context, weights, requantization, once), x);
 }
 
 inline Tensor quantized_matmul(const Context& context, const TensorView& x,

@@ -17,21 +17,24 @@ auto layer_arguments() {
                     "activation"_a = nb::none());
 }
 
-QuantizedConv make_conv(const TensorView& levels, Optional bias, Optional scale,
+// A layer for one call is not worth preparing for long.
+enum class Use : uint8_t { kOnce, kOften };
+
+QuantizedConv make_conv(Use use, const TensorView& levels, Optional bias, Optional scale,
                         Optional zero_point, const ScaleAndZeroPoint& input,
                         const ScaleAndZeroPoint& output, std::optional<DType> dtype,
                         std::optional<Activation> activation, const PerAxis& stride,
                         const Padding& padding, const PerAxis& dilation, int64_t groups,
                         Layout layout, ContextArgument context) {
   return without_gil([&] {
-    return QuantizedConv(
-        context, {levels, scale, zero_point, bias},
-        {quantization_of(input), quantization_of(output), dtype},
-        {stride, padding, dilation, groups, activation.value_or(Activation()), layout});
+    return QuantizedConv(context, {levels, scale, zero_point, bias},
+                         {quantization_of(input), quantization_of(output), dtype},
+                         {stride, padding, dilation, groups, activation.value_or(Activation()),
+                          layout, use == Use::kOnce ? ConvMethod::kGemm : ConvMethod::kAuto});
   });
 }
 
-QuantizedMatMul make_matmul(const TensorView& levels, Optional bias, Optional scale,
+QuantizedMatMul make_matmul(Use, const TensorView& levels, Optional bias, Optional scale,
                             Optional zero_point, const ScaleAndZeroPoint& input,
                             const ScaleAndZeroPoint& output, std::optional<DType> dtype,
                             std::optional<Activation> activation, ContextArgument context) {
@@ -45,19 +48,19 @@ QuantizedMatMul make_matmul(const TensorView& levels, Optional bias, Optional sc
 // Binds a class and its one-call function, which take the same arguments as `make`.
 template <class Layer, class... Parameters, class Options>
 void bind_layer(nb::module_& module, const char* class_name, const char* function_name,
-                Layer (*make)(Parameters...), const Options& options, const char* doc) {
+                Layer (*make)(Use, Parameters...), const Options& options, const char* doc) {
   const auto bind = [&](const auto&... arguments) {
     bind_prepared<Layer>(module, class_name, doc)
         .def(
             "__init__",
             [make](Layer* self, Parameters... parameters) {
-              new (self) Layer(make(parameters...));
+              new (self) Layer(make(Use::kOften, parameters...));
             },
             "w"_a, arguments..., "context"_a = nb::none());
     module.def(
         function_name,
         [make](const TensorView& x, Parameters... parameters, nb::handle out) {
-          return run_operator(make(parameters...), out, x);
+          return run_operator(make(Use::kOnce, parameters...), out, x);
         },
         "x"_a, "w"_a, arguments..., "context"_a = nb::none(), "out"_a = nb::none(), doc);
   };

@@ -14,6 +14,7 @@
 #include "kernels/pool/pool.h"
 #include "kernels/quantize/quantize.h"
 #include "kernels/quantized_gemm/quantized_gemm.h"
+#include "kernels/quantized_winograd/quantized_winograd.h"
 #include "kernels/range/range.h"
 #include "kernels/reduce/reduce.h"
 #include "kernels/remap/remap.h"
@@ -67,6 +68,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<QuantizedDepthwiseFamily>(context));
   tables.push_back(describe<QuantizedGemmFamily>(context));
   tables.push_back(describe<StagingFamily>(context));
+  tables.push_back(describe<QuantizedWinogradFamily>(context));
   tables.push_back(describe<RangeFamily>(context));
   tables.push_back(describe<ReduceFamily>(context));
   tables.push_back(describe<RemapFamily>(context));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "kernels/quantized_gemm/quantized_gemm.h"
+#include "kernels/quantized_winograd/quantized_winograd.h"
 #include "ops/window.h"
 #include "reference/activation.h"
 #include "reference/quantized.h"
@@ -16,14 +17,15 @@ using reference::Array;
 
 // Weights of every kind, and a requantization that spreads their sums over the output's levels.
 struct RandomLayer {
-  RandomLayer(Case& c, DType input, const Shape& shape, int64_t channels, int64_t products) {
+  RandomLayer(Case& c, DType input, const Shape& shape, int64_t channels, int64_t products,
+              double farthest_zero_point = 127) {
     const DType dtype = any_byte_type(c);
     const double middle = dtype == DType::kUInt8 ? 128 : 0;
     levels =
         c.sometimes_scattered(c.tensor({dtype, shape}, middle - c.pick({127, 128}), middle + 127));
     const Shape each = c.chance(0.7) ? Shape{channels} : Shape();
     scale = c.sometimes_scattered(c.tensor(f32(each), 0.005, 0.01));
-    const double spread = c.pick({0, 0, 127});
+    const double spread = c.pick({0.0, 0.0, farthest_zero_point});
     zero_point = c.sometimes_scattered(c.tensor({dtype, each}, middle - spread, middle + spread));
     const DType to =
         c.pick({DType::kUInt8, DType::kInt8, input, input, DType::kInt32, DType::kFloat32});
@@ -69,7 +71,9 @@ struct RandomLayer {
 void check_quantized_conv(Case& c, AcrossTiers& tiers, const Shape& input, const Shape& filter,
                           ConvOptions options) {
   const DType dtype = any_byte_type(c);
-  const RandomLayer layer(c, dtype, filter, filter[0], product(filter, 1));
+  // Tiles of 4 x 4 refuse a weight that is more than 227 from its zero point.
+  const RandomLayer layer(c, dtype, filter, filter[0], product(filter, 1),
+                          options.method == ConvMethod::kWinograd4 ? 99 : 127);
   options.activation = layer.clamp;
   options.layout = c.pick({Layout::kNCHW, Layout::kNHWC, Layout::kNHWC});
   const Tensor x = any_levels(
@@ -132,12 +136,59 @@ TEST(QuantizedConv, DepthwiseMatchesReference) {
   });
 }
 
+TEST(QuantizedConv, WinogradMatchesReference) {
+  AcrossTiers tiers;
+  for_each_case(48, rows_of<kernels::QuantizedWinogradFamily>(), [&](Case& c) {
+    const bool large = c.seed < 4;
+    const int64_t inputs = large ? 3 : c.size(1, 40), outputs = large ? 2 : c.size(1, 90);
+    Shape input{c.pick({1, 1, 2}), inputs, c.size(3, 9), c.size(3, 9)},
+        filter{outputs, inputs, 3, 3};
+    if (large) input = c.seed < 2 ? Shape{1, inputs, 6, 290} : Shape{1, inputs, 50, 30};
+    ConvOptions options{.padding = c.between(0, 2)};
+    if (!large && c.chance(0.15)) {
+      input = with_axis(input, 2, 2);
+      filter = with_axis(filter, 2, 1);
+    }
+    options.method = c.seed % 2 == 0 ? ConvMethod::kWinograd4 : ConvMethod::kWinograd2;
+    check_quantized_conv(c, tiers, input, filter, options);
+  });
+}
+
+// Sums wrap on their way, and tiles of 4 x 4 leave them 26 bits.
+TEST(QuantizedConv, WinogradIsExactUpToItsLimitsAndRefusedPastThem) {
+  for_each_tier([](const Context& context) {
+    const auto make = [&](int64_t channels, int weight, int zero_point, ConvMethod method) {
+      const Tensor levels = Array({17, channels, 3, 3}, weight).to_tensor(DType::kInt8);
+      return QuantizedConv(context, {levels, {}, Tensor::of<int32_t>({}, {zero_point})},
+                           {.dtype = DType::kInt32}, {.method = method});
+    };
+    const auto is_exact = [&](int64_t channels, int weight, int zero_point, ConvMethod method) {
+      const QuantizedConv conv = make(channels, weight, zero_point, method);
+      return std::ranges::all_of(std::array{0.0, 255.0}, [&](double level) {
+        const Tensor x = Array({1, channels, 10, 10}, level).to_tensor(DType::kUInt8);
+        const double sum = 9 * static_cast<double>(channels) * level * (weight - zero_point);
+        return static_cast<bool>(matches(evaluate(conv, x), Array({1, 17, 8, 8}, sum)));
+      });
+    };
+    const ConvMethod four = ConvMethod::kWinograd4;
+    EXPECT_TRUE(is_exact(229, 127, 0, four));
+    EXPECT_TRUE(is_exact(227, -128, 0, four));
+    EXPECT_TRUE(is_exact(1, 127, -100, four));
+    EXPECT_TRUE(refuses(make(230, 127, 0, four), "would not be exact", u8({1, 230, 3, 3})));
+    EXPECT_TRUE(refuses(make(1, 127, -101, four), "would not be exact", u8({1, 1, 3, 3})));
+    EXPECT_TRUE(is_exact(230, 127, 0, ConvMethod::kAuto));
+    EXPECT_TRUE(is_exact(1827, -128, 127, ConvMethod::kWinograd2));
+    EXPECT_TRUE(is_exact(1828, -128, 127, ConvMethod::kAuto));
+  });
+}
+
 TEST(QuantizedConv, CutsLargeImagesIntoBlocks) {
   AcrossTiers tiers;
   for_each_case(6, [&](Case& c) {
     const Shape inputs[] = {{1, 2, 3, 1100}, {1, 2, 90, 60}, {2, 2, 1, 4300}};
     const int64_t groups = c.seed < 3 ? 1 : 2;
-    check_quantized_conv(c, tiers, inputs[c.seed % 3], {2, 2 / groups, 3, 3}, {1, 1, 1, groups});
+    check_quantized_conv(c, tiers, inputs[c.seed % 3], {2, 2 / groups, 3, 3},
+                         {.padding = 1, .groups = groups, .method = ConvMethod::kGemm});
   });
 }
 
@@ -266,7 +317,8 @@ TEST(QuantizedConv, Refuses) {
   EXPECT_TRUE(refuses(conv({levels}, {{}, {2}, DType::kFloat32}), "needs uint8 or int8", x));
   EXPECT_TRUE(refuses(conv({levels}, {}, {.groups = 3}), "groups is 3", x));
   EXPECT_TRUE(refuses(conv({levels}, {}, {.activation = ActivationKind::kTanh}), "is tanh", x));
-  EXPECT_TRUE(refuses(conv({levels}, {}, {.method = ConvMethod::kWinograd2}), "must be auto", x));
+  EXPECT_TRUE(refuses(conv({levels}, {}, {.method = ConvMethod::kWinograd2}), "a 3 x 3 kernel", x));
+  EXPECT_TRUE(refuses(conv({levels}, {}, {.method = ConvMethod::kDirect}), "only floats", x));
   EXPECT_TRUE(refuses(QuantizedMatMul(default_context(), {levels}, {}), "cannot multiply", x));
 }
 

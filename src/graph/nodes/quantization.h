@@ -6,8 +6,8 @@
 
 namespace swath::graph {
 
-// A QLinearConv with a QLinearAdd fused into it has that node's other operand at this input, then
-// the operand's quantization, and then the sum's.
+// A product with a QLinearAdd fused into it has that node's other operand at this input, then the
+// operand's quantization, and then the sum's.
 inline constexpr int kQuantizedResidual = 9;
 
 // In ONNX's quantized operators, a scale is always followed by its zero point, which may be absent.

@@ -8,6 +8,7 @@
 #include "ops/copy.h"
 #include "ops/quantized/coding.h"
 #include "ops/quantized/layers.h"
+#include "ops/quantized/winograd.h"
 
 namespace swath::graph {
 namespace {
@@ -53,6 +54,8 @@ class QuantizedProduct {
 
   const Places& at() const { return at_; }
   const Activation& clamp() const { return clamp_; }
+  // Null unless the weights are constant.
+  const std::shared_ptr<const ops::PackedWeights>& packed() const { return packed_; }
 
   // Returns the result's type. The parameters of x may have one element for each of `rows`.
   DType check(const Binding& binding, int64_t rows = 1) const {
@@ -77,8 +80,13 @@ class QuantizedProduct {
     return dtype;
   }
 
-  void describe(Binding& binding, const Shape& output, int64_t products) const {
-    binding.describe([&] { return packed_ ? packed_->explain(binding.context()) : std::string(); },
+  void describe(Binding& binding, const Shape& output, int64_t products,
+                const ops::WinogradWeights* winograd = nullptr,
+                const ops::Window& window = {}) const {
+    const auto explain = [&] {
+      return packed_ ? ops::explain_product(binding.context(), *packed_, winograd, window) : "";
+    };
+    binding.describe(explain,
                      2 * static_cast<double>(product(output)) * static_cast<double>(products));
   }
 
@@ -110,32 +118,47 @@ class QuantizedProduct {
   std::shared_ptr<const ops::PackedWeights> packed_;
 };
 
-// A pass may fuse a QLinearAdd into a QLinearConv. Its other operand and its output's quantization
-// are then the last inputs, and the clamp is its own.
-Runner bind_with_residual(Binding& binding, const QuantizedProduct& conv, const TensorInfo& own,
-                          const ops::Window& window) {
+// A pass may fuse a QLinearAdd into the product. Its other operand and its output's quantization
+// are then the last inputs, and the clamp is its own. `multiply` takes the context, the weights,
+// the coding and the operands.
+template <class Multiply>
+Runner bind_product(Binding& binding, const QuantizedProduct& op, const TensorInfo& own,
+                    bool channels_last, const Multiply& multiply) {
   constexpr int kResidual = kQuantizedResidual;
+  const auto order = [channels_last](const TensorInfo& info) {
+    return channels_last ? channels_last_order(info.shape.rank()) : Dims();
+  };
+  const auto run = [op, multiply](const Operands& io, const ops::ProductCoding& coding,
+                                  const ops::ProductOperands& operands) {
+    op.with_weights(io, [&](const ops::PackedWeights& weights) {
+      multiply(io.context(), weights, coding, operands);
+    });
+  };
+  if (!binding.has_input(kResidual)) {
+    binding.output(0, own, order(own));
+    return [=](const Operands& io) {
+      run(io, op.coding(io, own.dtype), {io.input(0), io.output()});
+    };
+  }
+
   const QuantizedBinaryOptions addition{
-      read_quantization(binding, conv.at().y_scale), read_input_quantization(binding, kResidual),
-      read_quantization(binding, kResidual + 3), binding.info(kResidual + 4).dtype, conv.clamp()};
+      read_quantization(binding, op.at().y_scale), read_input_quantization(binding, kResidual),
+      read_quantization(binding, kResidual + 3), binding.info(kResidual + 4).dtype, op.clamp()};
   const QuantizedBinary add(binding.context(), BinaryKind::kAdd, addition);
   const TensorInfo output = add.validate(own, binding.info(kResidual)).value();
-  binding.output(0, output, channels_last_order(output.shape.rank()));
-  const bool in_epilogue = binding.info(kResidual).shape == own.shape;
-  if (in_epilogue) binding.may_overwrite(kResidual);
+  binding.output(0, output, order(output));
+  if (binding.info(kResidual).shape == own.shape) binding.may_overwrite(kResidual);
   return [=](const Operands& io) {
-    ops::ProductCoding coding = conv.coding(io, own.dtype);
+    ops::ProductCoding coding = op.coding(io, own.dtype);
     coding.clamp = {};
     coding.addition = addition;
-    const auto convolve = [&](const ops::ProductOperands& operands) {
-      conv.with_weights(io, [&](const ops::PackedWeights& weights) {
-        ops::run_quantized_conv(io.context(), weights, window, Layout::kNCHW, coding, operands);
-      });
-    };
-    if (in_epilogue) return convolve({io.input(0), io.output(), io.input(kResidual)});
-    const ops::ScratchTensor levels(own, channels_last_order(own.shape.rank()));
-    convolve({io.input(0), levels});
-    add.run(levels, io.input(kResidual), io.output());
+    const TensorView& residual = io.input(kResidual);
+    if (output.shape == own.shape) {
+      return run(io, coding, {io.input(0), io.output(), broadcast_to(residual, own.shape)});
+    }
+    const ops::ScratchTensor levels(own, order(own));
+    run(io, coding, {io.input(0), levels});
+    add.run(levels, residual, io.output());
   };
 }
 
@@ -146,7 +169,12 @@ Binder quantized_convolution(NodeReader& node) {
   const QuantizedProduct conv(node, kPlaces, [options](const QuantizedWeights& weights) {
     return ops::conv_weights(weights, options);
   });
-  return [options, conv, kernel = node.dims("kernel_shape")](Binding& binding) -> Runner {
+  std::shared_ptr<const ops::WinogradWeights> winograd;
+  if (conv.packed() && !node.options().low_memory) {
+    winograd = ops::WinogradWeights::make(node.context(), conv.packed(),
+                                          node.constant(kPlaces.weights)->shape(), options);
+  }
+  return [options, conv, winograd, kernel = node.dims("kernel_shape")](Binding& binding) -> Runner {
     const Shape& filter = binding.info(kPlaces.weights).shape;
     ops::check_filter(ops::kQuantizedConv, filter, nullptr, options);
     require(kernel.rank() == 0 ||
@@ -155,17 +183,14 @@ Binder quantized_convolution(NodeReader& node) {
     const ops::ConvGeometry geometry =
         ops::resolve_conv(ops::kQuantizedConv, binding.info(0).shape, filter, options);
     const TensorInfo output{conv.check(binding), geometry.output};
-    conv.describe(binding, output.shape, product(filter, 1));
-    if (binding.has_input(kQuantizedResidual)) {
-      return bind_with_residual(binding, conv, output, geometry.window);
-    }
-    binding.output(0, output, channels_last_order(output.shape.rank()));
-    return [conv, window = geometry.window](const Operands& io) {
-      conv.with_weights(io, [&](const ops::PackedWeights& weights) {
-        ops::run_quantized_conv(io.context(), weights, window, Layout::kNCHW,
-                                conv.coding(io, io.output().dtype()), {io.input(0), io.output()});
-      });
-    };
+    conv.describe(binding, output.shape, product(filter, 1), winograd.get(), geometry.window);
+    return bind_product(
+        binding, conv, output, true,
+        [winograd, window = geometry.window](const Context& context, const auto& weights,
+                                             const auto& coding, const auto& operands) {
+          ops::run_quantized_conv(context, weights, winograd.get(), window, Layout::kNCHW, coding,
+                                  operands);
+        });
   };
 }
 
@@ -176,21 +201,26 @@ Binder quantized_matmul(NodeReader& node) {
     const Shape& right = binding.info(kPlaces.weights).shape;
     const Shape shape = ops::quantized_matmul_shape(x, right);
     const int64_t rows = x.rank() > 1 && right.rank() > 1 ? x[x.rank() - 2] : 1;
-    binding.output(0, {op.check(binding, rows), shape});
+    const TensorInfo output{op.check(binding, rows), shape};
     op.describe(binding, shape, x.back());
     const auto varies = [&](int i) {
       return binding.has_input(i) && binding.info(i).elements() > 1;
     };
-    return [op, right, rows,
-            by_row = varies(kPlaces.x_scale) || varies(kPlaces.x_zero_point)](const Operands& io) {
+    if (!varies(kPlaces.x_scale) && !varies(kPlaces.x_zero_point)) {
+      return bind_product(binding, op, output, false,
+                          [right](const Context& context, const auto& weights, const auto& coding,
+                                  const auto& operands) {
+                            ops::run_quantized_matmul(context, weights, right, coding, operands);
+                          });
+    }
+    binding.output(0, output);
+    return [op, right, rows](const Operands& io) {
       op.with_weights(io, [&](const ops::PackedWeights& weights) {
-        for (int64_t row = 0; row < (by_row ? rows : 1); ++row) {
-          const auto part = [&](const auto& view) {
-            return by_row ? sliced(view, view.rank() - 2, row, 1) : view;
-          };
+        for (int64_t row = 0; row < rows; ++row) {
+          const auto part = [&](const auto& view) { return sliced(view, view.rank() - 2, row, 1); };
           ops::run_quantized_matmul(io.context(), weights, right,
-                                    op.coding(io, io.output().dtype(), row), part(io.input(0)),
-                                    part(io.output()));
+                                    op.coding(io, io.output().dtype(), row),
+                                    {part(io.input(0)), part(io.output())});
         }
       });
     };
@@ -221,7 +251,7 @@ Binder quantized_gemm(NodeReader& node) {
       coding.requantization.input.scale *= alpha;
       op.with_weights(io, [&](const ops::PackedWeights& weights) {
         ops::run_quantized_matmul(io.context(), weights, right, coding,
-                                  matrix(io.input(0), transpose_a), io.output());
+                                  {matrix(io.input(0), transpose_a), io.output()});
       });
     };
   };

@@ -1,5 +1,5 @@
-// Moves a QLinearAdd into the QLinearConv that makes one of its operands. The convolution's result
-// is still rounded to its own levels first, so no byte changes.
+// Moves a QLinearAdd into the QLinearConv or QLinearMatMul that makes one of its operands. The
+// product is still rounded to its own levels first, so no byte changes.
 #include <cstring>
 
 #include "graph/nodes/quantization.h"
@@ -20,15 +20,23 @@ bool same_number(const Graph& graph, const std::string& a, const std::string& b)
          std::memcmp(first.data(), second.data(), size_of(first.dtype())) == 0;
 }
 
-// The convolution whose result is the operand at `side`, in the very quantization that `add`
-// assumes.
-const Node* conv_before(const Graph& graph, const Links& links, const Node& add, int side) {
-  const Node* conv = links.producer(input_name(add, side));
-  const bool suits = conv != nullptr && conv->op == "QLinearConv" && conv->fused.label.empty() &&
-                     links.sole_reader(conv->outputs[0]) == &add &&
-                     same_number(graph, input_name(*conv, 6), input_name(add, side + 1)) &&
-                     same_number(graph, input_name(*conv, 7), input_name(add, side + 2));
-  return suits ? conv : nullptr;
+// A matrix product may instead have a quantization for each row.
+bool takes_residual(const Graph& graph, const Node& node) {
+  const auto is_number = [&](int i) {
+    return same_number(graph, input_name(node, i), input_name(node, i));
+  };
+  return node.fused.label.empty() &&
+         (node.op == "QLinearConv" || (node.op == "QLinearMatMul" && is_number(1) && is_number(2)));
+}
+
+// The product whose result is the operand at `side`, in the very quantization that `add` assumes.
+const Node* product_before(const Graph& graph, const Links& links, const Node& add, int side) {
+  const Node* maker = links.producer(input_name(add, side));
+  const bool suits = maker != nullptr && takes_residual(graph, *maker) &&
+                     links.sole_reader(maker->outputs[0]) == &add &&
+                     same_number(graph, input_name(*maker, 6), input_name(add, side + 1)) &&
+                     same_number(graph, input_name(*maker, 7), input_name(add, side + 2));
+  return suits ? maker : nullptr;
 }
 
 }  // namespace
@@ -37,11 +45,12 @@ void fuse_quantized_residual(const Environment&, Graph& graph) {
   const Links links(graph);
   for (Node& add : graph.nodes) {
     if (add.op != "com.microsoft.QLinearAdd" || input_name(add, 7).empty()) continue;
-    const Node* convs[] = {conv_before(graph, links, add, 0), conv_before(graph, links, add, 3)};
+    const Node* products[] = {product_before(graph, links, add, 0),
+                              product_before(graph, links, add, 3)};
     // Of two, the later one: its input is still in cache.
-    const int chosen = std::less()(convs[0], convs[1]) ? 1 : 0;
-    if (convs[chosen] == nullptr) continue;
-    Node fused = *convs[chosen];
+    const int chosen = std::less()(products[0], products[1]) ? 1 : 0;
+    if (products[chosen] == nullptr) continue;
+    Node fused = *products[chosen];
     fused.name = display_name(fused);
     fused.inputs.resize(kQuantizedResidual);
     const int other = chosen == 0 ? 3 : 0;

@@ -45,6 +45,17 @@ HWY_INLINE void zip_bytes(ByteVec a, ByteVec b, ByteVec c, ByteVec d, IntVec (&q
   }
 }
 
+#if HWY_ARCH_X86
+// Adds to each lane the products of its two halves of `a` and `b`.
+HWY_INLINE void add_pairs(IntVec& sums, ShortVec a, ShortVec b) {
+  IntVec unused = hn::Zero(kInts);
+  auto sum = hn::ReorderWidenMulAccumulate(kInts, a, b, sums, unused).raw;
+  // Left alone, GCC puts off the additions, and runs out of registers for the products.
+  asm("" : "+v"(sum));
+  sums.raw = sum;
+}
+#endif
+
 // Turns steps from the zero point into levels: rounds to even, adds the zero point and clamps.
 class Narrower {
  public:

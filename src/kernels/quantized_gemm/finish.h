@@ -7,12 +7,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 
-// The two usual endings are done while the sums are in registers. `finish_rows` does them all.
+// The two usual endings are done while the sums are in registers. `finish_any_rows` does them all.
 enum class Ending : uint8_t { kLevels, kReals, kGeneral };
 
 HWY_INLINE Ending ending_of(const QuantizedBlock& block) {
   const QuantizedColumns& column = block.column;
-  if (column.zero_points != nullptr || column.large_bias != nullptr) return Ending::kGeneral;
+  if (column.large_bias != nullptr) return Ending::kGeneral;
   if (size_of(block.y.dtype) == 1 && column.real_bias == nullptr) return Ending::kLevels;
   const bool whole_vectors = block.columns % kLanes == 0;
   return block.y.dtype == DType::kFloat32 && whole_vectors ? Ending::kReals : Ending::kGeneral;
@@ -77,8 +77,8 @@ inline HWY_NOINLINE void add_residual(const QuantizedBlock& block, const uint8_t
 }
 
 // The general epilogue, for `rows` rows of four vectors each. Only the block's columns are read.
-inline HWY_NOINLINE void finish_rows(const QuantizedBlock& block, const Finisher& finisher,
-                                     const int32_t* sums, int64_t first_row, int64_t rows) {
+inline HWY_NOINLINE void finish_any_rows(const QuantizedBlock& block, const Finisher& finisher,
+                                         const int32_t* sums, int64_t first_row, int64_t rows) {
   const QuantizedColumns column = block.column;
   const QuantizedResults& y = block.y;
   const int64_t columns = block.columns;
@@ -92,10 +92,7 @@ inline HWY_NOINLINE void finish_rows(const QuantizedBlock& block, const Finisher
       const int i = v * kLanes;
       reals[v] = hn::Zero(kFloats);
       if (i >= columns) continue;
-      IntVec sum = hn::Load(kInts, sums + i);
-      if (column.zero_points != nullptr) {
-        sum = sum - hn::LoadU(kInts, column.zero_points + i) * hn::Set(kInts, block.a.sums[row]);
-      }
+      const IntVec sum = hn::Load(kInts, sums + i);
       reals[v] = finisher.scaled(sum, v);
       if (column.large_bias != nullptr) {
         reals[v] += finisher.scaled(hn::LoadU(kInts, column.large_bias + i), v);
@@ -119,6 +116,33 @@ inline HWY_NOINLINE void finish_rows(const QuantizedBlock& block, const Finisher
       add_residual(block, held, row, 1);
     }
   }
+}
+
+inline constexpr int kMostRowsToFinish = 4;
+
+// The same for a few rows, with the usual ending in line. All four vectors must be initialised.
+HWY_INLINE void finish_rows(const QuantizedBlock& block, const Finisher& finisher,
+                            const int32_t* sums, int64_t first_row, int64_t rows) {
+  if (finisher.ending != Ending::kLevels) {
+    return finish_any_rows(block, finisher, sums, first_row, rows);
+  }
+  const Narrower narrow = finisher.narrow;
+  const int64_t columns = block.columns, stride = block.y.stride;
+  const bool has_residual = block.y.residual != nullptr;
+  uint8_t* const to = block.y.data + first_row * stride;
+  HWY_ALIGN uint8_t held[kMostRowsToFinish][kByteLanes];
+  for (int64_t row = 0; row < rows; ++row, sums += kByteLanes) {
+    const auto real = [&](int v) HWY_ATTR {
+      return finisher.scaled(hn::Load(kInts, sums + v * kLanes), v);
+    };
+    const ByteVec levels = narrow.from_plain_order(real(0), real(1), real(2), real(3));
+    if (has_residual) {
+      hn::Store(levels, kBytes, held[row]);
+    } else {
+      store_bytes(levels, to + row * stride, columns);
+    }
+  }
+  if (has_residual) add_residual(block, held[0], first_row, rows);
 }
 
 }  // namespace swath::kernels::SWATH_TIER

@@ -11,14 +11,7 @@ namespace {
 
 // x86 can multiply bytes directly, but only into 16-bit sums that saturate. So both sides are
 // widened: the rows when they are staged, and the weights as they are loaded.
-HWY_INLINE void add_pairs(IntVec& sums, ShortVec a, ShortVec b) {
-  IntVec unused = hn::Zero(kInts);
-  auto sum = hn::ReorderWidenMulAccumulate(kInts, a, b, sums, unused).raw;
-  // Left alone, GCC puts off the additions, and runs out of registers for the products.
-  asm("" : "+v"(sum));
-  sums.raw = sum;
-}
-
+//
 // 6 x 2 sums, two vectors of weights, a broadcast and a product fill 16 registers.
 struct WidePairs {
   static constexpr LevelForm kForm = LevelForm::kWide;

@@ -73,7 +73,7 @@ HWY_INLINE void finish_tile(const QuantizedBlock& block, const Finisher& finishe
         hn::Store(sums[r][v], kInts, spilled[r] + v * kLanes);
       }
     }
-    finish_rows(block, finisher, spilled[0], row, rows);
+    finish_any_rows(block, finisher, spilled[0], row, rows);
   }
 }
 
@@ -91,6 +91,16 @@ HWY_NOINLINE void multiply_tiles(const QuantizedBlock& block, const Finisher& fi
       starts[r] = block.a.row(std::min(row + r, end - 1));
       SWATH_UNROLL
       for (int v = 0; v < kVectors; ++v) sums[r][v] = finisher.offset(v);
+    }
+    if (const int32_t* zero_points = block.column.zero_points; zero_points != nullptr) {
+      SWATH_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        const IntVec levels = hn::Set(kInts, block.a.sums[std::min(row + r, end - 1)]);
+        SWATH_UNROLL
+        for (int v = 0; v < kVectors; ++v) {
+          sums[r][v] = sums[r][v] - levels * hn::LoadU(kInts, zero_points + v * kLanes);
+        }
+      }
     }
     rearrange<Dot>(sums);
     const int8_t* weights = block.weights;
@@ -237,7 +247,7 @@ void convolve_depthwise(const QuantizedBlock& block) {
       for (int i = 0; i < kByteLanes; i += 4) {
         std::memcpy(in_order + plain_position(i, kLanes), spilled + i, 16);
       }
-      finish_rows(block, finisher, in_order, row, 1);
+      finish_any_rows(block, finisher, in_order, row, 1);
     }
   }
 }

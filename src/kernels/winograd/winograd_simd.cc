@@ -2,14 +2,16 @@
 
 #include <numbers>
 
+#include "kernels/opaque.h"
 #include "kernels/simd.h"
 #include "kernels/winograd/late_product.h"
+#include "kernels/winograd/square.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 namespace {
 
-// Each transform in one dimension. The two-dimensional ones apply it to columns, then to rows.
+// Each transform in one dimension.
 
 // Interpolates at 0, 1, -1 and infinity.
 struct TwoOutputs {
@@ -73,23 +75,6 @@ struct FourOutputs {
   }
 };
 
-template <int kFrom, int kTo, auto kTransform, class Load, class Store>
-HWY_INLINE void transform_square(const Load& load, const Store& store) {
-  FloatVec halfway[kTo][kFrom];
-  SWATH_UNROLL for (int column = 0; column < kFrom; ++column) {
-    FloatVec from[kFrom];
-    FloatVec to[kTo];
-    SWATH_UNROLL for (int row = 0; row < kFrom; ++row) from[row] = load(row * kFrom + column);
-    kTransform(from, to);
-    SWATH_UNROLL for (int row = 0; row < kTo; ++row) halfway[row][column] = to[row];
-  }
-  SWATH_UNROLL for (int row = 0; row < kTo; ++row) {
-    FloatVec to[kTo];
-    kTransform(halfway[row], to);
-    SWATH_UNROLL for (int column = 0; column < kTo; ++column) store(row, column, to[column]);
-  }
-}
-
 template <class Method>
 void transform_weights(const float* taps, float* points, int64_t count) {
   constexpr int kPoints = Method::kPoints;
@@ -111,8 +96,7 @@ HWY_NOINLINE void transform_input_vectors(const float* const* pixels, int64_t ch
         [&](int pixel) HWY_ATTR { return hn::LoadU(kFloats, pixels[pixel] + c); },
         [&](int, int, FloatVec value) HWY_ATTR {
           hn::Store(value, kFloats, points + at);
-          at += stride;
-          asm("" : "+r"(at));  // or else the compiler keeps, and spills, an address for each point
+          at = opaque(at + stride);
         });
   }
 }

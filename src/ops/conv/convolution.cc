@@ -24,10 +24,7 @@ bool check_conv_constants(std::string_view op, const Tensor& weights,
                           bool transposed) {
   check_filter_types(op, weights, bias);
   check_filter(op, weights.shape(), bias ? &bias->shape() : nullptr, options, transposed);
-  require(options.method < ConvMethod::kWinograd4 ||
-              suits_winograd(kernel_window(weights.shape(), options), options.groups),
-          op, ": method is ", options.method,
-          ", which needs a 3 x 3 kernel without stride, dilation or groups");
+  check_winograd(op, weights.shape(), options);
   return true;
 }
 

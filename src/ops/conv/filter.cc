@@ -86,10 +86,7 @@ Filter::Choice Filter::choose(const Window& window, int64_t batch) const {
   Choice best = kGemm;
   double least = std::numeric_limits<double>::infinity();
   const auto consider = [&](Choice choice, const MethodCost& cost) {
-    // In a network the weights come from main memory. Prefetching overlaps most of that with the
-    // arithmetic.
-    const double waiting = cost.packed_bytes / kMemoryBytesPerCycle;
-    double cycles = std::max(cost.cycles, waiting) + std::min(cost.cycles, waiting) / 4;
+    double cycles = with_waiting(cost.cycles, cost.packed_bytes);
     if (use_.once) {
       cycles += cost.packed_bytes * kCyclesToPackAByte / real(batch * window[0].output);
     }

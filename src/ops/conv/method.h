@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "base/memory.h"
 #include "ops/window.h"
 #include "swath/conv.h"
 
@@ -92,6 +93,14 @@ MethodCost estimate_gemm(const FilterSpec& filter, const Window& window, DType o
 // A `late` one transforms its weights on every run, and so reads a quarter as many.
 MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile, bool late);
 bool suits_winograd(const Window& window, int64_t groups);
+// Refuses a method of Winograd's that was asked for, and does not suit.
+void check_winograd(std::string_view op, const Shape& weights, const ConvOptions& options);
+
+// An odd number of cache lines, so that a Winograd tile's points fall in different cache sets.
+inline int64_t point_stride(int64_t floats) {
+  constexpr int64_t kLineFloats = kCacheLine / sizeof(float);
+  return (ceil_div(floats, kLineFloats) | 1) * kLineFloats;
+}
 
 std::unique_ptr<Method> make_direct(const FilterSpec& filter);
 std::unique_ptr<Method> make_gemm(const FilterSpec& filter, DType operands);

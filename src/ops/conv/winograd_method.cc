@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "cpu/parallel.h"
 #include "kernels/winograd/winograd.h"
+#include "ops/conv/geometry.h"
 #include "ops/conv/method.h"
 #include "ops/gemm/gemm.h"
 #include "ops/gemm/split.h"
@@ -32,12 +33,6 @@ int64_t tiles_per_block(const FilterSpec& filter, int tile) {
   const int64_t floats = points_of(tile) * (filter.inputs() + kPanelColumns);
   const int64_t room = filter.context.state().caches.l2 / sizeof(float) * 3 / 4;
   return std::clamp<int64_t>(room / floats, 24, 64);
-}
-
-// An odd number of cache lines, so that a tile's points fall in different cache sets.
-int64_t point_stride(int64_t floats) {
-  constexpr int64_t kLineFloats = kCacheLine / sizeof(float);
-  return (ceil_div(floats, kLineFloats) | 1) * kLineFloats;
 }
 
 class WinogradMethod final : public Method {
@@ -215,6 +210,13 @@ bool suits_winograd(const Window& window, int64_t groups) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
   };
   return groups == 1 && window[0].kernel == 1 && plain(window[1]) && plain(window[2]);
+}
+
+void check_winograd(std::string_view op, const Shape& weights, const ConvOptions& options) {
+  require(options.method < ConvMethod::kWinograd4 ||
+              suits_winograd(kernel_window(weights, options), options.groups),
+          op, ": method is ", options.method,
+          ", which needs a 3 x 3 kernel without stride, dilation or groups");
 }
 
 MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile, bool late) {

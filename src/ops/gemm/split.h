@@ -31,8 +31,20 @@ constexpr Interval spread_part(int64_t total, int64_t parts, int64_t index) {
   return {edge(index), edge(index + 1)};
 }
 
+// The size of the fewest nearly equal parts that are no larger than `most`.
+constexpr int64_t even_size(int64_t total, int64_t most) {
+  return ceil_div(total, ceil_div(total, most));
+}
+
 // Roughly what one core reads in a cycle from the shared cache, and from main memory.
 inline constexpr double kSharedCacheBytesPerCycle = 20;
 inline constexpr double kMemoryBytesPerCycle = 4;
+
+// In a network the weights come from main memory. Prefetching overlaps most of that with the
+// arithmetic.
+constexpr double with_waiting(double cycles, double weight_bytes) {
+  const double waiting = weight_bytes / kMemoryBytesPerCycle;
+  return std::max(cycles, waiting) + std::min(cycles, waiting) / 4;
+}
 
 }  // namespace swath::ops

@@ -1,7 +1,9 @@
 #include "ops/quantized/layers.h"
 
+#include "ops/conv/method.h"
 #include "ops/copy.h"
 #include "ops/quantized/coding.h"
+#include "ops/quantized/winograd.h"
 
 namespace swath {
 namespace ops {
@@ -22,8 +24,9 @@ View as_ndhwc(const View& view, Layout layout) {
 WeightOperands conv_weights(const QuantizedWeights& weights, const ConvOptions& options) {
   const Shape& shape = weights.levels.shape();
   check_filter(kQuantizedConv, shape, weights.bias ? &weights.bias->shape() : nullptr, options);
-  require(options.method == ConvMethod::kAuto, kQuantizedConv, ": method is ", options.method,
-          "; it must be auto");
+  require(options.method != ConvMethod::kDirect, kQuantizedConv,
+          ": method is direct, which only floats have");
+  check_winograd(kQuantizedConv, shape, options);
   require_addressable(shape);
   WeightShape matrices{options.groups, shape[0] / options.groups, product(shape, 2), shape[1]};
   if (options.groups > 1 && matrices.columns == 1 && matrices.depth == 1) {
@@ -54,12 +57,18 @@ WeightOperands matmul_weights(const QuantizedWeights& weights) {
   return operands;
 }
 
-void run_quantized_conv(const Context& context, const PackedWeights& weights, const Window& window,
-                        Layout layout, const ProductCoding& coding,
-                        const ProductOperands& operands) {
+std::string explain_product(const Context& context, const PackedWeights& weights,
+                            const WinogradWeights* winograd, const Window& window) {
+  const auto* form = winograd != nullptr ? winograd->choose(window) : nullptr;
+  return form != nullptr ? winograd->explain(*form) : weights.explain(context);
+}
+
+void run_quantized_conv(const Context& context, const PackedWeights& weights,
+                        const WinogradWeights* winograd, const Window& window, Layout layout,
+                        const ProductCoding& coding, const ProductOperands& operands) {
   ProductOperands pixels{as_ndhwc(operands.x, layout), as_ndhwc(operands.y, layout)};
   if (operands.residual) pixels.residual = as_ndhwc(*operands.residual, layout);
-  run_product(context, kQuantizedConv, weights, window, coding, pixels);
+  run_product(context, kQuantizedConv, weights, window, coding, pixels, winograd);
 }
 
 Shape quantized_matmul_shape(const Shape& x, const Shape& weights) {
@@ -76,7 +85,8 @@ Shape quantized_matmul_shape(const Shape& x, const Shape& weights) {
 
 void run_quantized_matmul(const Context& context, const PackedWeights& weights,
                           const Shape& weight_shape, const ProductCoding& coding,
-                          const TensorView& x, const MutableView& y) {
+                          const ProductOperands& operands) {
+  const auto& [x, y, residual] = operands;
   if (y.elements() == 0) return;
   const Shape own_batch = batch_of(weight_shape);
   const Shape batch = broadcast_shapes(kQuantizedMatMul, batch_of(x.shape()), own_batch);
@@ -89,14 +99,17 @@ void run_quantized_matmul(const Context& context, const PackedWeights& weights,
 
   const Shape x_shape{items, 1, 1, rows, weights.depth},
       y_shape{items, 1, 1, rows, weights.columns};
-  TensorView from = broadcast_to(x, whole);
-  MutableView to = y;
-  std::optional<DenseInput> dense_x;
+  const auto as_rows = [&](TensorView view, const Shape& shape, std::optional<DenseInput>& dense) {
+    if (!strides_for_reshape(view, shape)) view = dense.emplace(context, view).view();
+    view.reframe(shape, *strides_for_reshape(view, shape));
+    return view;
+  };
+  std::optional<DenseInput> dense_x, dense_residual;
   std::optional<DenseOutput> dense_y;
-  if (!strides_for_reshape(from, x_shape)) from = dense_x.emplace(context, from).view();
-  if (!strides_for_reshape(to, y_shape)) to = dense_y.emplace(context, to).view();
-  from.reframe(x_shape, *strides_for_reshape(from, x_shape));
-  to.reframe(y_shape, *strides_for_reshape(to, y_shape));
+  ProductOperands matrices{as_rows(broadcast_to(x, whole), x_shape, dense_x), y};
+  if (residual) matrices.residual = as_rows(*residual, y_shape, dense_residual);
+  if (!strides_for_reshape(y, y_shape)) matrices.y = dense_y.emplace(context, y).view();
+  matrices.y.reframe(y_shape, *strides_for_reshape(matrices.y, y_shape));
 
   const auto matrix_at = [&](int64_t item) {
     int64_t matrix = 0, stride = 1;
@@ -109,7 +122,7 @@ void run_quantized_matmul(const Context& context, const PackedWeights& weights,
   };
   const MatrixOfItem matrix_of = matrix_at;
   run_product(context, kQuantizedMatMul, weights,
-              {WindowAxis(), WindowAxis(), WindowAxis{rows, rows}}, coding, {from, to},
+              {WindowAxis(), WindowAxis(), WindowAxis{rows, rows}}, coding, matrices, nullptr,
               weights.groups == 1 ? nullptr : &matrix_of);
   if (dense_y) dense_y->finish();
 }
@@ -147,25 +160,30 @@ struct Layer {
 }  // namespace
 
 struct QuantizedConv::State {
+  State(const Context& context, const QuantizedWeights& weights, const Requantization& how,
+        const ConvOptions& given)
+      : layer(context, weights, {how, given.activation},
+              [&] { return ops::conv_weights(weights, given); }),
+        options(given) {
+    if (!layer.packed) return;
+    winograd = ops::WinogradWeights::make(context, layer.packed.value(), layer.shape, options);
+  }
   std::pair<TensorInfo, ops::Window> resolve(const TensorInfo& x) const {
     const DType dtype = layer.check(ops::kQuantizedConv, x.dtype);
     const ops::ConvGeometry geometry =
         ops::resolve_conv(ops::kQuantizedConv, x.shape, layer.shape, options);
+    if (winograd && options.method != ConvMethod::kAuto) winograd->choose(geometry.window);
     return {{dtype, geometry.output}, geometry.window};
   }
 
   Layer layer;
   ConvOptions options;
+  std::shared_ptr<const ops::WinogradWeights> winograd;
 };
 
 QuantizedConv::QuantizedConv(const Context& context, const QuantizedWeights& weights,
                              const Requantization& requantization, const ConvOptions& options)
-    : state_(
-          std::make_shared<const State>(State{{context,
-                                               weights,
-                                               {requantization, options.activation},
-                                               [&] { return ops::conv_weights(weights, options); }},
-                                              options})) {}
+    : state_(std::make_shared<const State>(context, weights, requantization, options)) {}
 
 Result<TensorInfo> QuantizedConv::validate(const TensorInfo& x) const {
   return attempt([&] { return state_->resolve(x).first; });
@@ -176,13 +194,14 @@ void QuantizedConv::run(const TensorView& x, const MutableView& y) const {
   require_output(ops::kQuantizedConv, y, output);
   require_apart(ops::kQuantizedConv, x, y);
   const Layer& layer = state_->layer;
-  ops::run_quantized_conv(layer.context, *layer.packed.value(), window, state_->options.layout,
-                          layer.coding, {x, y});
+  ops::run_quantized_conv(layer.context, *layer.packed.value(), state_->winograd.get(), window,
+                          state_->options.layout, layer.coding, {x, y});
 }
 
 std::string QuantizedConv::explain(const TensorInfo& x) const {
-  state_->resolve(x);
-  return state_->layer.packed.value()->explain(state_->layer.context);
+  const ops::Window window = state_->resolve(x).second;
+  return ops::explain_product(state_->layer.context, *state_->layer.packed.value(),
+                              state_->winograd.get(), window);
 }
 
 struct QuantizedMatMul::State {
@@ -209,7 +228,8 @@ void QuantizedMatMul::run(const TensorView& x, const MutableView& y) const {
   require_output(ops::kQuantizedMatMul, y, state_->check(x.info()));
   require_apart(ops::kQuantizedMatMul, x, y);
   const Layer& layer = state_->layer;
-  ops::run_quantized_matmul(layer.context, *layer.packed.value(), layer.shape, layer.coding, x, y);
+  ops::run_quantized_matmul(layer.context, *layer.packed.value(), layer.shape, layer.coding,
+                            {x, y});
 }
 
 std::string QuantizedMatMul::explain(const TensorInfo& x) const {

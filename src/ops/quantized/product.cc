@@ -5,7 +5,7 @@
 #include "ops/copy.h"
 #include "ops/gemm/split.h"
 #include "ops/quantized/coding.h"
-#include "ops/quantized/staging.h"
+#include "ops/quantized/winograd.h"
 
 namespace swath::ops {
 namespace {
@@ -67,8 +67,7 @@ kernels::QuantizedResults describe_results(std::string_view op, const ProductCod
 class Job {
  public:
   Job(const Context& context, const PackedWeights& weights, const Window& window,
-      const ProductOperands& operands, kernels::ByteCoding input, float input_scale,
-      const kernels::QuantizedResults& results, const MatrixOfItem* matrix_of)
+      const ProductOperands& operands, const ProductEnds& ends, const MatrixOfItem* matrix_of)
       : context_(context),
         weights_(weights),
         panels_(weights.panels()),
@@ -76,13 +75,10 @@ class Job {
         window_(window),
         operands_(operands),
         matrix_of_(matrix_of),
-        stager_(context, operands.x, window, input, weights.kernel.form),
+        stager_(context, operands.x, window, ends.input, weights.kernel.form),
         width_taps_(weights.taps / (window[0].kernel * window[1].kernel)),
-        prototype_{.y = results} {
+        prototype_(ends.block(weights.kernel.form)) {
     prototype_.a.depth = weights.padded_depth;
-    prototype_.a.zero_point =
-        input.zero_point - (weights.kernel.form == kernels::LevelForm::kSigned ? 128 : 0);
-    prototype_.a.scale = input_scale;
     prototype_.prefetch = weight_bytes() > context.state().caches.l1;
     // Kernels read whole steps, which may run on into the next pixel, or past the last.
     in_place_ =
@@ -155,9 +151,6 @@ class Job {
 
   void run_blocks(int64_t item, const OutputBox& box, Interval panels, std::byte* scratch) const {
     if (box[1].size() == 0 || box[2].size() <= 0) return;
-    const auto even_size = [](int64_t total, int64_t most) {
-      return ceil_div(total, ceil_div(total, most));
-    };
     const int64_t lines = even_size(box[1].size(), block_lines_);
     const int64_t width = round_up(even_size(box[2].size(), block_width_), weights_.kernel.rows);
     for (int64_t y = box[1].begin; y < box[1].end; y += lines) {
@@ -211,12 +204,6 @@ class Job {
         in_place_ ? stager_.in_place(item, box) : stager_.stage(item, box, staged_.in(scratch));
     QuantizedBlock block = prototype_;
     list_offsets(input, box, scratch, block.a);
-    const auto offset_in = [&](const TensorView& view, int64_t channel) {
-      const Strides& strides = view.strides();
-      return size_of(view.dtype()) *
-             (item * strides[0] + box[0].begin * strides[1] + box[1].begin * strides[2] +
-              box[2].begin * strides[3] + channel);
-    };
     int64_t group = panels.begin / panels_.count(), panel = panels.begin % panels_.count();
     for (int64_t i = panels.begin; i < panels.end; ++i) {
       const int64_t column = panels_.first_column(panel);
@@ -226,12 +213,7 @@ class Job {
         sum_rows(block.a, row_sums_.in(scratch));
       }
       weights_.describe(matrix_of_ != nullptr ? (*matrix_of_)(item) : group, panels_, panel, block);
-      const int64_t channel = group * weights_.columns + column;
-      block.y.data = static_cast<uint8_t*>(operands_.y.data()) + offset_in(operands_.y, channel);
-      if (const auto& residual = operands_.residual) {
-        block.y.residual =
-            static_cast<const uint8_t*>(residual->data()) + offset_in(*residual, channel);
-      }
+      place_results(operands_, item, box, group * weights_.columns + column, block.y);
       weights_.kernel.multiply(block);
       if (++panel == panels_.count()) {
         panel = 0;
@@ -260,6 +242,20 @@ class Job {
 
 }  // namespace
 
+void place_results(const ProductOperands& operands, int64_t item, const OutputBox& box,
+                   int64_t channel, kernels::QuantizedResults& results) {
+  const auto offset_in = [&](const TensorView& view) {
+    const Strides& strides = view.strides();
+    return size_of(view.dtype()) *
+           (item * strides[0] + box[0].begin * strides[1] + box[1].begin * strides[2] +
+            box[2].begin * strides[3] + channel);
+  };
+  results.data = static_cast<uint8_t*>(operands.y.data()) + offset_in(operands.y);
+  if (const auto& residual = operands.residual) {
+    results.residual = static_cast<const uint8_t*>(residual->data()) + offset_in(*residual);
+  }
+}
+
 DType check_product(std::string_view op, DType x, const ProductCoding& coding) {
   const Requantization& how = coding.requantization;
   byte_coding(op, "x", x, how.input.zero_point);
@@ -276,7 +272,8 @@ DType check_product(std::string_view op, DType x, const ProductCoding& coding) {
 
 void run_product(const Context& context, std::string_view op, const PackedWeights& weights,
                  const Window& given_window, const ProductCoding& coding,
-                 const ProductOperands& given, const MatrixOfItem* matrix_of) {
+                 const ProductOperands& given, const WinogradWeights* winograd,
+                 const MatrixOfItem* matrix_of) {
   const DType own = check_product(op, given.x.dtype(), coding);
   if (given.y.elements() == 0) return;
   ProductOperands operands = given;
@@ -291,9 +288,13 @@ void run_product(const Context& context, std::string_view op, const PackedWeight
   if (matrix_of == nullptr) flatten_if_pointwise(window, operands);
 
   const Quantization& input = coding.requantization.input;
-  Job(context, weights, window, operands, byte_coding(op, "x", given.x.dtype(), input.zero_point),
-      input.scale, describe_results(op, coding, own, operands), matrix_of)
-      .run();
+  const ProductEnds ends{byte_coding(op, "x", given.x.dtype(), input.zero_point), input.scale,
+                         describe_results(op, coding, own, operands)};
+  if (const auto* form = winograd != nullptr ? winograd->choose(window) : nullptr) {
+    winograd->run(*form, window, operands, ends);
+  } else {
+    Job(context, weights, window, operands, ends, matrix_of).run();
+  }
   if (y) y->finish();
 }
 

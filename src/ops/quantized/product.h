@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "ops/quantized/staging.h"
 #include "ops/quantized/weights.h"
 #include "ops/window.h"
 #include "swath/quantized.h"
@@ -27,17 +28,36 @@ struct ProductOperands {
   std::optional<TensorView> residual{};
 };
 
+// How a product reads levels and writes results, once that has been checked.
+struct ProductEnds {
+  // All but the rows, the weights and where the results go.
+  kernels::QuantizedBlock block(kernels::LevelForm form) const {
+    const int lower = form == kernels::LevelForm::kSigned ? 128 : 0;
+    return {.a = {.zero_point = input.zero_point - lower, .scale = input_scale}, .y = results};
+  }
+
+  kernels::ByteCoding input;
+  float input_scale;
+  kernels::QuantizedResults results;
+};
+
+// Points `results` at a box's first output, and at its residual.
+void place_results(const ProductOperands& operands, int64_t item, const OutputBox& box,
+                   int64_t channel, kernels::QuantizedResults& results);
+
 // Checks types and quantizations, and returns the product's own type.
 DType check_product(std::string_view op, DType x, const ProductCoding& coding);
 
 // Says which of the weights' matrices each batch item meets.
 using MatrixOfItem = FunctionRef<int64_t(int64_t item)>;
 
-// The operands are NDHWC, with any strides. Without `matrix_of`, the matrices are groups of
-// channels. Unless the weights are depthwise, `weights.taps` may leave out the window's width,
-// which is then part of `weights.depth`.
+class WinogradWeights;
+
+// The operands are NDHWC, with any strides. `winograd` may be null. Without `matrix_of`, the
+// matrices are groups of channels. Unless the weights are depthwise, `weights.taps` may leave out
+// the window's width, which is then part of `weights.depth`.
 void run_product(const Context& context, std::string_view op, const PackedWeights& weights,
                  const Window& window, const ProductCoding& coding, const ProductOperands& operands,
-                 const MatrixOfItem* matrix_of = nullptr);
+                 const WinogradWeights* winograd, const MatrixOfItem* matrix_of = nullptr);
 
 }  // namespace swath::ops

@@ -282,6 +282,18 @@ void PackedWeights::describe(int64_t group, const Panels& panels, int64_t panel,
                   advanced(column.zero_points), advanced(column.large_bias)};
 }
 
+void PackedWeights::unpack(const Panels& panels, int64_t panel, int64_t tap, int64_t k, int16_t* to,
+                           int64_t stride) const {
+  const Interval own = panels.columns({panel, panel + 1});
+  const int64_t group = kernel.group, within = k & (group - 1);
+  const int8_t* from = levels + own.begin * bytes_per_column +
+                       (tap * padded_depth + k - within) * panels.width(panel) + within;
+  for (int64_t i = 0; i < own.size(); ++i) {
+    const int origin = column.zero_points != nullptr ? column.zero_points[own.begin + i] : 0;
+    to[i * stride] = static_cast<int16_t>(from[i * group] - origin);
+  }
+}
+
 std::string PackedWeights::explain(const Context& context) const {
   return depthwise ? kernels::explain<QuantizedDepthwiseFamily>(context, traits)
                    : kernels::explain<QuantizedGemmFamily>(context, traits);

@@ -35,6 +35,10 @@ struct PackedWeights : WeightShape {
   // Fills in the fields of `block` that describe one panel.
   void describe(int64_t group, const Panels& panels, int64_t panel,
                 kernels::QuantizedBlock& block) const;
+  // The weights of the first matrix at one tap and depth, less their zero points, for each of a
+  // panel's columns.
+  void unpack(const Panels& panels, int64_t panel, int64_t tap, int64_t k, int16_t* to,
+              int64_t stride) const;
   std::string explain(const Context& context) const;
 
   kernels::WeightTraits traits;
