@@ -31,22 +31,29 @@ class StridedLoop {
   // The addresses at position `index` of the axes from `first_axis` outwards.
   Pointers at(int first_axis, int64_t index) const;
 
+  // Calls `visit(pointers, rows, count)` for blocks that cover the given elements: `rows` steps
+  // along axis 1 of a stretch of axis 0.
+  template <class Visitor>
+  void for_each_block(Interval range, const Visitor& visit) const {
+    while (range.size() > 0) {
+      const int64_t row = range.begin / lengths_[0], column = range.begin % lengths_[0];
+      const int64_t count = std::min(lengths_[0] - column, range.size());
+      const int64_t rows =
+          count < lengths_[0] ? 1 : std::min(lengths_[1] - row % lengths_[1], range.size() / count);
+      visit(advanced(at(1, row), 0, column), rows, count);
+      range.begin += rows * count;
+    }
+  }
+
   // Calls `visit(pointers, count)` for each stretch of axis 0 among the given elements.
   template <class Visitor>
   void for_each_run(Interval range, const Visitor& visit) const {
-    while (range.size() > 0) {
-      // Dividing is slow beside a short run, so only the step to a new plane does it.
-      const int64_t row = range.begin / lengths_[0];
-      int64_t column = range.begin % lengths_[0];
-      Pointers row_start = at(1, row);
-      for (int64_t left = lengths_[1] - row % lengths_[1]; left > 0 && range.size() > 0; --left) {
-        const int64_t count = std::min(lengths_[0] - column, range.size());
-        visit(advanced(row_start, 0, column), count);
-        range.begin += count;
-        column = 0;
-        if (left > 1) row_start = advanced(row_start, 1, 1);
+    for_each_block(range, [&](Pointers pointers, int64_t rows, int64_t count) {
+      for (; rows > 0; --rows) {
+        visit(pointers, count);
+        if (rows > 1) pointers = advanced(pointers, 1, 1);
       }
-    }
+    });
   }
 
  private:

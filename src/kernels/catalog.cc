@@ -46,6 +46,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   std::vector<KernelTable> tables;
   tables.push_back(describe<ActivationFamily>(context));
   tables.push_back(describe<CannyFamily>(context));
+  tables.push_back(describe<ByteSoftmaxFamily>(context));
   tables.push_back(describe<ByteTableFamily>(context));
   tables.push_back(describe<ChannelsFamily>(context));
   tables.push_back(describe<ColorFamily>(context));

@@ -31,6 +31,9 @@ static_assert(HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128 && !HWY_HAVE_
 // Before a loop with a constant count, so that arrays of vectors become registers.
 #define SWATH_UNROLL _Pragma("GCC unroll 64")
 
+// After the parameters of a lambda that takes vectors and is called from more than one place.
+#define SWATH_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
+
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 

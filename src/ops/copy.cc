@@ -26,8 +26,28 @@ class BlockCopy {
   int64_t rows() const { return loop_.length(1); }
   int64_t columns() const { return loop_.length(0); }
 
+  // Finding a block divides, which is slow beside a small one. Its neighbours are a step away.
+  void run_whole(Interval blocks) const {
+    const int64_t neighbours = loop_.rank() > 2 ? loop_.length(2) : 1;
+    while (blocks.size() > 0) {
+      StridedLoop::Pointers origin = loop_.at(2, blocks.begin);
+      const int64_t count = std::min(blocks.size(), neighbours - blocks.begin % neighbours);
+      for (int64_t i = 0; i < count; ++i) {
+        for (int k = 0; k < 2 && i > 0; ++k) origin[k] += loop_.byte_stride(k, 2);
+        run_at(origin, {0, rows()}, {0, columns()});
+      }
+      blocks.begin += count;
+    }
+  }
+
   void run(int64_t block, Interval rows, Interval columns) const {
-    const StridedLoop::Pointers origin = loop_.at(2, block);
+    run_at(loop_.at(2, block), rows, columns);
+  }
+
+ private:
+  using Pattern = CopyFamily::Pattern;
+
+  void run_at(const StridedLoop::Pointers& origin, Interval rows, Interval columns) const {
     const auto corner = [&](int operand) {
       return origin[operand] + rows.begin * loop_.byte_stride(operand, 1) +
              columns.begin * loop_.byte_stride(operand, 0);
@@ -35,9 +55,6 @@ class BlockCopy {
     kernel_({corner(0), corner(1), rows.size(), columns.size(), loop_.byte_stride(0, 1),
              loop_.byte_stride(0, 0), loop_.byte_stride(1, 1), loop_.byte_stride(1, 0)});
   }
-
- private:
-  using Pattern = CopyFamily::Pattern;
 
   // Finding a tiny block, such as one pixel of a pixel shuffle, costs more than copying it. The
   // rows then run along the nearest long axis.
@@ -99,9 +116,7 @@ MutableView in_form(const TensorView& view, DType dtype, const Dims& order,
 void copy_here(const Context& context, const TensorView& from, const MutableView& to) {
   if (to.elements() == 0) return;
   const BlockCopy plan(context, from, to);
-  for (int64_t block = 0, count = plan.blocks(); block < count; ++block) {
-    plan.run(block, {0, plan.rows()}, {0, plan.columns()});
-  }
+  plan.run_whole({0, plan.blocks()});
 }
 
 void copy(const Context& context, const TensorView& from, const MutableView& to) {
@@ -114,6 +129,7 @@ void copy(const Context& context, const TensorView& from, const MutableView& to)
   const int64_t cuts = ceil_div(task_count(context, cycles), plan.blocks());
   const int64_t pieces = plan.blocks() * cuts;
   parallel_ranges(context, pieces, cycles / static_cast<double>(pieces), [&](Interval range) {
+    if (cuts == 1) return plan.run_whole(range);
     for (int64_t piece = range.begin; piece < range.end; ++piece) {
       Interval rows{0, plan.rows()};
       Interval columns{0, plan.columns()};

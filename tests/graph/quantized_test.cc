@@ -74,6 +74,33 @@ TEST(QuantizedModel, AddsResidualsInTheEpilogueWithoutChangingAByte) {
   });
 }
 
+TEST(QuantizedModel, AddsToAMatrixProductInItsEpilogueWithoutChangingAByte) {
+  AcrossTiers tiers;
+  for_each_case(30, [&](Case& c) {
+    const int64_t rows = c.size(1, 20), depth = c.size(1, 40);
+    const int64_t columns = c.chance(0.5) ? 8 * c.size(1, 12) : c.size(1, 90);
+    const Tensor x = any_levels(c, any_byte_type(c), {2, rows, depth});
+    QdqBuilder graph(c);
+    const auto any_constant = [&](const Shape& shape) {
+      return graph.rounded(graph.constant(c.tensor(f32(shape))), 0.01);
+    };
+    const std::string input = graph.dequantized(graph.input("x", x.info()), x.dtype(), 0.02);
+    const std::string right = any_constant(c.pick<Shape>({{depth, columns}, {2, depth, columns}}));
+    const std::string product = graph.rounded(graph.add("MatMul", {input, right}), 0.05);
+    const std::string other =
+        any_constant(c.pick<Shape>({{columns}, {2, rows, columns}, {rows, 1}, {3, 1, 1, columns}}));
+    graph.output("y", graph.rounded(graph.add("Add", {other, product}), 0.05));
+
+    // With one column, the sum could become a table instead.
+    const Model fused(c.threaded, graph, {.disabled_passes = {"tabulate_quantized"}});
+    const Model apart(c.context, graph, {.disabled_passes = {"fuse_quantized_residual"}});
+    const Tensor y = fused.run({{"x", x}}).at("y");
+    EXPECT_TRUE(same_bits(y, apart.run({{"x", x}}).at("y")));
+    EXPECT_TRUE(tiers.agree(c, y));
+    EXPECT_EQ(count_steps(fused, {{"x", x}}, "QLinearMatMul+QLinearAdd"), 1);
+  });
+}
+
 TEST(QuantizedModel, AllocatesNothingWhenWarm) {
   Random random(1);
   const Tensor x = random.tensor(f32({1, 8, 5, 5})), y(x.info());

@@ -32,9 +32,11 @@ TEST(Copy, MatchesReference) {
   });
 }
 
-TEST(Copy, InterleavesThreePlanesOfBytes) {
-  for_each_case(12, [](Case& c) {
-    const Tensor x = transposed(c.tensor({DType::kUInt8, {3, c.between(60, 200)}}, 0, 255), {1, 0});
+TEST(Copy, TransposesBytes) {
+  for_each_case(24, [](Case& c) {
+    const Shape planes{c.between(1, 3), c.seed % 3 == 0 ? c.between(15, 80) : c.between(2, 3),
+                       c.between(15, 150)};
+    const Tensor x = transposed(c.tensor({DType::kUInt8, planes}, 0, 255), {0, 2, 1});
     const Tensor y =
         c.run(x.info(), [&](const Context& on, const MutableView& out) { ops::copy(on, x, out); });
     EXPECT_TRUE(same_bits(y, reference::Array(x).to_tensor(DType::kUInt8)));

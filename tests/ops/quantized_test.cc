@@ -3,7 +3,10 @@
 #include <cmath>
 
 #include "kernels/quantize/quantize.h"
+#include "ops/quantized/channel_scale.h"
+#include "ops/quantized/softmax.h"
 #include "reference/activation.h"
+#include "reference/math.h"
 #include "reference/quantized.h"
 #include "support/tables.h"
 #include "swath/quantized.h"
@@ -104,9 +107,12 @@ TEST(QuantizedBinary, MatchesReference) {
         any_quantization(c, left, 0.02), any_quantization(c, right, 0.02),
         any_quantization(c, to, 0.03), to,
         c.pick<Activation>({{}, ActivationKind::kRelu, {ActivationKind::kClip, -1, 2}})};
-    const Shape shape{c.size(0, 9), c.size(1, 1300)};
+    const Shape shape = c.seed % 3 == 0 ? Shape{c.between(60, 100), c.size(1, 70)}
+                                        : Shape{c.size(0, 9), c.size(1, 1300)};
     const Tensor a = any_levels(c, left, c.pick({shape, shape, Shape{shape[1]}}));
-    const Tensor b = any_levels(c, right, c.pick({shape, shape, Shape{shape[0], 1}}));
+    const Tensor b = any_levels(
+        c, right,
+        c.pick({shape, shape, Shape{shape[0], 1}, a.rank() == 2 ? Shape{shape[1]} : shape}));
     const Tensor y =
         c.run_operator([&](const Context& on) { return QuantizedBinary(on, kind, options); }, a, b);
 
@@ -118,6 +124,51 @@ TEST(QuantizedBinary, MatchesReference) {
     });
     reals = reference::activate(reals, options.activation).value;
     EXPECT_TRUE(matches(y, reference::quantize(reals, options.output, to, 10)));
+    EXPECT_TRUE(tiers.agree(c, y));
+  });
+}
+
+TEST(QuantizedChannelScale, MatchesReference) {
+  AcrossTiers tiers;
+  for_each_case(30, [&](Case& c) {
+    const DType from = any_byte_type(c), to = any_byte_type(c);
+    const Requantization how{any_quantization(c, from, 0.02), any_quantization(c, to, 0.02), to};
+    const auto clamp = c.pick<Activation>({{}, ActivationKind::kRelu});
+    const int64_t channels = c.size(1, 200);
+    const Array factors(c.tensor(f32({channels}))), offsets(c.tensor(f32({channels})));
+    const Tensor x = c.tensor({from, {c.size(0, 20), channels}}, -128, 255), y({to, x.shape()});
+    ops::QuantizedChannelScale(c.context, factors.values, offsets.values, from, how, clamp)
+        .run(x, y);
+
+    Array reals = reference::dequantize(x, how.input);
+    for (int64_t i = 0; i < reals.size(); ++i) {
+      reals.values[i] =
+          reals.values[i] * factors.values[i % channels] + offsets.values[i % channels];
+    }
+    EXPECT_TRUE(matches(
+        y, reference::quantize(reference::activate(reals, clamp).value, how.output, to, 1)));
+    EXPECT_TRUE(tiers.agree(c, y));
+  });
+}
+
+TEST(QuantizedSoftmax, MatchesReference) {
+  AcrossTiers tiers;
+  for_each_case(40, rows_of<kernels::ByteSoftmaxFamily>(), [&](Case& c) {
+    const DType from = any_byte_type(c), to = any_byte_type(c);
+    const int64_t length = c.seed == 0 ? 70000 : c.size(1, 300),
+                  rows = c.seed == 0 ? 1 : c.size(1, 9);
+    const Requantization how{any_quantization(c, from, c.pick({1e-4, 0.02, 0.3, 1e30})),
+                             any_quantization(c, to, 0.02 / static_cast<double>(length)), to};
+
+    const Tensor x = c.tensor({from, {rows, length}}, from == DType::kInt8 ? -128 : 0, 127);
+    const Tensor y({to, x.shape()});
+    ops::QuantizedSoftmax(c.context, from, how).run(x, y, length);
+
+    const Tensor reals = reference::dequantize(x, how.input).to_tensor(DType::kFloat64);
+    // Each power is good to 3e-6, and so is their sum: as good as floats of this size.
+    const double magnitude = 8 * 255 * how.output.scale;
+    EXPECT_TRUE(matches(
+        y, reference::quantize(reference::softmax(reals, {}).value, how.output, to, magnitude)));
     EXPECT_TRUE(tiers.agree(c, y));
   });
 }

@@ -6,6 +6,8 @@
 #include "base/views.h"
 #include "graph/nodes/window.h"
 #include "ops/copy.h"
+#include "ops/normalization.h"
+#include "ops/quantized/channel_scale.h"
 #include "ops/quantized/softmax.h"
 #include "ops/quantized/table.h"
 #include "swath/pooling.h"
@@ -205,6 +207,33 @@ Binder qlinear_softmax(NodeReader& node) {
   };
 }
 
+// What `fuse_quantized` makes. BatchNormalization's four parameters follow the two quantizations.
+Binder qlinear_batch_norm(NodeReader& node) {
+  return [epsilon = node.real("epsilon", 1e-5F),
+          clamp = node.fused().activation](Binding& binding) -> Runner {
+    const auto [dtype, shape] = binding.info(0);
+    const Affine affine{binding.tensor(5), binding.tensor(6)};
+    const Tensor &mean = binding.tensor(7), &variance = binding.tensor(8);
+    BatchNorm(binding.context(), mean, variance, affine, {.epsilon = epsilon})
+        .validate({DType::kFloat32, shape})
+        .value();
+    std::vector<double> factors(shape[1]), offsets(shape[1]);
+    ops::fold_batch_norm(binding.context(), mean, variance, affine, epsilon,
+                         {factors.data(), {shape[1]}}, {offsets.data(), {shape[1]}});
+    const ops::QuantizedChannelScale op(binding.context(), factors, offsets, dtype,
+                                        read_requantization(binding), clamp);
+    const Dims order = channels_last_order(shape.rank());
+    binding.output(0, {op.output_dtype(), shape}, order);
+    binding.may_overwrite(0);
+    return [op, order](const Operands& io) {
+      const ops::DenseInput x(io.context(), io.input(0), io.input(0).dtype(), order);
+      const ops::DenseOutput y(io.context(), io.output(), op.output_dtype(), order);
+      op.run(x.view(), y.view());
+      y.finish();
+    };
+  };
+}
+
 Binder qlinear_where(NodeReader&) {
   return [](Binding& binding) -> Runner {
     const auto converter = [&](int x) {
@@ -245,6 +274,7 @@ constexpr NodeType kTypes[] = {
     {"com.microsoft.QLinearSoftmax", 1, 5, qlinear_softmax},
     {"com.microsoft.QLinearWhere", 1, 9, qlinear_where},
     {"com.microsoft.QuantizeLinear", 1, 3, quantize_linear},
+    {"swath.QLinearBatchNorm", 1, 9, qlinear_batch_norm},
     {"swath.QLinearTable", 1, 2, byte_table},
 };
 

@@ -24,6 +24,7 @@ constexpr EitherType kEitherType[] = {
     {"com.microsoft.QLinearLeakyRelu", 0, 0, 4},
     {"com.microsoft.QLinearMul", 0, 3, 7},
     {"com.microsoft.QLinearSigmoid", 0, 0, 4},
+    {"swath.QLinearBatchNorm", 0, 0, 4},
 };
 
 const EitherType* takes_either_type(const Node& node) {

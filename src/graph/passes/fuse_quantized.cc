@@ -212,6 +212,7 @@ class Rewriter {
     const std::string& op = node.op;
     if (op == "Conv" || op == "Gemm" || op == "MatMul") return fuse_product(node);
     if (op == "Add" || op == "Sub" || op == "Mul") return fuse_binary(node);
+    if (op == "BatchNormalization") return fuse_batch_norm(node);
     if (op == "Concat") return fuse_concat(node);
     if (op == "Where") return fuse_where(node);
     if (op == "AveragePool" || op == "GlobalAveragePool" || op == "Softmax")
@@ -285,6 +286,18 @@ class Rewriter {
     }
     replace(node, node.op == "Mul" ? "com.microsoft.QLinearMul" : "com.microsoft.QLinearAdd",
             operands({a, b}, &to.coded), &to);
+  }
+
+  void fuse_batch_norm(const Node& node) {
+    NodeReader attributes = reader(node);
+    require(node.inputs.size() == 5 && node.opset >= 9 && !attributes.flag("training_mode"),
+            "it is in training mode, or its opset is before 9");
+    const Coded x = input(node, 0);
+    const Sink to = sink(node, true);
+    std::vector<std::string> inputs = operands({x}, &to.coded);
+    inputs.insert(inputs.end(), node.inputs.begin() + 1, node.inputs.end());
+    replace(node, "swath.QLinearBatchNorm", inputs, &to).attributes = {
+        {"epsilon", attributes.real("epsilon", 1e-5F)}};
   }
 
   static void require_one_type(const Coded& x, const Sink& to) {

@@ -161,20 +161,58 @@ void transpose(const CopyBlock& block) {
   }
 }
 
-// Of bytes, only the three colours of a quantized network's input are worth vectors.
-void transpose_bytes(const CopyBlock& block) {
-  const hn::ScalableTag<uint8_t> d;
-  constexpr int kWidth = kLanesOf<decltype(d)>;
-  const CopyBlock b = block;
-  if (b.columns != 3 || b.to_row_stride != 3 || b.rows < kWidth) {
-    return scattered<uint8_t, uint8_t>(b);
+using Sixteen = hn::CappedTag<uint8_t, 16>;
+
+// As `interleave`, for bytes.
+template <int kPlanes>
+void interleave_bytes(const uint8_t* from, int64_t plane_stride, uint8_t* to, int64_t pixels) {
+  const Sixteen d;
+  for (int64_t next = 0; next < pixels; next += 16) {
+    const int64_t i = std::min(next, pixels - 16);
+    const auto first = hn::LoadU(d, from + i), second = hn::LoadU(d, from + plane_stride + i);
+    if constexpr (kPlanes == 2) {
+      hn::StoreInterleaved2(first, second, d, to + 2 * i);
+    } else {
+      hn::StoreInterleaved3(first, second, hn::LoadU(d, from + 2 * plane_stride + i), d,
+                            to + 3 * i);
+    }
   }
-  for (int64_t next = 0; next < b.rows; next += kWidth) {
-    const int64_t i = std::min(next, b.rows - kWidth);
-    const auto* from = reinterpret_cast<const uint8_t*>(b.from) + i;
-    hn::StoreInterleaved3(hn::LoadU(d, from), hn::LoadU(d, from + b.from_column_stride),
-                          hn::LoadU(d, from + 2 * b.from_column_stride), d,
-                          reinterpret_cast<uint8_t*>(b.to) + 3 * i);
+}
+
+// Each round interleaves line i with line i + 8, and four rounds transpose a square of 16.
+HWY_INLINE void transpose_byte_square(const uint8_t* from, int64_t from_stride, uint8_t* to,
+                                      int64_t to_stride) {
+  const Sixteen d;
+  hn::Vec<Sixteen> lines[5][16];
+  SWATH_UNROLL for (int i = 0; i < 16; ++i) lines[0][i] = hn::LoadU(d, from + i * from_stride);
+  SWATH_UNROLL for (int round = 0; round < 4; ++round) {
+    SWATH_UNROLL for (int i = 0; i < 8; ++i) {
+      lines[round + 1][2 * i] = hn::InterleaveLower(d, lines[round][i], lines[round][i + 8]);
+      lines[round + 1][2 * i + 1] = hn::InterleaveUpper(d, lines[round][i], lines[round][i + 8]);
+    }
+  }
+  SWATH_UNROLL for (int i = 0; i < 16; ++i) hn::StoreU(lines[4][i], d, to + i * to_stride);
+}
+
+void transpose_bytes(const CopyBlock& block) {
+  const CopyBlock b = block;
+  const auto* from = reinterpret_cast<const uint8_t*>(b.from);
+  auto* to = reinterpret_cast<uint8_t*>(b.to);
+  if (b.rows >= 16 && b.columns == b.to_row_stride) {
+    if (b.columns == 2) return interleave_bytes<2>(from, b.from_column_stride, to, b.rows);
+    if (b.columns == 3) return interleave_bytes<3>(from, b.from_column_stride, to, b.rows);
+  }
+  if (b.rows < 16 || b.columns < 16) return scattered<uint8_t, uint8_t>(b);
+  // Strips of 64 rows use up whole cache lines of the source.
+  for (int64_t first = 0; first < b.rows; first += 64) {
+    for (int64_t c = 0; c < b.columns; c += 16) {
+      const int64_t column = std::min(c, b.columns - 16);
+      for (int64_t r = first; r < std::min(b.rows, first + 64); r += 16) {
+        const int64_t row = std::min(r, b.rows - 16);
+        transpose_byte_square(from + column * b.from_column_stride + row, b.from_column_stride,
+                              to + row * b.to_row_stride + column, b.to_row_stride);
+      }
+    }
   }
 }
 

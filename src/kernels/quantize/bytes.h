@@ -56,6 +56,21 @@ HWY_INLINE void add_pairs(IntVec& sums, ShortVec a, ShortVec b) {
 }
 #endif
 
+// Moves bytes so that the four vectors of lanes are in plain order, and not in block order: before
+// they are widened, or after they were narrowed.
+template <bool kBefore>
+HWY_INLINE ByteVec swapped_order(ByteVec bytes) {
+  if constexpr (kLanes == 4) return bytes;
+  static constexpr auto kSources = [] {
+    constexpr int kAcross = kBefore ? 4 : kLanes / 4;
+    std::array<int32_t, kLanes> sources{};
+    for (int i = 0; i < kLanes; ++i) sources[i] = i % kAcross * (kLanes / kAcross) + i / kAcross;
+    return sources;
+  }();
+  return hn::BitCast(kBytes, hn::TableLookupLanes(hn::BitCast(kInts, bytes),
+                                                  hn::SetTableIndices(kInts, kSources.data())));
+}
+
 // Turns steps from the zero point into levels: rounds to even, adds the zero point and clamps.
 class Narrower {
  public:
@@ -77,15 +92,7 @@ class Narrower {
   }
 
   HWY_INLINE ByteVec from_plain_order(FloatVec a, FloatVec b, FloatVec c, FloatVec d) const {
-    const ByteVec levels = from_block_order(a, b, c, d);
-    if constexpr (kLanes == 4) return levels;
-    static constexpr auto kSources = [] {
-      std::array<int32_t, kLanes> sources{};
-      for (int i = 0; i < kLanes; ++i) sources[i] = i % (kLanes / 4) * 4 + i / (kLanes / 4);
-      return sources;
-    }();
-    return hn::BitCast(kBytes, hn::TableLookupLanes(hn::BitCast(kInts, levels),
-                                                    hn::SetTableIndices(kInts, kSources.data())));
+    return swapped_order<false>(from_block_order(a, b, c, d));
   }
 
  private:
@@ -130,30 +137,24 @@ HWY_INLINE ByteVec combined(ByteVec a, ByteVec b, const ByteArithmetic& how,
   return narrow.from_block_order(left[0], left[1], left[2], left[3]);
 }
 
+// Fewer than a vector's.
+HWY_INLINE void copy_few_bytes(const uint8_t* from, uint8_t* to, int64_t count) {
+  int64_t done = 0;
+  SWATH_UNROLL
+  for (int piece = kByteLanes / 2; piece > 0; piece /= 2) {
+    if ((count & piece) == 0) continue;
+    std::memcpy(to + done, from + done, piece);
+    done += piece;
+  }
+}
+
 // Like `store_first`, but with no call of memcpy, for tails that come once in every pixel.
 HWY_INLINE void store_bytes(ByteVec bytes, uint8_t* to, int64_t count) {
   if (count >= kByteLanes) return hn::StoreU(bytes, kBytes, to);
   if constexpr (HWY_TARGET == HWY_AVX3) return store_first(bytes, kBytes, to, count);
   HWY_ALIGN uint8_t lanes[kByteLanes];
   hn::Store(bytes, kBytes, lanes);
-  int64_t done = 0;
-  SWATH_UNROLL
-  for (int piece = kByteLanes / 2; piece > 0; piece /= 2) {
-    if ((count & piece) == 0) continue;
-    std::memcpy(to + done, lanes + done, piece);
-    done += piece;
-  }
-}
-
-template <int kCount>
-HWY_INLINE void store_leading(ByteVec bytes, uint8_t* to) {
-  if constexpr (kCount == kByteLanes || kCount * 4 == kByteLanes * 3) {
-    store_bytes(bytes, to, kCount);
-  } else if constexpr (kCount * 2 == kByteLanes) {
-    hn::StoreU(hn::LowerHalf(bytes), hn::CappedTag<uint8_t, kCount>(), to);
-  } else {
-    hn::StoreU(hn::LowerHalf(hn::LowerHalf(bytes)), hn::CappedTag<uint8_t, kCount>(), to);
-  }
+  copy_few_bytes(lanes, to, count);
 }
 
 HWY_INLINE IntVec broadcast_four_bytes(const uint8_t* from) {
@@ -167,7 +168,29 @@ HWY_INLINE ByteVec load_bytes(const uint8_t* from, int64_t count) {
   if (HWY_TARGET != HWY_AVX3 && 2 * count == kByteLanes) {
     return hn::ZeroExtendVector(kBytes, hn::LoadU(hn::Half<hn::ScalableTag<uint8_t>>(), from));
   }
-  return load_first(kBytes, from, count);
+  if constexpr (HWY_TARGET == HWY_AVX3) return load_first(kBytes, from, count);
+  HWY_ALIGN uint8_t lanes[kByteLanes] = {};
+  copy_few_bytes(from, lanes, count);
+  return hn::Load(kBytes, lanes);
+}
+
+// Two rows of up to half a vector each share one vector.
+HWY_INLINE ByteVec load_halves(const uint8_t* first, const uint8_t* second, int64_t count) {
+  const hn::Half<hn::ScalableTag<uint8_t>> half;
+  if (2 * count == kByteLanes)
+    return hn::Combine(kBytes, hn::LoadU(half, second), hn::LoadU(half, first));
+  return hn::ConcatLowerLower(kBytes, load_bytes(second, count), load_bytes(first, count));
+}
+
+HWY_INLINE void store_halves(ByteVec bytes, uint8_t* first, uint8_t* second, int64_t count) {
+  const hn::Half<hn::ScalableTag<uint8_t>> half;
+  if (2 * count == kByteLanes) {
+    hn::StoreU(hn::LowerHalf(half, bytes), half, first);
+    hn::StoreU(hn::UpperHalf(half, bytes), half, second);
+  } else {
+    store_bytes(bytes, first, count);
+    store_bytes(hn::ConcatUpperUpper(kBytes, bytes, bytes), second, count);
+  }
 }
 
 }  // namespace swath::kernels::SWATH_TIER

@@ -69,52 +69,88 @@ RealRange extremes(const float* x, int64_t count) {
           hn::GetLane(hn::MaxOfLanes(kFloats, highest))};
 }
 
-template <bool kMultiply>
-void combine(const uint8_t* a, const uint8_t* b, uint8_t* y, int64_t count,
-             const ByteArithmetic& arithmetic) {
-  const ByteArithmetic how = arithmetic;  // which no store of bytes can then change
-  const Narrower narrow(how.y);
-  int64_t i = 0;
-  for (; i + kByteLanes <= count; i += kByteLanes) {
-    hn::StoreU(combined<kMultiply>(hn::LoadU(kBytes, a + i), hn::LoadU(kBytes, b + i), how, narrow),
-               kBytes, y + i);
-  }
-  if (const int64_t left = count - i; left > 0) {
-    store_bytes(combined<kMultiply>(load_bytes(a + i, left), load_bytes(b + i, left), how, narrow),
-                y + i, left);
+// Stores `compute(a, b, column)` for each vector. `rows` is a copy, which no store of bytes can
+// change.
+template <class Compute>
+HWY_INLINE void map_rows(ByteRows rows, const Compute& compute) {
+  for (; rows.rows > 0; --rows.rows, rows.advance()) {
+    int64_t i = 0;
+    for (; i + kByteLanes <= rows.count; i += kByteLanes) {
+      hn::StoreU(compute(hn::LoadU(kBytes, rows.a + i), hn::LoadU(kBytes, rows.b + i), i), kBytes,
+                 rows.y + i);
+    }
+    if (const int64_t left = rows.count - i; left > 0) {
+      store_bytes(compute(load_bytes(rows.a + i, left), load_bytes(rows.b + i, left), i),
+                  rows.y + i, left);
+    }
   }
 }
 
-void look_up(const uint8_t* x, uint8_t* y, int64_t count, const uint8_t* table) {
-#if !HWY_ARCH_X86
-  const uint8x16x4_t quarters[4] = {vld1q_u8_x4(table), vld1q_u8_x4(table + 64),
-                                    vld1q_u8_x4(table + 128), vld1q_u8_x4(table + 192)};
-#endif
-  for (int64_t i = 0; i < count; i += kByteLanes) {
-    ByteVec index = load_bytes(x + i, count - i);
-    ByteVec found = hn::Zero(kBytes);
-#if HWY_ARCH_X86
-    // A shuffle reads 16 entries, and gives zero where the index has its top bit set.
+template <bool kMultiply>
+void combine(const ByteRows& rows, const ByteArithmetic& arithmetic) {
+  const ByteArithmetic how = arithmetic;
+  const Narrower narrow(how.y);
+  map_rows(rows, [&](ByteVec a, ByteVec b, int64_t)
+                     SWATH_INLINE_LAMBDA { return combined<kMultiply>(a, b, how, narrow); });
+}
+
+void scale_columns(const ByteRows& rows, const float* factors, const float* offsets, ByteCoding a,
+                   ByteCoding y) {
+  const Narrower narrow(y);
+  map_rows(rows, [&](ByteVec levels, ByteVec, int64_t column) SWATH_INLINE_LAMBDA {
+    FloatVec steps[4];
+    widen(swapped_order<true>(levels), a, steps);
     SWATH_UNROLL
-    for (int part = 0; part < 16; ++part) {
-      found =
-          hn::Or(found, hn::TableLookupBytesOr0(hn::LoadDup128(kBytes, table + 16 * part),
-                                                hn::SaturatedAdd(index, hn::Set(kBytes, 0x70))));
+    for (int v = 0; v < 4; ++v) {
+      const int64_t i = column + v * kLanes;
+      steps[v] = steps[v] * hn::LoadU(kFloats, factors + i) + hn::LoadU(kFloats, offsets + i);
+    }
+    return narrow.from_plain_order(steps[0], steps[1], steps[2], steps[3]);
+  });
+}
+
+#if HWY_ARCH_X86
+// A shuffle reads 16 entries, and gives zero for a negative index. So as the index counts down by
+// 16, it collects the differences between its own part of the table and those before it.
+void look_up(const ByteRows& rows, const uint8_t* table) {
+  ByteVec differences[16];
+  for (int part = 0; part < 16; ++part) {
+    const ByteVec before =
+        part % 8 == 0 ? hn::Zero(kBytes) : hn::LoadDup128(kBytes, table + 16 * (part - 1));
+    differences[part] = hn::Xor(hn::LoadDup128(kBytes, table + 16 * part), before);
+  }
+  map_rows(rows, [&](ByteVec levels, ByteVec, int64_t) SWATH_INLINE_LAMBDA {
+    ByteVec index = hn::And(levels, hn::Set(kBytes, 0x7f));
+    ByteVec halves[2] = {hn::Zero(kBytes), hn::Zero(kBytes)};
+    SWATH_UNROLL
+    for (int part = 0; part < 8; ++part) {
+      halves[0] = hn::Xor(halves[0], hn::TableLookupBytesOr0(differences[part], index));
+      halves[1] = hn::Xor(halves[1], hn::TableLookupBytesOr0(differences[8 + part], index));
       index = index - hn::Set(kBytes, 16);
     }
+    return hn::IfThenElse(hn::TestBit(levels, hn::Set(kBytes, 0x80)), halves[1], halves[0]);
+  });
+}
 #else
+void look_up(const ByteRows& rows, const uint8_t* table) {
+  const uint8x16x4_t quarters[4] = {vld1q_u8_x4(table), vld1q_u8_x4(table + 64),
+                                    vld1q_u8_x4(table + 128), vld1q_u8_x4(table + 192)};
+  map_rows(rows, [&](ByteVec index, ByteVec, int64_t) SWATH_INLINE_LAMBDA {
+    ByteVec found = hn::Zero(kBytes);
     SWATH_UNROLL
     for (const uint8x16x4_t& quarter : quarters) {
       found = ByteVec(vqtbx4q_u8(found.raw, quarter, index.raw));
       index = index - hn::Set(kBytes, 64);
     }
-#endif
-    store_bytes(found, y + i, count - i);
-  }
+    return found;
+  });
 }
+#endif
 
 constexpr Kernel<QuantizeFamily> kRows[] = {
-    {"rows", accepts_all, {quantize, dequantize, extremes, combine<false>, combine<true>}},
+    {"rows",
+     accepts_all,
+     {quantize, dequantize, extremes, combine<false>, combine<true>, scale_columns}},
 };
 
 constexpr Kernel<ByteTableFamily> kTableRows[] = {{"shuffle", accepts_all, look_up}};

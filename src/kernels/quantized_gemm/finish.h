@@ -63,16 +63,30 @@ HWY_INLINE void repeat_lower_halves(T (&values)[kCount]) {
   }
 }
 
-// Adds the residual to `rows` vectors of the product's levels, and stores the results.
-inline HWY_NOINLINE void add_residual(const QuantizedBlock& block, const uint8_t* levels,
-                                      int64_t first_row, int64_t rows) {
+inline constexpr int kMostRowsToFinish = 6;
+
+// Adds the residual to the product's levels, which have `kTogether` rows to a vector, and stores
+// the results.
+template <int kTogether = 1>
+HWY_NOINLINE void add_residual(const QuantizedBlock& block, const uint8_t* levels,
+                               int64_t first_row, int64_t rows) {
   const QuantizedResults y = block.y;
   const int64_t columns = block.columns;
   const Narrower narrow(y.addition.y);
-  for (int64_t row = first_row; row < first_row + rows; ++row, levels += kByteLanes) {
-    const ByteVec residual = load_bytes(y.residual + row * y.residual_stride, columns);
-    store_bytes(combined<false>(hn::Load(kBytes, levels), residual, y.addition, narrow),
-                y.data + row * y.stride, columns);
+  // A load waits for a partial store that it overlaps, so all the loads come first.
+  ByteVec residuals[kMostRowsToFinish / kTogether];
+  const uint8_t* from = y.residual + first_row * y.residual_stride;
+  for (int64_t i = 0; i * kTogether < rows; ++i) {
+    const uint8_t* own = from + i * kTogether * y.residual_stride;
+    residuals[i] = kTogether == 1 ? load_bytes(own, columns)
+                                  : load_halves(own, own + y.residual_stride, columns);
+  }
+  for (int64_t i = 0; i * kTogether < rows; ++i) {
+    uint8_t* to = y.data + (first_row + i * kTogether) * y.stride;
+    const ByteVec sums = combined<false>(hn::Load(kBytes, levels + i * kByteLanes), residuals[i],
+                                         y.addition, narrow);
+    kTogether == 1 ? store_bytes(sums, to, columns)
+                   : store_halves(sums, to, to + y.stride, columns);
   }
 }
 
@@ -117,8 +131,6 @@ inline HWY_NOINLINE void finish_any_rows(const QuantizedBlock& block, const Fini
     }
   }
 }
-
-inline constexpr int kMostRowsToFinish = 4;
 
 // The same for a few rows, with the usual ending in line. All four vectors must be initialised.
 HWY_INLINE void finish_rows(const QuantizedBlock& block, const Finisher& finisher,

@@ -28,28 +28,33 @@ template <int kRows, int kVectors>
 HWY_INLINE void finish_tile(const QuantizedBlock& block, const Finisher& finisher,
                             const IntVec (&sums)[kRows][kVectors], int64_t row, int64_t rows) {
   if (finisher.ending == Ending::kLevels && rows == kRows) {
-    HWY_ALIGN uint8_t held[kRows][kByteLanes];
+    // Narrow rows go two to a vector.
+    constexpr int kTogether = kVectors <= 2 ? 2 : 1;
+    static_assert(kRows % kTogether == 0 && kRows <= kMostRowsToFinish);
+    HWY_ALIGN uint8_t held[kRows / kTogether][kByteLanes];
     const bool has_residual = block.y.residual != nullptr;
     const int64_t columns = block.columns;
     const int64_t stride = block.y.stride;
     uint8_t* to = block.y.data + row * stride;
     const Narrower narrow = finisher.narrow;
     SWATH_UNROLL
-    for (int r = 0; r < kRows; ++r) {
-      FloatVec reals[kVectors];
+    for (int r = 0; r < kRows; r += kTogether) {
+      FloatVec reals[4];
       SWATH_UNROLL
-      for (int v = 0; v < kVectors; ++v) reals[v] = finisher.scaled(sums[r][v], v);
-      const ByteVec levels = narrow.from_plain_order(reals[0], reals[1 % kVectors],
-                                                     reals[2 % kVectors], reals[3 % kVectors]);
+      for (int i = 0; i < 4; ++i) {
+        const int v = i % (4 / kTogether) % kVectors;
+        reals[i] = finisher.scaled(sums[r + i / (4 / kTogether)][v], v);
+      }
+      const ByteVec levels = narrow.from_plain_order(reals[0], reals[1], reals[2], reals[3]);
       if (has_residual) {
-        hn::Store(levels, kBytes, held[r]);
-      } else if (columns == kVectors * kLanes) {
-        store_leading<kVectors * kLanes>(levels, to + r * stride);
+        hn::Store(levels, kBytes, held[r / kTogether]);
+      } else if constexpr (kTogether == 2) {
+        store_halves(levels, to + r * stride, to + (r + 1) * stride, columns);
       } else {
         store_bytes(levels, to + r * stride, columns);
       }
     }
-    if (has_residual) add_residual(block, held[0], row, kRows);
+    if (has_residual) add_residual<kTogether>(block, held[0], row, kRows);
   } else if (finisher.ending == Ending::kReals && rows == kRows) {
     const float* bias = block.column.real_bias;
     const int64_t stride = block.y.stride;
@@ -193,12 +198,8 @@ HWY_NOINLINE void convolve_nine_taps(const QuantizedBlock& block, const Finisher
     const ByteVec results = finisher.levels_in_block_order(sums);
     if constexpr (kPixels == 1) {
       store_bytes(results, y + row * stride, columns);
-    } else if (2 * columns == kByteLanes) {
-      hn::StoreU(hn::LowerHalf(half, results), half, y + row * stride);
-      hn::StoreU(hn::UpperHalf(half, results), half, y + last * stride);
     } else {
-      store_bytes(results, y + row * stride, columns);
-      store_bytes(hn::ConcatUpperUpper(kBytes, results, results), y + last * stride, columns);
+      store_halves(results, y + row * stride, y + last * stride, columns);
     }
   }
 }

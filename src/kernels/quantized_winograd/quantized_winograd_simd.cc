@@ -219,7 +219,7 @@ constexpr auto& kPlainRows = kRows<PairLanes>;
 
 #if HWY_TARGET == HWY_AVX3
 struct VnniPairLanes : PairLanes {
-  static constexpr int kSpeed = 56;
+  static constexpr int kSpeed = 48;
 
   static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
     __m512 raw = sum.raw;  // an operand that is a member would keep the whole tile in memory

@@ -16,20 +16,47 @@ namespace {
 using kernels::ByteTableFamily;
 using kernels::QuantizeFamily;
 
-using RowFunction =
-    FunctionRef<void(const uint8_t* a, const uint8_t* b, uint8_t* y, int64_t count)>;
+using RowKernel = FunctionRef<void(const kernels::ByteRows&)>;
 
-// Hands `row` dense stretches of bytes. The inputs broadcast to the shape of `y`.
+// Where one short row meets dense ones, as a gate for each channel does, it is repeated so that
+// few rows end in a partial vector.
+void with_long_rows(kernels::ByteRows block, RowKernel kernel) {
+  constexpr int64_t kRepeats = 16, kLongestShortRow = 256;
+  const int64_t count = block.count;
+  const bool repeats_a = block.a_stride == 0;
+  if (count > kLongestShortRow || block.rows < 4 * kRepeats || block.y_stride != count ||
+      (repeats_a ? block.b_stride : block.a_stride) != count ||
+      (!repeats_a && block.b_stride != 0)) {
+    return kernel(block);
+  }
+  uint8_t repeated[kRepeats * kLongestShortRow];
+  const uint8_t*& row = repeats_a ? block.a : block.b;
+  for (int64_t i = 0; i < kRepeats; ++i) std::memcpy(repeated + i * count, row, count);
+  row = repeated;
+  const int64_t done = block.rows / kRepeats * kRepeats;
+  kernel({block.a, block.b, block.y, kRepeats * block.a_stride, kRepeats * block.b_stride,
+          kRepeats * count, done / kRepeats, kRepeats * count});
+  kernel({block.a + done * block.a_stride, block.b + done * block.b_stride, block.y + done * count,
+          0, 0, 0, 1, (block.rows - done) * count});
+}
+
+// Hands `kernel` rows of adjacent bytes. The inputs broadcast to the shape of `y`.
 void map_bytes(const Context& context, const TensorView& a, const TensorView& b,
-               const MutableView& y, RowFunction row) {
+               const MutableView& y, RowKernel kernel) {
   const StridedLoop loop{&y, &a, &b};
   const int64_t steps[3] = {loop.byte_stride(0, 0), loop.byte_stride(1, 0), loop.byte_stride(2, 0)};
   const bool dense = steps[0] == 1 && steps[1] == 1 && steps[2] == 1;
-  const auto run = [&](const StridedLoop::Pointers& starts, int64_t length) {
+  const auto run_dense = [&](const StridedLoop::Pointers& starts, int64_t rows, int64_t count) {
+    const auto start = [&](int k) { return reinterpret_cast<uint8_t*>(starts[k]); };
+    with_long_rows({start(1), start(2), start(0), loop.byte_stride(1, 1), loop.byte_stride(2, 1),
+                    loop.byte_stride(0, 1), rows, count},
+                   kernel);
+  };
+  const auto run_staged = [&](const StridedLoop::Pointers& starts, int64_t length) {
     constexpr int64_t kChunk = 1024;
     uint8_t staged[3][kChunk];
     for (int64_t done = 0; done < length;) {
-      const int64_t count = dense ? length : std::min(kChunk, length - done);
+      const int64_t count = std::min(kChunk, length - done);
       uint8_t* rows[3];
       for (int k = 0; k < 3; ++k) rows[k] = reinterpret_cast<uint8_t*>(starts[k] + done * steps[k]);
       for (int k = 1; k < 3; ++k) {
@@ -41,13 +68,14 @@ void map_bytes(const Context& context, const TensorView& a, const TensorView& b,
         }
         rows[k] = staged[k];
       }
-      row(rows[1], rows[2], steps[0] == 1 ? rows[0] : staged[0], count);
+      kernel({rows[1], rows[2], steps[0] == 1 ? rows[0] : staged[0], 0, 0, 0, 1, count});
       for (int64_t i = 0; steps[0] != 1 && i < count; ++i) rows[0][i * steps[0]] = staged[0][i];
       done += count;
     }
   };
-  parallel_ranges(context, loop.elements(), 0.25,
-                  [&](Interval range) { loop.for_each_run(range, run); });
+  parallel_ranges(context, loop.elements(), 0.25, [&](Interval range) {
+    dense ? loop.for_each_block(range, run_dense) : loop.for_each_run(range, run_staged);
+  });
 }
 
 TensorInfo check_activate(const TensorInfo& x, const Requantization& how) {
@@ -95,9 +123,7 @@ TensorInfo check_concat(std::span<const QuantizedActivate> conversions, int64_t 
 void ops::look_up_bytes(const Context& context, const TensorView& x,
                         std::span<const uint8_t, 256> table, const MutableView& y) {
   const auto kernel = kernels::select<ByteTableFamily>(context, {}).function();
-  map_bytes(context, x, x, y, [&](const uint8_t* from, const uint8_t*, uint8_t* to, int64_t count) {
-    kernel(from, to, count, table.data());
-  });
+  map_bytes(context, x, x, y, [&](const kernels::ByteRows& rows) { kernel(rows, table.data()); });
 }
 
 QuantizedActivate::QuantizedActivate(Context context, const Activation& activation,
@@ -157,9 +183,7 @@ void QuantizedBinary::run(const TensorView& a, const TensorView& b, const Mutabl
   const auto& functions = kernels::select<QuantizeFamily>(context_, {}).kernel->function;
   const auto kernel = kind_ == BinaryKind::kMul ? functions.multiply : functions.add;
   map_bytes(context_, a, b, y,
-            [&](const uint8_t* left, const uint8_t* right, uint8_t* to, int64_t count) {
-              kernel(left, right, to, count, plan.arithmetic);
-            });
+            [&](const kernels::ByteRows& rows) { kernel(rows, plan.arithmetic); });
 }
 
 std::string QuantizedBinary::explain(const TensorInfo& a, const TensorInfo& b) const {

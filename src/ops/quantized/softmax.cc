@@ -1,7 +1,9 @@
 #include "ops/quantized/softmax.h"
 
 #include <cmath>
+#include <numbers>
 
+#include "base/memory.h"
 #include "cpu/parallel.h"
 #include "ops/quantized/coding.h"
 
@@ -11,37 +13,34 @@ QuantizedSoftmax::QuantizedSoftmax(Context context, DType input,
                                    const Requantization& requantization)
     : context_(std::move(context)),
       output_dtype_(requantization.dtype.value_or(input)),
-      output_scale_(requantization.output.scale),
-      output_(output_coding("softmax", output_dtype_, requantization.output)),
-      flip_(input_coding("softmax", "x", input, requantization.input).flip ^
-            (requantization.input.scale < 0 ? 0xff : 0)) {
-  const double step = std::abs(requantization.input.scale);
-  for (int below = 0; below < 256; ++below) {
-    powers_[below] = static_cast<int32_t>(std::lround(0x1p30 * std::exp(-below * step)));
-  }
+      prototype_{.output = output_coding("softmax", output_dtype_, requantization.output),
+                 .output_scale = requantization.output.scale} {
+  const float scale = requantization.input.scale;
+  prototype_.flip =
+      input_coding("softmax", "x", input, requantization.input).flip ^ (scale < 0 ? 0xff : 0);
+  // Past this, only the greatest levels count.
+  constexpr float kLargestStep = 32;
+  prototype_.step = std::min(std::abs(scale), kLargestStep) * std::numbers::log2e_v<float>;
 }
 
 void QuantizedSoftmax::run(const TensorView& x, const MutableView& y, int64_t length) const {
   if (x.elements() == 0) return;
-  const auto quantize = kernels::select<kernels::QuantizeFamily>(context_, {}).function().quantize;
+  const auto kernel = kernels::select<kernels::ByteSoftmaxFamily>(context_, {}).function();
+  ScratchLayout layout;
+  const auto levels = layout.add<uint8_t>(round_up(length, kCacheLine));
+  const auto powers = layout.add<float>(round_up(length, kCacheLine));
   const auto run_rows = [&](Interval rows, std::byte* scratch) {
-    auto* powers = reinterpret_cast<float*>(scratch);
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      const uint8_t* levels = static_cast<const uint8_t*>(x.data()) + row * length;
-      int greatest = 0;
-      for (int64_t i = 0; i < length; ++i) greatest = std::max(greatest, levels[i] ^ flip_);
-      int64_t sum = 0;
-      for (int64_t i = 0; i < length; ++i) {
-        const int32_t power = powers_[greatest - (levels[i] ^ flip_)];
-        powers[i] = static_cast<float>(power);
-        sum += power;
-      }
-      quantize(powers, static_cast<uint8_t*>(y.data()) + row * length, length,
-               static_cast<float>(sum) * output_scale_, output_);
-    }
+    kernels::ByteSoftmaxBlock block = prototype_;
+    block.x = static_cast<const uint8_t*>(x.data()) + rows.begin * length;
+    block.y = static_cast<uint8_t*>(y.data()) + rows.begin * length;
+    block.rows = rows.size();
+    block.length = length;
+    block.levels = levels.in(scratch);
+    block.powers = powers.in(scratch);
+    kernel(block);
   };
-  parallel_ranges(context_, x.elements() / length, 3 * static_cast<double>(length),
-                  {.scratch_bytes = checked_mul(length, sizeof(float))}, run_rows);
+  parallel_ranges(context_, x.elements() / length, 100 + static_cast<double>(length),
+                  {layout.bytes()}, run_rows);
 }
 
 }  // namespace swath::ops

@@ -1,8 +1,6 @@
 // Softmax from 8-bit levels to 8-bit levels, with the same bytes on every tier.
 #pragma once
 
-#include <array>
-
 #include "kernels/quantize/quantize.h"
 #include "swath/quantized.h"
 
@@ -19,12 +17,7 @@ class QuantizedSoftmax {
  private:
   Context context_;
   DType output_dtype_;
-  float output_scale_;
-  kernels::ByteCoding output_;
-  // Puts input bytes in the order of the numbers that they stand for.
-  uint8_t flip_;
-  // 2^30 e^x for a level this far below the greatest. Integers add up exactly, in any order.
-  std::array<int32_t, 256> powers_{};
+  kernels::ByteSoftmaxBlock prototype_;
 };
 
 }  // namespace swath::ops

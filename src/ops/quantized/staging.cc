@@ -76,7 +76,11 @@ int64_t Stager::bytes(const OutputBox& box) const {
 void Stager::fill(uint8_t* to, int64_t pixels) const {
   if (pixels == 0) return;
   if (widen_) {
-    std::fill_n(reinterpret_cast<int16_t*>(to), pixels * x_.shape()[4], padding_);
+    // Blocks of a fixed length are what compilers turn into vector code at -O2.
+    auto* levels = reinterpret_cast<int16_t*>(to);
+    int64_t left = pixels * x_.shape()[4];
+    for (; left >= 32; left -= 32) levels = std::fill_n(levels, 32, int16_t{padding_});
+    std::fill_n(levels, left, int16_t{padding_});
   } else {
     std::memset(to, padding_, pixels * pixel_bytes_);
   }

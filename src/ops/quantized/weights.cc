@@ -50,7 +50,10 @@ class PerColumn {
         values_(dense_.view().data<T>(), dense_.view().elements()) {}
 
   std::span<const T> values() const { return values_; }
-  T operator[](int64_t column) const { return values_[column % values_.size()]; }
+  T operator[](int64_t column) const {
+    const int64_t count = std::ssize(values_);
+    return values_[count == 1 ? 0 : column < count ? column : column % count];
+  }
 
  private:
   T otherwise_;

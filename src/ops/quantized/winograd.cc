@@ -52,7 +52,7 @@ struct WinogradWeights::Form {
     return real(ceil_div(pairs, kernel.product.lanes)) * (tile == 4 ? 110 : 30);
   }
   double cycles() const {
-    constexpr int64_t kChannelsToStartAndStore = 12;
+    constexpr int64_t kChannelsToStartAndStore = 24;
     const double columns = real(panels.padded_columns());
     return real(points * (inputs + kChannelsToStartAndStore)) * columns / kernel.speed +
            input_cycles() + columns / kernel.product.lanes * (tile == 4 ? 130 : 40);
@@ -268,6 +268,8 @@ const WinogradWeights::Form* WinogradWeights::choose(const Window& window) const
             ", whose sums would not be exact with weights this large");
     return asked;
   }
+  // Transformed weights take up to eight times the room.
+  constexpr double kShareWorthTheMemory = 0.8;
   const int64_t plain_bytes = plain_->panels().padded_columns() * plain_->bytes_per_column;
   const double plain = with_waiting(
       output_pixels(window) * real(plain_bytes) / plain_->kernel.speed, real(plain_bytes));
@@ -279,7 +281,7 @@ const WinogradWeights::Form* WinogradWeights::choose(const Window& window) const
   std::array candidates{cost(4), cost(2)};
   std::ranges::sort(candidates);
   for (const auto& [cycles, tile] : candidates) {
-    if (cycles >= plain) break;
+    if (cycles > kShareWorthTheMemory * plain) break;
     if (const Form* exact = form(tile)) return exact;
   }
   return nullptr;
