@@ -18,6 +18,11 @@ Precision half_precision_of(const Context& context) {
                                         : Precision::kFloat32;
 }
 
+void for_each_half_case(int count, const std::vector<TableRow>& rows,
+                        FunctionRef<void(Case&)> body) {
+  for_each_case(count, rows, body, Emulation::kBFloat16);
+}
+
 reference::Array rounded(const Tensor& values, DType dtype) {
   return reference::Array(reference::Array(values).to_tensor(dtype));
 }
@@ -74,7 +79,7 @@ void check_lowered_conv(Case& c, int64_t groups, const Shape& shape, int64_t str
 }
 
 TEST(HalfPrecision, ConvolutionMatchesReference) {
-  for_each_case(20, rows_of<kernels::HalfGemmFamily>(), [](Case& c) {
+  for_each_half_case(20, rows_of<kernels::HalfGemmFamily>(), [](Case& c) {
     const Precision precision = half_precision_of(c.context);
     if (precision == Precision::kFloat32 && c.seed > 0) return;
     const int64_t step = precision == Precision::kFloat16 ? 2 : 1;
@@ -94,6 +99,35 @@ TEST(HalfPrecision, DepthwiseConvolutionMatchesReference) {
     const int64_t channels = 2 * (row == 7 ? c.between(1, 3) : c.between(4, 13));
     const int64_t kernel = row < 6 ? 3 + row / 2 * 2 : 4;
     check_lowered_conv(c, channels, {channels, 1, kernel, kernel}, 1 + row % 2);
+  });
+}
+
+TEST(HalfPrecision, AttentionMultipliesInBFloat16) {
+  for_each_half_case(8, {}, [](Case& c) {
+    const bool lowered = half_precision_of(c.context) == Precision::kBFloat16;
+    if (!lowered && c.seed > 0) return;
+    const int64_t queries = c.between(8, 30), keys = c.between(2, 90), depth = c.between(1, 40);
+    const Tensor q = c.tensor(f32({2, queries, depth})), k = c.tensor(f32({2, depth, keys}));
+    const Tensor v = c.tensor(f32({2, keys, c.between(1, 70)}));
+    GraphBuilder graph;
+    std::string scores =
+        graph.add("MatMul", {graph.input("q", q.info()), graph.input("k", k.info())});
+    scores = graph.add("Mul", {scores, graph.constant(Tensor::of<float>({}, {0.3F}))});
+    if (c.chance(0.5)) scores = graph.add("Add", {scores, graph.constant(c.tensor(f32({keys})))});
+    graph.output("y",
+                 graph.add("MatMul", {graph.add("Softmax", {scores}), graph.input("v", v.info())}));
+
+    const auto run = [&](const Model& loaded) {
+      return loaded.run({{"q", q}, {"k", k}, {"v", v}}).at("y");
+    };
+    const Model model(c.context, graph, {.precision = Precision::kBFloat16});
+    EXPECT_EQ(model.profile({{"q", q}, {"k", k}, {"v", v}})[0].kernel.starts_with("half_gemm"),
+              lowered);
+    const Tensor y = run(model);
+    const double error = relative_error(y, run(Model(c.context, graph)));
+    EXPECT_EQ(error > 0, lowered);
+    EXPECT_LT(error, 4e-3);
+    EXPECT_TRUE(same_bits(y, run(Model(c.threaded, graph, {Precision::kBFloat16}))));
   });
 }
 
@@ -145,7 +179,7 @@ TEST(HalfPrecision, TensorsBetweenConvolutionsAndPoolsStayInFloat16) {
 }
 
 TEST(HalfPrecision, AModelUsesItOnlyWhereAskedAndAble) {
-  for_each_case(3, [](Case& c) {
+  for_each_half_case(3, {}, [](Case& c) {
     GraphBuilder graph;
     const Tensor x = c.tensor(f32({5, 300}));
     const std::string weights = graph.constant(c.tensor(f32({300, 40})));

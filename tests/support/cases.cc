@@ -9,6 +9,7 @@
 #include "base/dtypes.h"
 #include "cpu/context_state.h"
 #include "ops/copy.h"
+#include "support/bfloat16_emulation.h"
 #include "support/guarded.h"
 #include "swath/machine.h"
 
@@ -130,13 +131,19 @@ Tensor Case::run(const TensorInfo& output,
   return alone;
 }
 
-void for_each_case(int count, const std::vector<TableRow>& rows, FunctionRef<void(Case&)> body) {
+void for_each_case(int count, const std::vector<TableRow>& rows, FunctionRef<void(Case&)> body,
+                   Emulation emulation) {
   const char* only = std::getenv("SWATH_CASE");
-  const std::vector<std::string> tiers = cpu_info().tiers;
+  std::vector<std::string> tiers = cpu_info().tiers;
+  const bool emulates = emulation == Emulation::kBFloat16 && can_emulate_bfloat16();
+  if (emulates) tiers.emplace_back("avx512_bf16");
   Coverage coverage;
   for (const std::string& tier : tiers) {
-    const Context one_thread({.threads = 1, .isa = tier});
-    const Context three_threads({.threads = 3, .isa = tier});
+    const auto make_context = [&](int threads) {
+      return emulates && tier == tiers.back() ? emulated_bfloat16_context(threads)
+                                              : Context({.threads = threads, .isa = tier});
+    };
+    const Context one_thread = make_context(1), three_threads = make_context(3);
     one_thread.state().observer = &coverage;
     for (int seed = 0; seed < count; ++seed) {
       const std::string name = text(tier, ":", seed);

@@ -88,9 +88,13 @@ struct TableRow {
   std::string family, kernel, tier;
 };
 
+// A tier to add where the CPU lacks it. See bfloat16_emulation.h.
+enum class Emulation : uint8_t { kNone, kBFloat16 };
+
 // Runs `count` cases on each tier, and stops at the first that fails. Afterwards every one of
 // `rows` that the CPU can run must have been selected.
-void for_each_case(int count, const std::vector<TableRow>& rows, FunctionRef<void(Case&)> body);
+void for_each_case(int count, const std::vector<TableRow>& rows, FunctionRef<void(Case&)> body,
+                   Emulation emulation = Emulation::kNone);
 
 inline void for_each_case(int count, FunctionRef<void(Case&)> body) {
   for_each_case(count, {}, body);

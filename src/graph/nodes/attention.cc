@@ -3,6 +3,7 @@
 
 #include "base/views.h"
 #include "graph/nodes/attention.h"
+#include "graph/precision.h"
 #include "ops/broadcast.h"
 #include "ops/copy.h"
 #include "ops/gemm/gemm.h"
@@ -63,7 +64,8 @@ Binder attention(NodeReader& node) {
       .options = {.causal = node.flag("is_causal"), .softcap = node.real("softcap", 0)},
       .before = node.integer("left_window_size", -1),
       .after = node.integer("right_window_size", -1),
-      .pads_mask = true};
+      .pads_mask = true,
+      .may_narrow = granted_precision(node.context(), node.options()) == Precision::kBFloat16};
   if (node.has("scale")) given.options.scale = node.real("scale");
   const int64_t stage = node.integer("qk_matmul_output_mode", 0);
   require(stage >= 0 && stage <= 3, "qk_matmul_output_mode is ", stage, "; it must be 0 to 3");
@@ -97,7 +99,7 @@ Binder attention(NodeReader& node) {
     if (binding.has_output(3)) {
       binding.output(3, {y.dtype, {shape[0], shape[1], shape[2], k.shape[2]}});
     }
-    describe_attention(binding, y, k);
+    describe_attention(binding, spec, y, k);
 
     return [=, heads = shape[1]](const Operands& io) {
       const Present keys(io, kPastKeys, 1, by_head(io.input(kK), kv_heads));
@@ -119,10 +121,12 @@ constexpr NodeType kTypes[] = {{"Attention", 23, 7, attention}};
 
 }  // namespace
 
-void describe_attention(Binding& binding, const TensorInfo& y, const TensorInfo& k) {
+void describe_attention(Binding& binding, const ops::AttentionSpec& spec, const TensorInfo& y,
+                        const TensorInfo& k) {
   const int64_t keys = k.shape[k.shape.rank() - 2];
   const auto queries = static_cast<double>(product(y.shape, 0, y.shape.rank() - 1));
-  binding.describe([&] { return ops::PanelGemm(binding.context()).explain(); },
+  const DType operands = ops::attention_operands(spec, y.shape[y.shape.rank() - 2]);
+  binding.describe([&] { return ops::PanelGemm(binding.context(), {}, operands).explain(); },
                    2 * queries * static_cast<double>(keys) *
                        static_cast<double>(k.shape.back() + y.shape.back()));
 }

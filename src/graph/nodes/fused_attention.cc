@@ -1,6 +1,7 @@
 // softmax(scale * q * k + mask) * v, as the attention pass finds it. `k` is already transposed.
 #include "base/views.h"
 #include "graph/nodes/attention.h"
+#include "graph/precision.h"
 #include "ops/broadcast.h"
 #include "ops/copy.h"
 #include "ops/gemm/attention.h"
@@ -69,8 +70,12 @@ Binder fused_attention(NodeReader& node) {
     // In the queries' order, the heads of one position are together, as the next layer wants them.
     const bool follows_q = q.rank() == y.shape.rank() && q.strides().back() == 1;
     binding.output(0, y, follows_q ? memory_order(q) : Dims());
-    describe_attention(binding, y, by_key(binding.input(1)).info());
-    const ops::AttentionSpec spec{.options = {.scale = given.scale}, .zero_masked_rows = false};
+    const ops::AttentionSpec spec{
+        .options = {.scale = given.scale},
+        .zero_masked_rows = false,
+        .may_narrow =
+            granted_precision(binding.context(), binding.options()) == Precision::kBFloat16};
+    describe_attention(binding, spec, y, by_key(binding.input(1)).info());
     return [spec](const Operands& io) {
       ops::attend(io.context(), spec,
                   {io.input(0), by_key(io.input(1)), io.input(2), io.optional_input(kMaskInput),

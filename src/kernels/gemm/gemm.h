@@ -62,7 +62,7 @@ struct HalfGemmFamily {
   using Problem = DType;
   struct Function {
     GemmFamily::Function product;
-    // To a plain matrix, with each row's taps end to end.
+    // To a plain matrix, with each row's taps end to end. May write a vector past its end.
     void (*narrow_rows)(const GemmRows& from, float* to) = nullptr;
     void (*narrow_panel)(const float* from, int64_t depth, int64_t width, float* to) = nullptr;
   };

@@ -15,27 +15,31 @@ struct BFloat16Lanes : FloatLanes {
   }
 };
 
-constexpr hn::Rebind<uint16_t, Floats> kHalves;
+constexpr hn::Repartition<uint16_t, Floats> kHalves;
 
-HWY_INLINE hn::Vec<decltype(kHalves)> narrowed(FloatVec x) {
+HWY_INLINE hn::Vec<decltype(kHalves)> narrowed(FloatVec lower, FloatVec upper) {
   hn::Vec<decltype(kHalves)> halves;
-  asm("vcvtneps2bf16 %1, %0" : "=v"(halves.raw) : "v"(x.raw));
+  asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(halves.raw) : "v"(lower.raw), "v"(upper.raw));
   return halves;
 }
 
+// A run's last store may reach into the runs after it, which are written later.
 void narrow_rows(const GemmRows& given, float* lanes) {
   const GemmRows rows = given;
+  const int64_t whole = rows.depth / (2 * kLanes) * (2 * kLanes), left = rows.depth - whole;
+  const int64_t in_lower = std::min<int64_t>(left, kLanes);
   auto* to = reinterpret_cast<uint16_t*>(lanes);
   for (int64_t row = 0; row < rows.count; ++row) {
     for (int64_t tap = 0; tap < rows.taps; ++tap, to += rows.depth) {
       const float* from = rows.start(tap, row);
-      int64_t k = 0;
-      for (; k + kLanes <= rows.depth; k += kLanes) {
-        hn::StoreU(narrowed(hn::LoadU(kFloats, from + k)), kHalves, to + k);
+      for (int64_t k = 0; k < whole; k += 2 * kLanes) {
+        hn::StoreU(narrowed(hn::LoadU(kFloats, from + k), hn::LoadU(kFloats, from + k + kLanes)),
+                   kHalves, to + k);
       }
-      if (const int64_t left = rows.depth - k; left > 0) {
-        store_first(narrowed(load_first(kFloats, from + k, left)), kHalves, to + k, left);
-      }
+      if (left == 0) continue;
+      hn::StoreU(narrowed(load_first(kFloats, from + whole, in_lower),
+                          load_first(kFloats, from + whole + in_lower, left - in_lower)),
+                 kHalves, to + whole);
     }
     if (rows.taps * rows.depth % 2 != 0) *to++ = 0;
   }
@@ -43,13 +47,15 @@ void narrow_rows(const GemmRows& given, float* lanes) {
 
 void narrow_panel(const float* from, int64_t depth, int64_t width, float* to) {
   const hn::RebindToUnsigned<Floats> du;
+  const hn::Half<decltype(kHalves)> half;
   for (int64_t k = 0; k < depth; k += 2, to += width) {
     for (int64_t column = 0; column < width; column += kLanes) {
-      const float* upper = from + k * width + column;
-      const auto first = hn::PromoteTo(du, narrowed(hn::Load(kFloats, upper)));
-      const auto second =
-          hn::PromoteTo(du, narrowed(k + 1 < depth ? hn::Load(kFloats, upper + width) : splat(0)));
-      hn::Store(hn::BitCast(kFloats, first | hn::ShiftLeft<16>(second)), kFloats, to + column);
+      const float* first = from + k * width + column;
+      const auto both = narrowed(hn::Load(kFloats, first),
+                                 k + 1 < depth ? hn::Load(kFloats, first + width) : splat(0));
+      const auto pairs = hn::PromoteTo(du, hn::LowerHalf(half, both)) |
+                         hn::ShiftLeft<16>(hn::PromoteTo(du, hn::UpperHalf(half, both)));
+      hn::Store(hn::BitCast(kFloats, pairs), kFloats, to + column);
     }
   }
 }

@@ -80,9 +80,9 @@ class GemmMethod final : public Method {
 
   int64_t scratch_bytes(const Window& largest, int64_t) const override {
     // The table, and then any narrowed rows.
-    const int64_t per_pixel =
-        taps_ * sizeof(float*) + (gemm_.narrows() ? panel_rows_ * sizeof(float) : 0);
-    return checked_mul(largest[1].output * largest[2].output, per_pixel);
+    const int64_t pixels = largest[1].output * largest[2].output;
+    return checked_add(table_bytes(pixels),
+                       checked_mul(gemm_.narrowed_floats(pixels, taps_ * run_), sizeof(float)));
   }
 
   void compute(const ConvTile& tile, std::byte* scratch) const override {
@@ -94,14 +94,16 @@ class GemmMethod final : public Method {
     const int64_t rows_at_once = is_flat(tile.y) && is_flat(tile.addend) ? height : 1;
     for (int64_t row = 0; row < height; row += rows_at_once) {
       const kernels::GemmRows rows = locate(tile, {row, row + rows_at_once}, scratch);
-      multiply(tile, row, rows,
-               reinterpret_cast<float*>(scratch + rows.count * taps_ * sizeof(float*)));
+      multiply(tile, row, rows, reinterpret_cast<float*>(scratch + table_bytes(rows.count)));
     }
   }
 
   std::string explain() const override { return gemm_.explain(); }
 
  private:
+  int64_t table_bytes(int64_t pixels) const {
+    return round_up(checked_mul(pixels, taps_ * sizeof(float*)), kCacheLine);
+  }
   float* group_weights(int64_t group) const {
     return weights_.data<float>() + group * weights_.strides()[0];
   }
@@ -168,7 +170,7 @@ class GemmMethod final : public Method {
       const Interval panels{std::max<int64_t>(0, tile.units.begin - first),
                             std::min(panels_.count(), tile.units.end - first)};
       gemm_.multiply(
-          {.a = gemm_.narrows() ? gemm_.narrowed(rows, narrowed) : rows,
+          {.a = gemm_.narrowed(rows, narrowed),
            .b = group_weights(group),
            .c = tile.y.at(0, row, 0) + channel,
            .c_stride = tile.y.strides[2],

@@ -70,7 +70,7 @@ class AttentionJob {
         batch_(batch_shape(ready.y.shape())),
         keys_(rows_of(ready.k.shape())),
         depth_(ready.k.shape().back()),
-        gemm_(context),
+        gemm_(context, {}, attention_operands(spec, rows_of(ready.y.shape()))),
         key_panels_(gemm_.panels(keys_)),
         value_panels_(gemm_.panels(ready.y.shape().back())),
         scale_(context, {ActivationKind::kAffine,
@@ -80,8 +80,15 @@ class AttentionJob {
     if (const float cap = spec.options.softcap; cap != 0) {
       cap_ = Epilogue(context, {ActivationKind::kScaledTanh, cap, 1 / cap});
     }
-    packed_keys_ = layout_.add<float>(checked_mul(depth_, key_panels_.padded_columns()));
-    packed_values_ = layout_.add<float>(checked_mul(keys_, value_panels_.padded_columns()));
+    packed_keys_ =
+        layout_.add<float>(checked_mul(gemm_.panel_rows(depth_), key_panels_.padded_columns()));
+    packed_values_ =
+        layout_.add<float>(checked_mul(gemm_.panel_rows(keys_), value_panels_.padded_columns()));
+    if (gemm_.narrows()) {
+      wide_panel_ = layout_.add<float>(std::max(checked_mul(depth_, key_panels_.width(0)),
+                                                checked_mul(keys_, value_panels_.width(0))));
+    }
+    narrowed_ = layout_.add<float>(gemm_.narrowed_floats(block_rows_, std::max(depth_, keys_)));
     scores_ = layout_.add<float>(block_rows_ * key_panels_.padded_columns());
   }
 
@@ -106,16 +113,20 @@ class AttentionJob {
 
  private:
   void pack(int64_t head, std::byte* scratch) const {
-    const auto pack_all = [&](const TensorView& matrix, const Panels& panels, float* to) {
+    const auto pack_all = [&](const TensorView& matrix, const Panels& panels, const Epilogue& scale,
+                              float* packed) {
+      const int64_t depth = matrix.shape()[0];
       for (int64_t panel = 0; panel < panels.count(); ++panel) {
-        gemm_.pack_panel(matrix, panels, panel,
-                         to + panels.first_column(panel) * matrix.shape()[0]);
+        float* to = packed + panels.first_column(panel) * gemm_.panel_rows(depth);
+        float* floats = gemm_.narrows() ? wide_panel_.in(scratch) : to;
+        gemm_.pack_panel(matrix, panels, panel, floats);
+        scale.finish(floats, 1, depth * panels.width(panel), 0);
+        if (gemm_.narrows()) gemm_.narrow_panel(floats, depth, panels.width(panel), to);
       }
     };
-    pack_all(transposed(matrix_at(io_.k, batch_, head), {1, 0}), key_panels_,
+    pack_all(transposed(matrix_at(io_.k, batch_, head), {1, 0}), key_panels_, scale_,
              packed_keys_.in(scratch));
-    scale_.finish(packed_keys_.in(scratch), 1, depth_ * key_panels_.padded_columns(), 0);
-    pack_all(matrix_at(io_.v, batch_, head), value_panels_, packed_values_.in(scratch));
+    pack_all(matrix_at(io_.v, batch_, head), value_panels_, {}, packed_values_.in(scratch));
   }
 
   Interval visible_keys(int64_t head, int64_t query) const {
@@ -157,10 +168,12 @@ class AttentionJob {
         copy_here(context_, TensorView(scores, {DType::kFloat32, {rows, keys_}}, {stride, 1}),
                   sliced(matrix_at(*io_.scores, batch_, head), 0, first, rows));
       };
-      gemm_.multiply({.a = {.matrix = q.data<float>() + first * q.strides()[0],
-                            .stride = q.strides()[0],
-                            .count = rows,
-                            .depth = depth_},
+      const auto left = [&](const float* matrix, int64_t row_stride, int64_t depth) {
+        return gemm_.narrowed(
+            {.matrix = matrix, .stride = row_stride, .count = rows, .depth = depth},
+            narrowed_.in(scratch));
+      };
+      gemm_.multiply({.a = left(q.data<float>() + first * q.strides()[0], q.strides()[0], depth_),
                       .b = packed_keys_.in(scratch),
                       .c = scores,
                       .c_stride = stride,
@@ -182,7 +195,7 @@ class AttentionJob {
       reach(ScoreStage::kMasked);
       softmax_({scores, scores, rows, keys_, stride, stride, 1, spec_.zero_masked_rows});
       reach(ScoreStage::kProbabilities);
-      gemm_.multiply({.a = {.matrix = scores, .stride = stride, .count = rows, .depth = keys_},
+      gemm_.multiply({.a = left(scores, stride, keys_),
                       .b = packed_values_.in(scratch),
                       .c = y.data<float>() + first * y.strides()[0],
                       .c_stride = y.strides()[0]},
@@ -201,7 +214,7 @@ class AttentionJob {
   kernels::SoftmaxFamily::Function softmax_;
   int64_t block_rows_;
   ScratchLayout layout_;
-  ScratchLayout::Slot<float> packed_keys_, packed_values_, scores_;
+  ScratchLayout::Slot<float> packed_keys_, packed_values_, scores_, wide_panel_, narrowed_;
 };
 
 }  // namespace
@@ -232,6 +245,12 @@ TensorInfo check_attention(const AttentionSpec& spec, const TensorInfo& q, const
   shape.push_back(v.shape.back());
   require_addressable(shape);
   return {q.dtype, shape};
+}
+
+DType attention_operands(const AttentionSpec& spec, int64_t queries) {
+  // With fewer, narrowing the keys and values costs more than it saves.
+  constexpr int64_t kLeastQueries = 8;
+  return spec.may_narrow && queries >= kLeastQueries ? DType::kBFloat16 : DType::kFloat32;
 }
 
 void attend(const Context& context, const AttentionSpec& spec, const AttentionOperands& operands) {

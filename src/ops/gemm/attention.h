@@ -18,6 +18,8 @@ struct AttentionSpec {
   // Otherwise a query that sees no key gives NaN, as a plain softmax does.
   bool zero_masked_rows = true;
   ScoreStage stage = ScoreStage::kScaled;
+  // Both products may round their operands to bfloat16. See `has_half_gemm`.
+  bool may_narrow = false;
 };
 
 struct AttentionOperands {
@@ -32,6 +34,9 @@ struct AttentionOperands {
 
 TensorInfo check_attention(const AttentionSpec& spec, const TensorInfo& q, const TensorInfo& k,
                            const TensorInfo& v, const TensorInfo* mask);
+
+// What the products multiply in, for this many queries.
+DType attention_operands(const AttentionSpec& spec, int64_t queries);
 
 void attend(const Context& context, const AttentionSpec& spec, const AttentionOperands& operands);
 

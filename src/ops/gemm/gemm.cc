@@ -50,7 +50,10 @@ int64_t PanelGemm::rows_per_block(int64_t depth, int64_t weights) const {
   const bool small_weights = weights <= l2_floats / 4;
   const int64_t room = small_weights ? context_.state().caches.l1 / 8 : l2_floats / 2;
   constexpr int64_t kWholeTiles = 24;  // of six rows or of eight
-  return std::clamp<int64_t>(room / std::max<int64_t>(depth, 1) / kWholeTiles, 2, 11) * kWholeTiles;
+  // Narrowed rows repeat their inputs for each tap, which must not cut a 7 x 7 image in two.
+  const int64_t least = narrows() && !small_weights ? 3 : 2;
+  return std::clamp<int64_t>(room / std::max<int64_t>(depth, 1) / kWholeTiles, least, 11) *
+         kWholeTiles;
 }
 
 std::string PanelGemm::explain() const {
@@ -59,6 +62,7 @@ std::string PanelGemm::explain() const {
 }
 
 kernels::GemmRows PanelGemm::narrowed(const kernels::GemmRows& a, float* to) const {
+  if (!narrows()) return a;
   half_.narrow_rows(a, to);
   const int64_t depth = panel_rows(a.taps * a.depth);
   return {.matrix = to, .stride = depth, .count = a.count, .depth = depth};

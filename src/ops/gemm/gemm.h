@@ -80,6 +80,11 @@ class PanelGemm {
   void narrow_panel(const float* packed, int64_t depth, int64_t width, float* to) const {
     half_.narrow_panel(packed, depth, width, to);
   }
+  // The room that `narrowed` needs.
+  int64_t narrowed_floats(int64_t rows, int64_t depth) const {
+    return narrows() ? checked_add(checked_mul(rows, panel_rows(depth)), kernel_.lanes) : 0;
+  }
+  // `a` itself, unless this narrows.
   kernels::GemmRows narrowed(const kernels::GemmRows& a, float* to) const;
 
   void multiply(const PanelProduct& product) const;
