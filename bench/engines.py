@@ -1,6 +1,7 @@
 """Swath and its peers behind one call each, on the same threads and at the same precision."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ def load_onnx_runtime(path: Path, feeds: Feeds, threads: int) -> Engine:
 
 
 def load_openvino(path: Path, feeds: Feeds, threads: int, precision: str = "f32") -> Engine:
+    # Importing it would report to its maker. It does without a module that cannot be imported.
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
 
     core = openvino.Core()

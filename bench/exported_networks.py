@@ -1,4 +1,4 @@
-"""The benchmark's networks, exported from torchvision and timm with seeded random weights."""
+"""The benchmark's networks, exported from torchvision and timm, most with seeded random weights."""
 
 import warnings
 from pathlib import Path
@@ -16,6 +16,8 @@ NETWORKS = [
     "squeezenet1_1",
     *FROM_TIMM,
 ]
+# With random weights, a deep convolutional network magnifies each rounding error many times over.
+FOR_LOWER_PRECISION = ["resnet50.a1_in1k", "vit_small_patch16_224"]
 
 
 def lifelike(network: Any) -> Any:
@@ -39,9 +41,13 @@ def lifelike(network: Any) -> Any:
 
 
 def network_path(name: str, any_shape: bool = False) -> Path:
-    """An .onnx file as it is, or the name of any model of torchvision or of `FROM_TIMM`."""
+    """An .onnx file as it is, or the name of any model of torchvision or of `FROM_TIMM`.
+
+    A name with a dot, such as resnet50.a1_in1k, is one of timm's with its trained weights.
+    """
     if name.endswith(".onnx"):
         return Path(name)
+    trained = "." in name
 
     def export(path: Path) -> None:
         import timm
@@ -50,11 +56,12 @@ def network_path(name: str, any_shape: bool = False) -> Path:
 
         torch.manual_seed(0)
         create = timm.create_model if name in FROM_TIMM else torchvision.models.get_model
+        network = timm.create_model(name, pretrained=True) if trained else lifelike(create(name))
         axes = {"image": {0: "batch", 2: "height", 3: "width"}} if any_shape else None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             torch.onnx.export(
-                lifelike(create(name)),
+                network.eval(),
                 (torch.zeros(1, 3, 224, 224),),
                 str(path),
                 input_names=["image"],
@@ -64,4 +71,5 @@ def network_path(name: str, any_shape: bool = False) -> Path:
                 dynamo=False,
             )
 
-    return cached(f"random-{name}{'-any-shape' * any_shape}.onnx", export)
+    weights = "trained" if trained else "random"
+    return cached(f"{weights}-{name}{'-any-shape' * any_shape}.onnx", export)

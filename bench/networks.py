@@ -2,6 +2,7 @@
 
     python bench/networks.py --chart docs/images/networks.svg
     python bench/networks.py --threads 4 resnet18 my_model.onnx
+    python bench/networks.py --threads 1 --precision bf16
 
 A peer that is not installed is left out. Named networks are exported once, which needs PyTorch,
 torchvision and timm; on a board without them, copy `.cache/trained/` from another machine.
@@ -14,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from engines import OURS, Engine, load_engines, random_feeds
-from exported_networks import NETWORKS, network_path
+from exported_networks import FOR_LOWER_PRECISION, NETWORKS, network_path
 from timing import markdown_header, markdown_row, take_turns
 
 import swath as sw
@@ -86,7 +87,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=9, help="turns that each engine takes")
     parser.add_argument("--chart", type=Path, help="write a bar chart to this .svg or .png file")
     arguments = parser.parse_args()
-    paths = {name: network_path(name) for name in arguments.networks or NETWORKS}
+    usual = NETWORKS if arguments.precision == "f32" else FOR_LOWER_PRECISION
+    paths = {name: network_path(name) for name in arguments.networks or usual}
     context = sw.Context(1, arguments.isa)
     model = sw.Model(next(iter(paths.values())), context=context, precision=arguments.precision)
     if model.precision != arguments.precision:
