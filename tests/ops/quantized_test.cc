@@ -6,7 +6,6 @@
 #include "ops/quantized/channel_scale.h"
 #include "ops/quantized/softmax.h"
 #include "reference/activation.h"
-#include "reference/math.h"
 #include "reference/quantized.h"
 #include "support/tables.h"
 #include "swath/quantized.h"
@@ -164,11 +163,17 @@ TEST(QuantizedSoftmax, MatchesReference) {
     const Tensor y({to, x.shape()});
     ops::QuantizedSoftmax(c.context, from, how).run(x, y, length);
 
-    const Tensor reals = reference::dequantize(x, how.input).to_tensor(DType::kFloat64);
+    Array shares = reference::dequantize(x, how.input);
+    for (int64_t row = 0; row < rows; ++row) {
+      const std::span line(shares.values.data() + row * length, length);
+      const double top = std::ranges::max(line);
+      double sum = 0;
+      for (double& value : line) sum += value = std::exp(value - top);
+      for (double& value : line) value /= sum;
+    }
     // Each power is good to 3e-6, and so is their sum: as good as floats of this size.
     const double magnitude = 8 * 255 * how.output.scale;
-    EXPECT_TRUE(matches(
-        y, reference::quantize(reference::softmax(reals, {}).value, how.output, to, magnitude)));
+    EXPECT_TRUE(matches(y, reference::quantize(shares, how.output, to, magnitude)));
     EXPECT_TRUE(tiers.agree(c, y));
   });
 }

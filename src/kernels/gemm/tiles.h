@@ -60,6 +60,12 @@ struct Tile {
       SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
         Lanes::template add_multiple<kNumber>(sums[r][v], factors[r], row);
       }
+      // Where that takes two instructions, an in-order core wants them well apart.
+      if constexpr (requires { &Lanes::template add_upper_multiple<kNumber>; }) {
+        SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+          Lanes::template add_upper_multiple<kNumber>(sums[r][v], factors[r], row);
+        }
+      }
     }
     if constexpr (kNumber + 1 < kEnd) add_multiples<kEnd, kNumber + 1>(factors, b);
   }

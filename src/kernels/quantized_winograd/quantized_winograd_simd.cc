@@ -108,9 +108,13 @@ struct PairLanes : FloatLanes {
   template <int kNumber>
   static HWY_INLINE void add_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
     float32x4_t raw = sum.raw;
-    asm("smlal %0.4s, %1.4h, %2.h[%3]\n\tsmlal2 %0.4s, %1.8h, %2.h[%4]"
-        : "+&w"(raw)
-        : "w"(b.raw), "x"(a.raw), "i"(2 * kNumber), "i"(2 * kNumber + 1));
+    asm("smlal %0.4s, %1.4h, %2.h[%3]" : "+w"(raw) : "w"(b.raw), "x"(a.raw), "i"(2 * kNumber));
+    sum = FloatVec(raw);
+  }
+  template <int kNumber>
+  static HWY_INLINE void add_upper_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
+    float32x4_t raw = sum.raw;
+    asm("smlal2 %0.4s, %1.8h, %2.h[%3]" : "+w"(raw) : "w"(b.raw), "x"(a.raw), "i"(2 * kNumber + 1));
     sum = FloatVec(raw);
   }
 #endif
