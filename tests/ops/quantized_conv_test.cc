@@ -126,6 +126,14 @@ TEST(QuantizedConv, MatchesReference) {
   });
 }
 
+TEST(QuantizedConv, NarrowGroupsMatchReference) {
+  AcrossTiers tiers;
+  for_each_case(40, [&](Case& c) {
+    const int64_t groups = c.size(2, 13), inputs = c.pick({2, 4, 4, 8, 24});
+    check_any_window(c, tiers, groups, inputs, c.pick({1, 2, 3, 4, 8}));
+  });
+}
+
 TEST(QuantizedConv, DepthwiseMatchesReference) {
   AcrossTiers tiers;
   for_each_case(80, rows_of<kernels::QuantizedDepthwiseFamily>(), [&](Case& c) {

@@ -53,16 +53,6 @@ struct Finisher {
   Ending ending;
 };
 
-// In each vector of an aligned array.
-template <class T, size_t kCount>
-HWY_INLINE void repeat_lower_halves(T (&values)[kCount]) {
-  const hn::ScalableTag<T> d;
-  for (size_t i = 0; i < kCount; i += hn::Lanes(d)) {
-    const auto vector = hn::Load(d, values + i);
-    hn::Store(hn::ConcatLowerLower(d, vector, vector), d, values + i);
-  }
-}
-
 inline constexpr int kMostRowsToFinish = 6;
 
 // Adds the residual to the product's levels, which have `kTogether` rows to a vector, and stores

@@ -68,6 +68,7 @@ struct QuantizedBlock {
   QuantizedRows a;
   // For each `group` of the depth, each column's weights side by side, padded to whole vectors.
   // A depthwise panel groups its taps, and always has four vectors, in block order (see bytes.h).
+  // If its columns fill no more than half of those, the other half repeats them.
   const int8_t* weights;
   int64_t columns;
   QuantizedColumns column;

@@ -154,52 +154,76 @@ constexpr QuantizedKernel kMatrixKernel{multiply_panel<Dot>, Dot::kForm,  kLanes
 // A depthwise `Dot` gives kForm, kGroup, the type Weight, and step(sums, levels, weights), which
 // adds kGroup taps to four vectors of sums in block order.
 
-// The 3 x 3 window, unrolled, for `Ending::kLevels`. With two pixels, each takes half of every
-// vector: block order never mixes the halves. A lone last pixel is done twice.
-template <class Dot, int kPixels>
-HWY_NOINLINE void convolve_nine_taps(const QuantizedBlock& block, const Finisher& shuffled) {
-  constexpr int kTaps = 9, kPadded = (kTaps + Dot::kGroup - 1) / Dot::kGroup * Dot::kGroup;
-  HWY_ALIGN typename Dot::Weight weights[kPadded * kByteLanes];
-  Finisher finisher = shuffled;
-  std::memcpy(weights, block.weights, sizeof weights);
-  if constexpr (kPixels == 2) {
-    repeat_lower_halves(weights);
-    repeat_lower_halves(finisher.offsets);
-    repeat_lower_halves(finisher.factors);
+// For the epilogues that want the sums in plain order.
+HWY_NOINLINE void finish_pixel(const QuantizedBlock& block, const Finisher& finisher,
+                               const int32_t* in_block_order, int64_t row) {
+  HWY_ALIGN int32_t sums[kByteLanes];
+  for (int i = 0; i < kByteLanes; i += 4) {
+    std::memcpy(sums + plain_position(i, kLanes), in_block_order + i, 16);
   }
-  int64_t taps[kTaps];
-  std::memcpy(taps, block.a.taps.data(), sizeof taps);
+  finish_any_rows(block, finisher, sums, row, 1);
+}
+
+// kTaps is 0 for any number. With two pixels, each takes half of a vector of bytes. A lone last
+// pixel is done twice. `kPlain` is `Ending::kLevels` with no residual.
+template <class Dot, int kTaps, int kPixels, bool kPlain = true>
+HWY_NOINLINE void convolve_pixels(const QuantizedBlock& block, const Finisher& in_order) {
+  Finisher finisher = in_order;
+  SWATH_UNROLL
+  for (int i = 0; i < kByteLanes; i += 4) {
+    const int64_t from = plain_position(i, kLanes) % (kByteLanes / kPixels);
+    std::memcpy(finisher.offsets + i, in_order.offsets + from, 16);
+    std::memcpy(finisher.factors + i, in_order.factors + from, 16);
+  }
+  // Copies cannot be changed by a store of bytes, and so may stay in registers.
+  constexpr int kPadded = (kTaps + Dot::kGroup - 1) / Dot::kGroup * Dot::kGroup;
+  HWY_ALIGN typename Dot::Weight own_weights[std::max(kPadded, 1) * kByteLanes];
+  int64_t own_taps[std::max(kTaps, 1)];
+  const auto* weights = reinterpret_cast<const typename Dot::Weight*>(block.weights);
+  const int64_t* taps = block.a.taps.data();
+  if constexpr (kTaps > 0) {
+    weights = static_cast<decltype(weights)>(std::memcpy(own_weights, weights, sizeof own_weights));
+    taps = static_cast<const int64_t*>(std::memcpy(own_taps, taps, sizeof own_taps));
+  }
   const QuantizedRows a = block.a;
   const int64_t columns = block.columns, stride = block.y.stride;
   uint8_t* const y = block.y.data;
-  const hn::Half<hn::ScalableTag<uint8_t>> half;
   for (int64_t row = 0; row < a.count; row += kPixels) {
     const int64_t last = std::min(row + kPixels, a.count) - 1;
-    const uint8_t* const pixels[] = {a.row(row), a.row(last)};
+    const uint8_t *const pixel = a.row(row), *const next = a.row(last);
     IntVec sums[4];
     SWATH_UNROLL
     for (int v = 0; v < 4; ++v) sums[v] = finisher.offset(v);
-    SWATH_UNROLL
-    for (int first = 0; first < kTaps; first += Dot::kGroup) {
+    const auto add_taps = [&](int64_t first) SWATH_INLINE_LAMBDA {
       ByteVec levels[Dot::kGroup];
       SWATH_UNROLL
       for (int i = 0; i < Dot::kGroup; ++i) {
-        if (first + i >= kTaps) {
+        if (kTaps > 0 && first + i >= kTaps) {
           levels[i] = hn::Zero(kBytes);
         } else if constexpr (kPixels == 1) {
-          levels[i] = hn::LoadU(kBytes, pixels[0] + taps[first + i]);
+          levels[i] = hn::LoadU(kBytes, pixel + taps[first + i]);
         } else {
-          levels[i] = hn::Combine(kBytes, hn::LoadU(half, pixels[1] + taps[first + i]),
-                                  hn::LoadU(half, pixels[0] + taps[first + i]));
+          levels[i] = load_halves(pixel + taps[first + i], next + taps[first + i], kByteLanes / 2);
         }
       }
       Dot::step(sums, levels, weights + first * kByteLanes);
-    }
-    const ByteVec results = finisher.levels_in_block_order(sums);
-    if constexpr (kPixels == 1) {
-      store_bytes(results, y + row * stride, columns);
+    };
+    if constexpr (kTaps > 0) {
+      SWATH_UNROLL
+      for (int first = 0; first < kTaps; first += Dot::kGroup) add_taps(first);
     } else {
-      store_halves(results, y + row * stride, y + last * stride, columns);
+      for (int64_t first = 0; first < std::ssize(a.taps); first += Dot::kGroup) add_taps(first);
+    }
+    if constexpr (!kPlain) {
+      HWY_ALIGN int32_t spilled[kByteLanes];
+      SWATH_UNROLL
+      for (int v = 0; v < 4; ++v) hn::Store(sums[v], kInts, spilled + v * kLanes);
+      finish_pixel(block, in_order, spilled, row);
+    } else if constexpr (kPixels == 1) {
+      store_bytes(finisher.levels_in_block_order(sums), y + row * stride, columns);
+    } else {
+      store_halves(finisher.levels_in_block_order(sums), y + row * stride, y + last * stride,
+                   columns);
     }
   }
 }
@@ -207,50 +231,14 @@ HWY_NOINLINE void convolve_nine_taps(const QuantizedBlock& block, const Finisher
 template <class Dot>
 void convolve_depthwise(const QuantizedBlock& block) {
   const Finisher finisher(block);
-  Finisher shuffled = finisher;
-  SWATH_UNROLL
-  for (int i = 0; i < kByteLanes; i += 4) {
-    std::memcpy(shuffled.offsets + i, finisher.offsets + plain_position(i, kLanes), 16);
-    std::memcpy(shuffled.factors + i, finisher.factors + plain_position(i, kLanes), 16);
+  if (finisher.ending != Ending::kLevels || block.y.residual != nullptr) {
+    return convolve_pixels<Dot, 0, 1, false>(block, finisher);
   }
-  const bool is_plain = finisher.ending == Ending::kLevels && block.y.residual == nullptr;
-  if (is_plain && block.a.taps.size() == 9) {
-    if constexpr (kLanes > 4) {
-      if (2 * block.columns <= kByteLanes) return convolve_nine_taps<Dot, 2>(block, shuffled);
-    }
-    return convolve_nine_taps<Dot, 1>(block, shuffled);
+  const bool is_nine = block.a.taps.size() == 9;
+  if (2 * block.columns <= kByteLanes) {
+    return (is_nine ? convolve_pixels<Dot, 9, 2> : convolve_pixels<Dot, 0, 2>)(block, finisher);
   }
-  const QuantizedRows a = block.a;
-  const QuantizedResults y = block.y;
-  const int64_t columns = block.columns;
-  const auto* first_weights = reinterpret_cast<const typename Dot::Weight*>(block.weights);
-  for (int64_t row = 0; row < a.count; ++row) {
-    const uint8_t* pixel = a.row(row);
-    IntVec sums[4];
-    SWATH_UNROLL
-    for (int v = 0; v < 4; ++v) sums[v] = shuffled.offset(v);
-    const auto* weights = first_weights;
-    for (size_t tap = 0; tap < a.taps.size(); tap += Dot::kGroup) {
-      ByteVec levels[Dot::kGroup];
-      SWATH_UNROLL
-      for (int i = 0; i < Dot::kGroup; ++i) {
-        levels[i] = hn::LoadU(kBytes, pixel + a.taps.data()[tap + i]);
-      }
-      Dot::step(sums, levels, weights);
-      weights += Dot::kGroup * kByteLanes;
-    }
-    if (is_plain) {
-      store_bytes(shuffled.levels_in_block_order(sums), y.data + row * y.stride, columns);
-    } else {
-      HWY_ALIGN int32_t spilled[kByteLanes], in_order[kByteLanes];
-      SWATH_UNROLL
-      for (int v = 0; v < 4; ++v) hn::Store(sums[v], kInts, spilled + v * kLanes);
-      for (int i = 0; i < kByteLanes; i += 4) {
-        std::memcpy(in_order + plain_position(i, kLanes), spilled + i, 16);
-      }
-      finish_any_rows(block, finisher, in_order, row, 1);
-    }
-  }
+  (is_nine ? convolve_pixels<Dot, 9, 1> : convolve_pixels<Dot, 0, 1>)(block, finisher);
 }
 
 template <class Dot>

@@ -21,7 +21,8 @@ class QuantizedChannelScale {
  private:
   Context context_;
   DType output_dtype_;
-  int64_t channels_;
+  // Few channels are repeated to this length, so that few vectors are partial.
+  int64_t period_;
   kernels::ByteCoding input_, output_;
   // From a level to steps of the output, padded for whole vectors.
   std::vector<float> factors_, offsets_;

@@ -36,6 +36,7 @@ WeightOperands conv_weights(const QuantizedWeights& weights, const ConvOptions& 
     matrices.taps /= shape.back();
     matrices.depth *= shape.back();
   }
+  matrices.groups_are_channels = true;
   WeightOperands operands{weights, kQuantizedConv, matrices};
   operands.levels = transposed(weights.levels, channels_last_order(shape.rank()));
   return operands;

@@ -83,6 +83,7 @@ class Job {
     // Kernels read whole steps, which may run on into the next pixel, or past the last.
     in_place_ =
         stager_.is_ready() && !weights.depthwise && weights.padded_depth == weights.depth &&
+        groups_ * weights.columns == operands.y.shape()[4] &&
         (width_taps_ == window[2].kernel || operands.x.strides()[3] == operands.x.shape()[4]);
     size_blocks();
   }
@@ -143,7 +144,9 @@ class Job {
                        ? 1
                        : std::clamp<int64_t>(rows / block_width_, 1, window_[1].output);
     const OutputBox largest{Interval{0, 1}, {0, block_lines_}, {0, block_width_}};
-    staged_ = layout_.add<uint8_t>(in_place_ ? 0 : stager_.bytes(largest));
+    // Joined groups may read on past the last pixel's channels.
+    const int64_t overhang = weights_.depth * stager_.level_bytes();
+    staged_ = layout_.add<uint8_t>(in_place_ ? 0 : checked_add(stager_.bytes(largest), overhang));
     starts_ = layout_.add<int64_t>(block_lines_ * block_width_);
     row_sums_ = layout_.add<int32_t>(block_lines_ * block_width_);
     taps_ = layout_.add<int64_t>(weights_.padded_taps);
@@ -213,7 +216,9 @@ class Job {
         sum_rows(block.a, row_sums_.in(scratch));
       }
       weights_.describe(matrix_of_ != nullptr ? (*matrix_of_)(item) : group, panels_, panel, block);
-      place_results(operands_, item, box, group * weights_.columns + column, block.y);
+      const int64_t channel = group * weights_.columns + column;
+      block.columns = std::min(block.columns, operands_.y.shape()[4] - channel);
+      place_results(operands_, item, box, channel, block.y);
       weights_.kernel.multiply(block);
       if (++panel == panels_.count()) {
         panel = 0;

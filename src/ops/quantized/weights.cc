@@ -95,7 +95,8 @@ class Packer {
         op_(operands.op),
         values_(context, operands.levels),
         flip_(operands.levels.dtype() == DType::kUInt8 ? 0x80 : 0),
-        length_(operands.shape.taps * operands.shape.depth),
+        given_(operands.shape),
+        length_(given_.taps * given_.depth),
         scales_(context, operands.scale, 1),
         zero_points_(context, operands.zero_point, 0),
         has_real_bias_(operands.bias && is_float(operands.bias->dtype())),
@@ -129,9 +130,14 @@ class Packer {
           pack_depthwise(columns, to);
           continue;
         }
-        for (int64_t column = columns.begin; column < columns.end; ++column) {
-          pack_column(run_of(group * packed.columns + column), packed.depth, flip_,
-                      to + (column - columns.begin) * packed.kernel.group, panels.width(panel));
+        const int64_t first = group * packed.columns, width = panels.width(panel);
+        for (int64_t column = columns.begin; column < std::min(columns.end, all_columns() - first);
+             ++column) {
+          const int64_t diagonal =
+              column < given_.columns ? 0 : column / given_.columns * given_.depth;
+          pack_column(run_of(first + column), given_.depth, flip_,
+                      to + diagonal * width + (column - columns.begin) * packed.kernel.group,
+                      width);
         }
       }
     };
@@ -156,6 +162,8 @@ class Packer {
   }
   int zero_point(int64_t column) const { return static_cast<int>(zero_points_[column]) - flip_; }
 
+  int64_t all_columns() const { return given_.groups * given_.columns; }
+
   bool needs_row_sums() const {
     return packed_.traits.has_zero_points && !packed_.kernel.wide_weights;
   }
@@ -176,10 +184,25 @@ class Packer {
         packed_.depthwise
             ? kernels::select<QuantizedDepthwiseFamily>(context_, packed_.traits).function()
             : kernels::select<QuantizedGemmFamily>(context_, packed_.traits).function();
+    join_narrow_groups();
     packed_.padded_taps = round_up(packed_.taps, packed_.depthwise ? kernel.step : 1);
     packed_.padded_depth = round_up(packed_.depth, packed_.depthwise ? 1 : kernel.step);
     packed_.bytes_per_column =
         packed_.padded_taps * packed_.padded_depth * (kernel.wide_weights ? 2 : 1);
+  }
+
+  // A group takes whole vectors, so filling one with its neighbours adds no multiplications, and
+  // saves their epilogues.
+  void join_narrow_groups() {
+    if (!given_.groups_are_channels || given_.depthwise || packed_.traits.has_zero_points ||
+        given_.columns == 0 || given_.depth % packed_.kernel.group != 0) {
+      return;
+    }
+    const int64_t joined =
+        std::clamp<int64_t>(packed_.kernel.lanes / given_.columns, 1, given_.groups);
+    packed_.groups = ceil_div(given_.groups, joined);
+    packed_.columns *= joined;
+    packed_.depth *= joined;
   }
 
   // Whether the bias may be added to any sum of this column in 32 bits.
@@ -203,8 +226,9 @@ class Packer {
     float* real_bias = reals_[1].in(memory);
     bool has_large_bias = false;
     const int64_t padded = packed_.panels().padded_columns();
-    for (int64_t group = 0, column = 0; column < packed_.groups * packed_.columns; ++group) {
-      for (int64_t i = group * padded; i < group * padded + packed_.columns; ++i, ++column) {
+    for (int64_t group = 0, column = 0; column < all_columns(); ++group) {
+      const int64_t end = std::min(column + packed_.columns, all_columns());
+      for (int64_t i = group * padded; column < end; ++i, ++column) {
         const bool fits = has_room_for_bias(column);
         has_large_bias |= !fits;
         (fits ? bias : large_bias)[i] = bias_[column];
@@ -230,7 +254,7 @@ class Packer {
                       : group == 4 ? spread<uint32_t>
                                    : spread<uint64_t>;
     for (int64_t tap = 0; tap < packed_.taps; ++tap) {
-      copy(from + tap * tap_stride, packed_.depth, flip, to + tap * packed_.padded_depth * width,
+      copy(from + tap * tap_stride, given_.depth, flip, to + tap * packed_.padded_depth * width,
            group * width);
     }
   }
@@ -239,8 +263,10 @@ class Packer {
     const kernels::QuantizedKernel& kernel = packed_.kernel;
     const int64_t width = int64_t{kernel.lanes} * kernel.vectors;
     for (int64_t lane = 0; lane < width; ++lane) {
+      // A narrow panel is there twice, so that a kernel may take two pixels at once.
+      const int64_t place = kernels::plain_position(lane / 4 * 4, kernel.lanes) + lane % 4;
       const int64_t column =
-          columns.begin + kernels::plain_position(lane / 4 * 4, kernel.lanes) + lane % 4;
+          columns.begin + (2 * columns.size() <= width ? place % (width / 2) : place);
       for (int64_t tap = 0; column < columns.end && tap < packed_.taps; ++tap) {
         const int64_t at = (tap / kernel.group * width + lane) * kernel.group + tap % kernel.group;
         if (kernel.wide_weights) {
@@ -258,6 +284,7 @@ class Packer {
   DenseInput values_;
   // Makes a weight's byte an int8.
   uint8_t flip_;
+  WeightShape given_;
   int64_t length_;
   PerColumn<float> scales_;
   PerColumn<int64_t> zero_points_;

@@ -17,6 +17,8 @@ struct WeightShape {
   int64_t groups = 1, columns = 0, taps = 1, depth = 0;
   // Each column meets only the input channel of its own number.
   bool depthwise = false;
+  // The matrices meet neighbouring stretches of one input's channels.
+  bool groups_are_channels = false;
 };
 
 // In row-major order, the levels go by group, column, tap and depth. The rest have one element, or
@@ -26,7 +28,8 @@ struct WeightOperands : QuantizedWeights {
   WeightShape shape;
 };
 
-// Refers to memory that it does not own.
+// Refers to memory that it does not own. Narrow groups of channels may have been joined into one
+// block-diagonal matrix, and the last such matrix may then reach past the last channel.
 struct PackedWeights : WeightShape {
   Panels panels() const {
     return depthwise ? Panels(columns, kernel.lanes * kernel.vectors, 1)
