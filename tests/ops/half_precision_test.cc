@@ -102,6 +102,33 @@ TEST(HalfPrecision, DepthwiseConvolutionMatchesReference) {
   });
 }
 
+TEST(HalfPrecision, WinogradMultipliesInBFloat16) {
+  for_each_half_case(8, {}, [](Case& c) {
+    if (half_precision_of(c.context) != Precision::kBFloat16) return;
+    // Small whole numbers lose no bits, even when they are transformed.
+    const bool is_exact = c.seed % 2 == 0;
+    const auto draw = [&](const Shape& shape) {
+      return is_exact ? reference::Array(c.tensor({DType::kInt8, shape}, -7, 7))
+                            .to_tensor(DType::kFloat32)
+                      : c.tensor(f32(shape));
+    };
+    const int64_t inputs = c.between(1, 40);
+    const Tensor x = draw({1, inputs, c.between(3, 7), c.between(3, 7)});
+    const Tensor weights = draw({c.between(10, 90), inputs, 3, 3});
+    const Tensor exact =
+        conv(c.context, x, weights, {}, {.padding = 1, .method = ConvMethod::kGemm});
+    const Tensor y = c.run(exact.info(), [&](const Context& on, const MutableView& to) {
+      ops::Convolution(on, weights, {}, {.padding = 1, .method = ConvMethod::kWinograd2},
+                       {.operands = DType::kBFloat16})
+          .run(x, nullptr, to);
+    });
+    const double error = relative_error(y, exact);
+    EXPECT_EQ(error == 0, is_exact);
+    // The error of such a layer that docs/performance.md states.
+    EXPECT_LT(error, 6e-3);
+  });
+}
+
 TEST(HalfPrecision, AttentionMultipliesInBFloat16) {
   for_each_half_case(8, {}, [](Case& c) {
     const bool lowered = half_precision_of(c.context) == Precision::kBFloat16;

@@ -102,9 +102,10 @@ Filter::Choice Filter::choose(const Window& window, int64_t batch) const {
     consider(kPaired, {cost.cycles / 2, cost.packed_bytes / 2});
   }
   if (!is_free || (!use_.low_memory && suits_winograd(window, spec_.groups()))) {
-    consider(kWinograd4, estimate_winograd(spec_, window, 4, false));
-    consider(kLateWinograd4, estimate_winograd(spec_, window, 4, true));
-    if (is_free) consider(kWinograd2, estimate_winograd(spec_, window, 2, false));
+    // Tiles of 4 x 4 magnify rounding errors too much for bfloat16.
+    consider(kWinograd4, estimate_winograd(spec_, window, 4, false, DType::kFloat32));
+    consider(kLateWinograd4, estimate_winograd(spec_, window, 4, true, DType::kFloat32));
+    if (is_free) consider(kWinograd2, estimate_winograd(spec_, window, 2, false, gemm_operands()));
   }
   return best;
 }
@@ -122,9 +123,10 @@ const Method& Filter::method(const Window& window, int64_t batch) const {
   std::unique_ptr<Method>& method = methods_.at(chosen);
   if (method == nullptr) {
     method = chosen == kDirect ? make_direct(spec_)
-             : chosen == kGemm
-                 ? make_gemm(spec_, gemm_operands())
-                 : make_winograd(spec_, chosen == kWinograd2 ? 2 : 4, chosen == kLateWinograd4);
+             : chosen == kGemm ? make_gemm(spec_, gemm_operands())
+             : chosen == kWinograd2
+                 ? make_winograd(spec_, 2, false, gemm_operands())
+                 : make_winograd(spec_, 4, chosen == kLateWinograd4, DType::kFloat32);
   }
   return *method;
 }

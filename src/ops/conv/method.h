@@ -91,7 +91,8 @@ struct MethodCost {
 MethodCost estimate_direct(const FilterSpec& filter, const Window& window);
 MethodCost estimate_gemm(const FilterSpec& filter, const Window& window, DType operands);
 // A `late` one transforms its weights on every run, and so reads a quarter as many.
-MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile, bool late);
+MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile, bool late,
+                             DType operands);
 bool suits_winograd(const Window& window, int64_t groups);
 // Refuses a method of Winograd's that was asked for, and does not suit.
 void check_winograd(std::string_view op, const Shape& weights, const ConvOptions& options);
@@ -104,7 +105,8 @@ inline int64_t point_stride(int64_t floats) {
 
 std::unique_ptr<Method> make_direct(const FilterSpec& filter);
 std::unique_ptr<Method> make_gemm(const FilterSpec& filter, DType operands);
-std::unique_ptr<Method> make_winograd(const FilterSpec& filter, int tile, bool late);
+std::unique_ptr<Method> make_winograd(const FilterSpec& filter, int tile, bool late,
+                                      DType operands);
 
 // The bias of each group as float32, padded with zeros to `group_stride`. Zeros if there is none.
 Tensor padded_bias(const FilterSpec& filter, int64_t group_stride);

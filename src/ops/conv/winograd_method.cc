@@ -37,29 +37,37 @@ int64_t tiles_per_block(const FilterSpec& filter, int tile) {
 
 class WinogradMethod final : public Method {
  public:
-  WinogradMethod(const FilterSpec& filter, Form form)
+  WinogradMethod(const FilterSpec& filter, Form form, DType operands)
       : filter_(filter),
         form_(form),
         tile_(form.tile),
         points_(points_of(tile_)),
         kernel_(kernels::select<WinogradFamily>(filter.context, form).function()),
-        gemm_(filter.context),
+        gemm_(filter.context, {}, operands),
         epilogue_(filter.context, filter.activation),
         panels_(form.late ? Panels(filter.outputs(), gemm_.lanes(), 1)
                           : gemm_.panels(filter.outputs())),
         padded_inputs_(round_up(filter.inputs(), gemm_.lanes())),
+        panel_rows_(gemm_.panel_rows(filter.inputs())),
         bias_(padded_bias(filter, panels_.padded_columns())),
         zeros_({DType::kFloat32, {filter.inputs()}}),
-        weights_({DType::kFloat32,
-                  {panels_.padded_columns(), form.late ? 9 : points_, filter.inputs()}}) {
+        weights_(
+            {DType::kFloat32, {panels_.padded_columns(), form.late ? 9 : points_, panel_rows_}}) {
     std::memset(zeros_.data(), 0, zeros_.info().bytes());
     const TensorView by_tap = transposed<TensorView>(
         filter.weights, form.late ? Dims{0, 2, 3, 4, 5, 1} : Dims{0, 3, 4, 5, 2, 1});
-    const int64_t tap_bytes = 9 * filter.inputs() * panels_.width(0) * sizeof(float);
-    parallel_for(filter.context, units(), {tap_bytes}, [&](int64_t panel, std::byte* scratch) {
+    const int64_t tap_floats = filter.inputs() * panels_.width(0);
+    const int64_t bytes = (9 + (gemm_.narrows() ? points_ : 0)) * tap_floats * sizeof(float);
+    parallel_for(filter.context, units(), {bytes}, [&](int64_t panel, std::byte* scratch) {
+      const int64_t width = panels_.width(panel);
       auto* taps = reinterpret_cast<float*>(scratch);
+      float* points = gemm_.narrows() ? taps + 9 * tap_floats : panel_weights(panel);
       gemm_.pack_panel(by_tap, panels_, panel, taps);
-      kernel_.weights(taps, panel_weights(panel), filter.inputs() * panels_.width(panel));
+      kernel_.weights(taps, points, filter.inputs() * width);
+      for (int64_t point = 0; gemm_.narrows() && point < points_; ++point) {
+        gemm_.narrow_panel(points + point * filter.inputs() * width, filter.inputs(), width,
+                           panel_weights(panel) + point * panel_rows_ * width);
+      }
     });
   }
 
@@ -69,20 +77,22 @@ class WinogradMethod final : public Method {
 
   Blocking blocking(const Window& window, bool) const override {
     const double input_vectors = real(tile_count(window, tile_) * padded_inputs_ / gemm_.lanes());
-    return {.row_step = tile_,
-            .column_step = tile_,
-            .most_pixels = tiles_per_block(filter_, tile_) * tile_ * tile_,
-            .least_rows = tile_,
-            .most_units = units(),
-            .cycles = estimate_winograd(filter_, window, tile_, form_.late).cycles,
-            .cycles_per_pixel_part = real(weights_.info().bytes()) / kSharedCacheBytesPerCycle,
-            .cycles_per_unit_part = input_vectors * transform_cycles(tile_)};
+    return {
+        .row_step = tile_,
+        .column_step = tile_,
+        .most_pixels = tiles_per_block(filter_, tile_) * tile_ * tile_,
+        .least_rows = tile_,
+        .most_units = units(),
+        .cycles = estimate_winograd(filter_, window, tile_, form_.late, gemm_.operands()).cycles,
+        .cycles_per_pixel_part = real(weights_.info().bytes()) / kSharedCacheBytesPerCycle,
+        .cycles_per_unit_part = input_vectors * transform_cycles(tile_)};
   }
 
   int64_t scratch_bytes(const Window& largest, int64_t) const override {
     const int64_t tiles = round_up(tile_count(largest, tile_), kernel_.tiles_per_group);
     return points_ * sizeof(float) *
-           (point_stride(tiles * padded_inputs_) + point_stride(tiles * panels_.width(0)));
+           (point_stride(tiles * padded_inputs_) + point_stride(tiles * panels_.width(0)) +
+            narrowed_stride(tiles));
   }
 
   void compute(const ConvTile& tile, std::byte* scratch) const override {
@@ -94,15 +104,21 @@ class WinogradMethod final : public Method {
     transform_inputs(tile, input_stride, gemm_.lanes(),
                      [&](int64_t i) { return inputs + i * padded_inputs_; });
 
+    std::array<kernels::GemmRows, kMostPoints> rows;
+    float* narrowed = products + points_ * point_stride(tiles * panels_.width(0));
+    for (int64_t point = 0; point < points_; ++point) {
+      rows[point] = gemm_.narrowed({.matrix = inputs + point * input_stride,
+                                    .stride = padded_inputs_,
+                                    .count = tiles,
+                                    .depth = filter_.inputs()},
+                                   narrowed + point * narrowed_stride(tiles));
+    }
     for (int64_t panel = tile.units.begin; panel < tile.units.end; ++panel) {
       const int64_t width = panels_.width(panel);
       const int64_t product_stride = point_stride(tiles * width);
       for (int64_t point = 0; point < points_; ++point) {
-        gemm_.multiply({.a = {.matrix = inputs + point * input_stride,
-                              .stride = padded_inputs_,
-                              .count = tiles,
-                              .depth = filter_.inputs()},
-                        .b = panel_weights(panel) + point * filter_.inputs() * width,
+        gemm_.multiply({.a = rows[point],
+                        .b = panel_weights(panel) + point * panel_rows_ * width,
                         .columns = width,
                         .c = products + point * product_stride,
                         .c_stride = width,
@@ -118,6 +134,9 @@ class WinogradMethod final : public Method {
   }
 
  private:
+  int64_t narrowed_stride(int64_t tiles) const {
+    return gemm_.narrows() ? point_stride(gemm_.narrowed_floats(tiles, filter_.inputs())) : 0;
+  }
   float* panel_weights(int64_t panel) const {
     return weights_.data<float>() + panels_.first_column(panel) * weights_.strides()[0];
   }
@@ -197,7 +216,7 @@ class WinogradMethod final : public Method {
   PanelGemm gemm_;
   Epilogue epilogue_;
   Panels panels_;
-  int64_t padded_inputs_;
+  int64_t padded_inputs_, panel_rows_;
   Tensor bias_, zeros_;
   // For each panel, a matrix for each point, or what the late product takes.
   Tensor weights_;
@@ -219,11 +238,12 @@ void check_winograd(std::string_view op, const Shape& weights, const ConvOptions
           ", which needs a 3 x 3 kernel without stride, dilation or groups");
 }
 
-MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile, bool late) {
+MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int tile, bool late,
+                             DType operands) {
   constexpr double kStepsToStartAndStore = 8;
   // Arithmetic that transforms one vector of weights, counted in tiles.
   constexpr double kTilesToTransformWeights = 2.5;
-  const PanelGemm gemm(filter.context);
+  const PanelGemm gemm(filter.context, {}, operands);
   const int64_t tiles = tile_count(window, tile);
   double rows = real(tiles);
   if (late) {
@@ -233,15 +253,21 @@ MethodCost estimate_winograd(const FilterSpec& filter, const Window& window, int
   }
   const double points = real(points_of(tile));
   const int64_t output_vectors = ceil_div(filter.outputs(), gemm.lanes());
-  const double vectors = real(ceil_div(filter.inputs(), gemm.lanes()) + output_vectors);
+  const int64_t input_vectors = ceil_div(filter.inputs(), gemm.lanes());
+  const double cycles_to_narrow = gemm.narrows() ? 2 * points * real(input_vectors) : 0;
+  const double vectors = real(input_vectors + output_vectors);
   return {
-      points * gemm.cycles(rows, real(filter.inputs()) + kStepsToStartAndStore, filter.outputs()) +
-          real(tiles) * vectors * transform_cycles(tile),
-      (late ? 9 : points) * real(filter.inputs() * output_vectors * gemm.lanes()) * sizeof(float)};
+      points * gemm.cycles(rows,
+                           real(filter.inputs()) + kStepsToStartAndStore * (gemm.narrows() ? 2 : 1),
+                           filter.outputs()) +
+          real(tiles) * (vectors * transform_cycles(tile) + cycles_to_narrow),
+      (late ? 9 : points) *
+          real(filter.inputs() * output_vectors * gemm.lanes() * size_of(operands))};
 }
 
-std::unique_ptr<Method> make_winograd(const FilterSpec& filter, int tile, bool late) {
-  return std::make_unique<WinogradMethod>(filter, Form{tile, late});
+std::unique_ptr<Method> make_winograd(const FilterSpec& filter, int tile, bool late,
+                                      DType operands) {
+  return std::make_unique<WinogradMethod>(filter, Form{tile, late}, operands);
 }
 
 }  // namespace swath::ops

@@ -59,6 +59,7 @@ class PanelGemm {
                      DType operands = DType::kFloat32);
 
   Panels panels(int64_t columns) const { return {columns, kernel_.lanes, kernel_.vectors}; }
+  DType operands() const { return operands_; }
   int lanes() const { return kernel_.lanes; }
   int tile_rows() const { return kernel_.rows; }
   // At the FMA peak.
