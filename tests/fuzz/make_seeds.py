@@ -34,6 +34,11 @@ NETWORKS = [
     m = MatMul(d, w) q2 = QuantizeLinear(m, f, u) d2 = DequantizeLinear(q2, f, u)
     p = AveragePool<kernel_shape = [2, 2]>(d2) q3 = QuantizeLinear(p, f, u)
     d3 = DequantizeLinear(q3, f, u) s = Softmax<axis = -1>(d3) y = QuantizeLinear(s, f, u)""",
+    """q = QuantizeLinear(x, f, u) d = DequantizeLinear(q, f, u) w = DequantizeLinear(i_6_6, f, i)
+    n = BatchNormalization(d, f_4, f_4, f_4, f_4) r = Relu(n) q2 = QuantizeLinear(r, f, u)
+    d2 = DequantizeLinear(q2, f, u) m = MatMul(d2, w) q3 = QuantizeLinear(m, f, u)
+    d3 = DequantizeLinear(q3, f, u) b = DequantizeLinear(u_6, f, u) s = Add(d3, b)
+    y = QuantizeLinear(s, f, u)""",
     """q, scale, zero = DynamicQuantizeLinear(x) m = MatMulInteger(q, i_6_6, zero, i)
     c = Cast<to = 1>(m) s = Mul(scale, f) p = Mul(c, s) y = Add(p, f_6)""",
 ]

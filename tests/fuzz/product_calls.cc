@@ -154,6 +154,7 @@ void integer_convolution(Draw& d, const Context& context) {
   Layer layer(d);
   layer.options.activation = fused_activation(d);
   const WeightTensors weights(d, layer.weights, layer.weights[0]);
+  if (d.flag()) layer.options.method = d.pick<ConvMethod>();
   exercise(d, QuantizedConv(context, weights, product_levels(d), layer.options),
            layer.input(d, byte_type(d), layer.inputs));
 }
