@@ -38,7 +38,8 @@ constexpr Names<3> names_of(Precision) { return {"precision", {"f32", "bf16", "f
 struct ModelOptions {
   /// A request: `Model::precision` says what is in use.
   Precision precision = Precision::kFloat32;
-  /// Leaves out Winograd convolution, whose weights are up to four times as large.
+  /// Leaves out Winograd convolution, whose weights are up to four times as large, or eight
+  /// in int8.
   bool low_memory = false;
   /// Rewrites to leave out, from among `pass_names()`.
   std::vector<std::string> disabled_passes{};
