@@ -189,6 +189,7 @@ IN_INTEGERS = [
     "s = Add(a, b) r = Relu(s)",
     "r = BatchNormalization(a, gain, shift, scales, variance)",
     "n = BatchNormalization <epsilon = 0.5> (a, gain, shift, shift, variance) r = Relu(n)",
+    "r = BatchNormalization(a, gain, shift, shift, gain)",  # one variance is negative
     "r = Sub(a, b)",
     "r = Mul(a, a)",
     "r = Concat <axis = -2> (a, b, a)",

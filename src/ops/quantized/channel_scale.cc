@@ -1,11 +1,14 @@
 #include "ops/quantized/channel_scale.h"
 
+#include <cmath>
+
 #include "base/memory.h"
 #include "cpu/parallel.h"
 #include "ops/quantized/coding.h"
 
 namespace swath::ops {
 
+// Six of the widest vectors, of which at most one is then partial.
 constexpr int64_t kLeastPeriod = 384;
 
 QuantizedChannelScale::QuantizedChannelScale(Context context, std::span<const double> factors,
@@ -21,6 +24,7 @@ QuantizedChannelScale::QuantizedChannelScale(Context context, std::span<const do
       offsets_(factors_.size()) {
   for (int64_t i = 0; i < period_; ++i) {
     const size_t c = i % factors.size();
+    if (std::isnan(factors[c] + offsets[c])) continue;  // NaN is quantized to the zero point
     factors_[i] =
         static_cast<float>(factors[c] * requantization.input.scale / requantization.output.scale);
     offsets_[i] = static_cast<float>(offsets[c] / requantization.output.scale);
