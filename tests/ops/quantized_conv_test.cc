@@ -9,6 +9,7 @@
 #include "reference/quantized.h"
 #include "support/quantized.h"
 #include "support/tables.h"
+#include "swath/matmul.h"
 
 namespace swath::test {
 namespace {
@@ -303,6 +304,7 @@ TEST(QuantizedConv, EmptyWeightsCannotAskForHugeTables) {
     EXPECT_TRUE(refuses(Conv(context, zeros(f32(shape))), words, f32(x)));
     EXPECT_TRUE(refuses(ConvTranspose(context, zeros(f32(shape))), words, f32(x)));
   }
+  EXPECT_TRUE(refuses(FullyConnected(context, zeros(f32({huge, 0}))), words, f32({0, 0})));
 }
 
 TEST(QuantizedConv, Refuses) {

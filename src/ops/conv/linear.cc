@@ -1,4 +1,5 @@
 #include "ops/conv/convolution.h"
+#include "ops/conv/geometry.h"
 #include "swath/matmul.h"
 
 namespace swath {
@@ -46,6 +47,7 @@ bool Linear::check_constants() const {
   check_filter_types(kOp, weights_, bias_);
   require(weights_.rank() == 2, kOp, ": the weights have the shape ", weights_.shape(),
           "; they need two axes");
+  check_empty_weights(kOp, weights_.shape());
   if (bias_) {
     require(bias_->shape() == Shape{weights_.shape()[0]}, kOp, ": the bias has the shape ",
             bias_->shape(), "; it must be [", weights_.shape()[0], "]");
