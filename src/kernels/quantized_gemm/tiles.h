@@ -164,8 +164,26 @@ HWY_NOINLINE void finish_pixel(const QuantizedBlock& block, const Finisher& fini
   finish_any_rows(block, finisher, sums, row, 1);
 }
 
-// kTaps is 0 for any number. With two pixels, each takes half of a vector of bytes. A lone last
-// pixel is done twice. `kPlain` is `Ending::kLevels` with no residual.
+// One group of taps. kTaps is 0 for any number. With two pixels, each takes half of a vector of
+// bytes.
+template <class Dot, int kTaps, int kPixels>
+HWY_INLINE void add_taps(IntVec (&sums)[4], const uint8_t* pixel, const uint8_t* next,
+                         const int64_t* taps, const typename Dot::Weight* weights, int64_t first) {
+  ByteVec levels[Dot::kGroup];
+  SWATH_UNROLL
+  for (int i = 0; i < Dot::kGroup; ++i) {
+    if (kTaps > 0 && first + i >= kTaps) {
+      levels[i] = hn::Zero(kBytes);
+    } else if constexpr (kPixels == 1) {
+      levels[i] = hn::LoadU(kBytes, pixel + taps[first + i]);
+    } else {
+      levels[i] = load_halves(pixel + taps[first + i], next + taps[first + i], kByteLanes / 2);
+    }
+  }
+  Dot::step(sums, levels, weights + first * kByteLanes);
+}
+
+// `kPlain` is `Ending::kLevels` with no residual. Of pairs, a lone last pixel is done twice.
 template <class Dot, int kTaps, int kPixels, bool kPlain = true>
 HWY_NOINLINE void convolve_pixels(const QuantizedBlock& block, const Finisher& in_order) {
   Finisher finisher = in_order;
@@ -194,25 +212,15 @@ HWY_NOINLINE void convolve_pixels(const QuantizedBlock& block, const Finisher& i
     IntVec sums[4];
     SWATH_UNROLL
     for (int v = 0; v < 4; ++v) sums[v] = finisher.offset(v);
-    const auto add_taps = [&](int64_t first) SWATH_INLINE_LAMBDA {
-      ByteVec levels[Dot::kGroup];
-      SWATH_UNROLL
-      for (int i = 0; i < Dot::kGroup; ++i) {
-        if (kTaps > 0 && first + i >= kTaps) {
-          levels[i] = hn::Zero(kBytes);
-        } else if constexpr (kPixels == 1) {
-          levels[i] = hn::LoadU(kBytes, pixel + taps[first + i]);
-        } else {
-          levels[i] = load_halves(pixel + taps[first + i], next + taps[first + i], kByteLanes / 2);
-        }
-      }
-      Dot::step(sums, levels, weights + first * kByteLanes);
-    };
     if constexpr (kTaps > 0) {
       SWATH_UNROLL
-      for (int first = 0; first < kTaps; first += Dot::kGroup) add_taps(first);
+      for (int first = 0; first < kTaps; first += Dot::kGroup) {
+        add_taps<Dot, kTaps, kPixels>(sums, pixel, next, taps, weights, first);
+      }
     } else {
-      for (int64_t first = 0; first < std::ssize(a.taps); first += Dot::kGroup) add_taps(first);
+      for (int64_t first = 0; first < std::ssize(a.taps); first += Dot::kGroup) {
+        add_taps<Dot, kTaps, kPixels>(sums, pixel, next, taps, weights, first);
+      }
     }
     if constexpr (!kPlain) {
       HWY_ALIGN int32_t spilled[kByteLanes];
