@@ -8,25 +8,25 @@
 namespace swath::graph {
 namespace {
 
-bool is_constant(const Graph& graph, const std::string& name) {
-  return graph.constants.contains(name);
+bool is_number(const Graph& graph, const std::string& name) {
+  const auto found = graph.constants.find(name);
+  return found != graph.constants.end() && found->second.elements() == 1;
 }
 
 bool same_number(const Graph& graph, const std::string& a, const std::string& b) {
-  if (!is_constant(graph, a) || !is_constant(graph, b)) return false;
+  if (!is_number(graph, a) || !is_number(graph, b)) return false;
   const Tensor& first = graph.constants.at(a);
   const Tensor& second = graph.constants.at(b);
-  return first.dtype() == second.dtype() && first.elements() == 1 && second.elements() == 1 &&
+  return first.dtype() == second.dtype() &&
          std::memcmp(first.data(), second.data(), size_of(first.dtype())) == 0;
 }
 
 // A matrix product may instead have a quantization for each row.
 bool takes_residual(const Graph& graph, const Node& node) {
-  const auto is_number = [&](int i) {
-    return same_number(graph, input_name(node, i), input_name(node, i));
-  };
-  return node.fused.label.empty() &&
-         (node.op == "QLinearConv" || (node.op == "QLinearMatMul" && is_number(1) && is_number(2)));
+  if (!node.fused.label.empty()) return false;
+  return node.op == "QLinearConv" ||
+         (node.op == "QLinearMatMul" && is_number(graph, input_name(node, 1)) &&
+          is_number(graph, input_name(node, 2)));
 }
 
 // The product whose result is the operand at `side`, in the very quantization that `add` assumes.

@@ -19,27 +19,19 @@ HWY_INLINE Vector doubled(Vector x) {
 }
 
 // Each transform in one dimension. Together, they multiply a sum by kOdd * 2^kShift. kMiddle is
-// what `input` makes of a constant 1 at point 1; at every other point it gives 0.
+// what `input` makes of a constant 1 at point 1; at every other point it gives 0. kGain is the
+// most by which `weights` magnifies a weight.
 
-// Interpolates at 0, 1, -1 and infinity.
-struct TwoOutputs {
-  static constexpr int kOutputs = 2, kPoints = 4, kOdd = 1, kShift = 1, kMiddle = 2, kGain = 3;
+struct TwoOutputs : TwoOutputSums {
+  static constexpr int kOdd = 1, kShift = 1, kMiddle = 2, kGain = 3;
+  static constexpr auto input = TwoOutputSums::input<ShortVec>;
+  static constexpr auto output = TwoOutputSums::output<WordVec>;
 
   static HWY_INLINE void weights(const ShortVec* g, ShortVec* u) {
     u[0] = doubled<1>(g[0]);
     u[1] = g[0] + g[2] + g[1];
     u[2] = g[0] + g[2] - g[1];
     u[3] = doubled<1>(g[2]);
-  }
-  static HWY_INLINE void input(const ShortVec* d, ShortVec* v) {
-    v[0] = d[0] - d[2];
-    v[1] = d[1] + d[2];
-    v[2] = d[2] - d[1];
-    v[3] = d[3] - d[1];
-  }
-  static HWY_INLINE void output(const WordVec* m, WordVec* y) {
-    y[0] = m[0] + m[1] + m[2];
-    y[1] = m[1] - m[2] + m[3];
   }
 };
 

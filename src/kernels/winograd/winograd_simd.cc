@@ -13,25 +13,15 @@ namespace {
 
 // Each transform in one dimension.
 
-// Interpolates at 0, 1, -1 and infinity.
-struct TwoOutputs {
-  static constexpr int kOutputs = 2, kPoints = 4;
+struct TwoOutputs : TwoOutputSums {
+  static constexpr auto input = TwoOutputSums::input<FloatVec>;
+  static constexpr auto output = TwoOutputSums::output<FloatVec>;
 
   static HWY_INLINE void weights(const FloatVec* g, FloatVec* u) {
     u[0] = g[0];
     u[1] = (g[0] + g[2] + g[1]) * splat(0.5F);
     u[2] = (g[0] + g[2] - g[1]) * splat(0.5F);
     u[3] = g[2];
-  }
-  static HWY_INLINE void input(const FloatVec* d, FloatVec* v) {
-    v[0] = d[0] - d[2];
-    v[1] = d[1] + d[2];
-    v[2] = d[2] - d[1];
-    v[3] = d[3] - d[1];
-  }
-  static HWY_INLINE void output(const FloatVec* m, FloatVec* y) {
-    y[0] = m[0] + m[1] + m[2];
-    y[1] = m[1] - m[2] + m[3];
   }
 };
 

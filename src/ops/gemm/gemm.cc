@@ -4,6 +4,7 @@
 
 #include "base/views.h"
 #include "ops/copy.h"
+#include "ops/gemm/split.h"
 
 namespace swath::ops {
 
@@ -99,8 +100,7 @@ void PanelGemm::multiply(const PanelProduct& product) const {
   } else {
     const int64_t width = round_up(product.columns, kernel_.lanes);
     const int64_t taps_per_block = std::max<int64_t>(1, depth_per_block_ / a.depth);
-    const int64_t depth_per_block =
-        round_up(ceil_div(a.depth, ceil_div(a.depth, depth_per_block_)), 16);
+    const int64_t depth_per_block = round_up(even_size(a.depth, depth_per_block_), 16);
     for (int64_t tap = 0; tap < a.taps; tap += taps_per_block) {
       for (int64_t k = 0; k < a.depth; k += depth_per_block) {
         if (a.table != nullptr) block.a.table = a.table + tap * a.stride;
