@@ -5,7 +5,7 @@
 #include "graph/precision.h"
 #include "graph/program.h"
 #include "graph/step.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

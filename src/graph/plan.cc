@@ -9,7 +9,7 @@
 #include "graph/nodes/shape.h"
 #include "graph/program.h"
 #include "graph/step.h"
-#include "ops/bands.h"
+#include "ops/window/bands.h"
 
 namespace swath::graph {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/views.h"
 #include "graph/step.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::graph {
 namespace {

@@ -1,7 +1,7 @@
 #include "graph/step.h"
 
 #include "graph/nodes/registry.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::graph {
 namespace {

@@ -1,8 +1,8 @@
 #include "base/dtypes.h"
 #include "cpu/parallel.h"
 #include "image/image.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 #include "swath/grid_sample.h"
 
 namespace swath {

@@ -1,7 +1,7 @@
 #include "cpu/parallel.h"
 #include "image/image.h"
 #include "kernels/color/color.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/color.h"
 
 namespace swath {

@@ -1,6 +1,6 @@
 #include "image/image.h"
 #include "image/taps.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/interpolate.h"
 
 namespace swath {

@@ -1,6 +1,6 @@
 #include "image/dense_rows.h"
 
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::image {
 

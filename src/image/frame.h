@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "kernels/color/color.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/color.h"
 
 namespace swath::image {

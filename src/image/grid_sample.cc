@@ -9,8 +9,8 @@
 #include "image/coordinates.h"
 #include "image/image.h"
 #include "image/sampler.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

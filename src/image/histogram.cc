@@ -6,7 +6,7 @@
 #include "image/dense_rows.h"
 #include "image/map_pixels.h"
 #include "kernels/statistics/statistics.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/statistics.h"
 
 namespace swath {

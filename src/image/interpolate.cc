@@ -9,7 +9,7 @@
 #include "image/axis_taps.h"
 #include "image/image.h"
 #include "image/resampler.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

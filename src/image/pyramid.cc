@@ -4,7 +4,7 @@
 #include "cpu/parallel.h"
 #include "image/filter_stages.h"
 #include "image/map_pixels.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

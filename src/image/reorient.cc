@@ -3,7 +3,7 @@
 #include "cpu/parallel.h"
 #include "image/image.h"
 #include "kernels/reorient/reorient.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "cpu/parallel.h"
 #include "image/image.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::image {
 namespace {

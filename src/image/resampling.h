@@ -6,7 +6,7 @@
 
 #include "base/function_ref.h"
 #include "image/sampler.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::image {
 

@@ -5,7 +5,7 @@
 
 #include "image/image.h"
 #include "image/remap.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "support/tables.h"
 #include "swath/warp.h"
 

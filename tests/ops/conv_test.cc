@@ -4,7 +4,7 @@
 #include "kernels/gemm/gemm.h"
 #include "kernels/winograd/winograd.h"
 #include "ops/conv/convolution.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "reference/activation.h"
 #include "reference/products.h"
 #include "support/tables.h"

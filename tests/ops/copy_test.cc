@@ -1,4 +1,4 @@
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 #include <bit>
 #include <cmath>

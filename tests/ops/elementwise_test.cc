@@ -1,7 +1,7 @@
 #include <cmath>
 #include <limits>
 
-#include "ops/broadcast.h"
+#include "ops/elementwise/broadcast.h"
 #include "reference/math.h"
 #include "support/tables.h"
 

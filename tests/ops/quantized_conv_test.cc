@@ -4,7 +4,7 @@
 
 #include "kernels/quantized_gemm/quantized_gemm.h"
 #include "kernels/quantized_winograd/quantized_winograd.h"
-#include "ops/window.h"
+#include "ops/window/window.h"
 #include "reference/activation.h"
 #include "reference/quantized.h"
 #include "support/quantized.h"

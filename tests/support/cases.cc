@@ -8,7 +8,7 @@
 
 #include "base/dtypes.h"
 #include "cpu/context_state.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "support/bfloat16_emulation.h"
 #include "support/guarded.h"
 #include "swath/machine.h"

@@ -5,7 +5,7 @@
 
 #include "base/dtypes.h"
 #include "base/views.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/elementwise.h"
 
 namespace swath::graph {

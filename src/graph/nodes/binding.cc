@@ -4,8 +4,8 @@
 #include "graph/plan.h"
 #include "graph/program.h"
 #include "graph/step.h"
-#include "ops/bands.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
+#include "ops/window/bands.h"
 
 namespace swath::graph {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/views.h"
 #include "graph/step.h"
-#include "ops/movement.h"
+#include "ops/movement/shared_with_nodes.h"
 
 namespace swath::graph {
 namespace {

@@ -2,9 +2,9 @@
 #include "base/views.h"
 #include "graph/nodes/attention.h"
 #include "graph/precision.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
 #include "ops/gemm/attention.h"
+#include "ops/movement/copy.h"
 #include "swath/elementwise.h"
 #include "swath/normalization.h"
 

@@ -4,8 +4,8 @@
 #include "base/arithmetic.h"
 #include "base/views.h"
 #include "graph/nodes/node.h"
-#include "ops/copy.h"
-#include "ops/rearrange.h"
+#include "ops/movement/copy.h"
+#include "ops/movement/node_only.h"
 
 namespace swath::graph {
 namespace {

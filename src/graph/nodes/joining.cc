@@ -2,8 +2,8 @@
 #include "base/arithmetic.h"
 #include "base/views.h"
 #include "graph/nodes/shape.h"
-#include "ops/copy.h"
-#include "ops/movement.h"
+#include "ops/movement/copy.h"
+#include "ops/movement/shared_with_nodes.h"
 
 namespace swath::graph {
 namespace {

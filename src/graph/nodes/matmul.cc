@@ -2,7 +2,7 @@
 #include "swath/matmul.h"
 
 #include "graph/nodes/products.h"
-#include "ops/broadcast.h"
+#include "ops/elementwise/broadcast.h"
 
 namespace swath::graph {
 namespace {

@@ -1,11 +1,11 @@
 // Nodes that pad, repeat and regroup elements.
-#include "ops/movement.h"
+#include "ops/movement/shared_with_nodes.h"
 
 #include "base/arithmetic.h"
 #include "base/views.h"
 #include "graph/nodes/shape.h"
-#include "ops/copy.h"
-#include "ops/rearrange.h"
+#include "ops/movement/copy.h"
+#include "ops/movement/node_only.h"
 #include "swath/shuffle.h"
 
 namespace swath::graph {

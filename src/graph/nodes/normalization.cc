@@ -1,11 +1,11 @@
 // The normalization nodes. Scales and biases are read on each run, so they need not be constants.
-#include "ops/normalization.h"
+#include "ops/normalization/batch_norm.h"
 
 #include "base/views.h"
 #include "graph/nodes/node.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
-#include "ops/reduce.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
+#include "ops/reduction/along_axes.h"
 #include "swath/elementwise.h"
 
 namespace swath::graph {

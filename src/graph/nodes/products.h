@@ -2,9 +2,9 @@
 #pragma once
 
 #include "graph/nodes/node.h"
-#include "ops/broadcast.h"
 #include "ops/conv/convolution.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 #include "swath/elementwise.h"
 
 namespace swath::graph {

@@ -5,7 +5,7 @@
 #include "base/dtypes.h"
 #include "graph/nodes/quantization.h"
 #include "graph/nodes/window.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 #include "ops/quantized/layers.h"
 #include "ops/quantized/winograd.h"

@@ -3,7 +3,7 @@
 
 #include "base/views.h"
 #include "graph/nodes/node.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::graph {
 namespace {

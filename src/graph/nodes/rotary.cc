@@ -3,7 +3,7 @@
 
 #include "base/views.h"
 #include "graph/nodes/node.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/indexing.h"
 
 namespace swath::graph {

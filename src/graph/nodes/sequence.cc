@@ -2,7 +2,7 @@
 #include "base/arithmetic.h"
 #include "base/views.h"
 #include "graph/step.h"
-#include "ops/movement.h"
+#include "ops/movement/shared_with_nodes.h"
 
 namespace swath::graph {
 namespace {

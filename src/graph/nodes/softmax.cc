@@ -1,7 +1,7 @@
 // Softmax, its logarithm, and its limit.
 #include "base/views.h"
 #include "graph/nodes/node.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/indexing.h"
 #include "swath/normalization.h"
 #include "swath/reduction.h"

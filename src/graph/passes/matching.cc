@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "graph/nodes/products.h"
-#include "ops/broadcast.h"
+#include "ops/elementwise/broadcast.h"
 
 namespace swath::graph {
 

@@ -1,5 +1,5 @@
 // Marks the layers whose output need never exist whole. Whether that pays depends on the shapes, so
-// the planner decides. See ops/bands.h.
+// the planner decides. See ops/window/bands.h.
 #include "graph/passes/matching.h"
 #include "graph/passes/passes.h"
 

@@ -6,7 +6,7 @@
 #include "base/views.h"
 #include "graph/nodes/activation.h"
 #include "graph/passes/quantized.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 
 namespace swath::graph {

@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "kernels/depthwise/depthwise.h"
 #include "ops/conv/method.h"
-#include "ops/copy.h"
 #include "ops/gemm/epilogue.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 namespace {

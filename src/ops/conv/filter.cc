@@ -5,8 +5,8 @@
 
 #include "ops/conv/geometry.h"
 #include "ops/conv/paired_filter.h"
-#include "ops/copy.h"
 #include "ops/gemm/split.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 namespace {

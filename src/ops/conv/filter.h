@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "base/shape_cache.h"
-#include "ops/bands.h"
 #include "ops/conv/tiling.h"
+#include "ops/window/bands.h"
 
 namespace swath::ops {
 

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "ops/window.h"
+#include "ops/window/window.h"
 #include "swath/conv.h"
 
 namespace swath::ops {

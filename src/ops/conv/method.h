@@ -8,7 +8,7 @@
 #include <string>
 
 #include "base/memory.h"
-#include "ops/window.h"
+#include "ops/window/window.h"
 #include "swath/conv.h"
 
 namespace swath::ops {

@@ -1,7 +1,7 @@
 #include "ops/conv/paired_filter.h"
 
 #include "kernels/activation/activation.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "cpu/parallel.h"
 #include "ops/conv/geometry.h"
-#include "ops/copy.h"
 #include "ops/gemm/split.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 namespace {

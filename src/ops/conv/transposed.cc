@@ -2,7 +2,7 @@
 
 #include "kernels/activation/activation.h"
 #include "ops/conv/convolution.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace ops {

@@ -2,9 +2,9 @@
 #include "swath/einsum.h"
 
 #include "base/views.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
 #include "ops/einsum/plan.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 #include "swath/elementwise.h"
 #include "swath/matmul.h"
 #include "swath/reduction.h"

@@ -5,7 +5,7 @@
 
 #include "base/function_ref.h"
 #include "kernels/fft/fft.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 namespace {

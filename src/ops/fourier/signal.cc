@@ -5,9 +5,9 @@
 #include "base/views.h"
 #include "cpu/float_mode.h"
 #include "kernels/fft/fft.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
 #include "ops/fourier/transform.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

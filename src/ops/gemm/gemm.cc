@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "base/views.h"
-#include "ops/copy.h"
 #include "ops/gemm/split.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 

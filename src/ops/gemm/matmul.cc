@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "cpu/parallel.h"
-#include "ops/broadcast.h"
+#include "ops/elementwise/broadcast.h"
 #include "ops/gemm/gemm.h"
 #include "ops/gemm/matmul.h"
 #include "ops/gemm/split.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/views.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 

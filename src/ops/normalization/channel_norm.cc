@@ -4,11 +4,11 @@
 
 #include "base/views.h"
 #include "cpu/float_mode.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
-#include "ops/normalization.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
+#include "ops/normalization/batch_norm.h"
 #include "ops/normalization/checks.h"
-#include "ops/reduce.h"
+#include "ops/reduction/along_axes.h"
 
 namespace swath {
 namespace {

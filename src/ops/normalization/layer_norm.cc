@@ -4,10 +4,10 @@
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "kernels/normalize/normalize.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 #include "ops/normalization/checks.h"
-#include "ops/reduce.h"
+#include "ops/reduction/along_axes.h"
 
 namespace swath {
 namespace {

@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include "base/views.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 #include "ops/normalization/checks.h"
-#include "ops/reduce.h"
+#include "ops/reduction/along_axes.h"
 #include "swath/elementwise.h"
 #include "swath/reduction.h"
 

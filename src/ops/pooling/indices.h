@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "ops/window.h"
+#include "ops/window/window.h"
 #include "swath/pooling.h"
 
 namespace swath::ops {

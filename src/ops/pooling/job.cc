@@ -5,7 +5,7 @@
 #include "ops/pooling/job.h"
 
 #include "cpu/parallel.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 namespace {

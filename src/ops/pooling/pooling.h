@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "ops/bands.h"
+#include "ops/window/bands.h"
 #include "swath/pooling.h"
 
 namespace swath::ops {

@@ -3,7 +3,7 @@
 
 #include "base/dtypes.h"
 #include "cpu/parallel.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "ops/pooling/indices.h"
 
 namespace swath {

@@ -5,7 +5,7 @@
 #include "base/strided_loop.h"
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 #include "ops/quantized/table.h"
 #include "swath/quantized.h"

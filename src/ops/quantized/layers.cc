@@ -1,7 +1,7 @@
 #include "ops/quantized/layers.h"
 
 #include "ops/conv/method.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 #include "ops/quantized/winograd.h"
 

@@ -2,8 +2,8 @@
 
 #include "cpu/parallel.h"
 #include "ops/conv/geometry.h"
-#include "ops/copy.h"
 #include "ops/gemm/split.h"
+#include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 #include "ops/quantized/winograd.h"
 

@@ -6,7 +6,7 @@
 
 #include "ops/quantized/staging.h"
 #include "ops/quantized/weights.h"
-#include "ops/window.h"
+#include "ops/window/window.h"
 #include "swath/quantized.h"
 
 namespace swath::ops {

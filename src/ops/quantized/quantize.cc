@@ -6,7 +6,7 @@
 #include "base/strided_loop.h"
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 #include "swath/quantized.h"
 

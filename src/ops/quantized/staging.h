@@ -4,7 +4,7 @@
 #include <array>
 
 #include "kernels/quantized_gemm/quantized_gemm.h"
-#include "ops/window.h"
+#include "ops/window/window.h"
 
 namespace swath::ops {
 

@@ -7,7 +7,7 @@
 #include "base/dtypes.h"
 #include "base/memory.h"
 #include "cpu/parallel.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 
 namespace swath::ops {

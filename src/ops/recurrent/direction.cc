@@ -2,8 +2,8 @@
 
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 #include "ops/recurrent/lines.h"
 #include "swath/elementwise.h"
 

@@ -5,7 +5,7 @@
 
 #include "kernels/activation/activation.h"
 #include "kernels/elementwise/elementwise.h"
-#include "ops/activation.h"
+#include "ops/elementwise/activation.h"
 
 namespace swath::ops {
 

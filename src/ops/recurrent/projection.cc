@@ -4,7 +4,7 @@
 
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/matmul.h"
 
 namespace swath::ops {

@@ -2,8 +2,8 @@
 #include "swath/recurrent.h"
 
 #include "base/views.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 #include "ops/recurrent/direction.h"
 
 namespace swath {

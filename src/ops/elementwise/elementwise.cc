@@ -3,9 +3,9 @@
 #include <cstring>
 
 #include "base/views.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
-#include "ops/formulas.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/elementwise/formulas.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

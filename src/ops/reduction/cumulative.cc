@@ -2,8 +2,8 @@
 #include <utility>
 
 #include "base/dtypes.h"
-#include "ops/copy.h"
-#include "ops/reduce.h"
+#include "ops/movement/copy.h"
+#include "ops/reduction/along_axes.h"
 #include "swath/reduction.h"
 
 namespace swath {

@@ -1,10 +1,10 @@
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 #include "base/strided_loop.h"
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "kernels/copy/copy.h"
-#include "ops/broadcast.h"
+#include "ops/elementwise/broadcast.h"
 
 namespace swath::ops {
 namespace {

@@ -3,7 +3,7 @@
 #include "base/dtypes.h"
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/detection.h"
 
 namespace swath {

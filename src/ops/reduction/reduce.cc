@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "base/views.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
-#include "ops/reduce.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
+#include "ops/reduction/along_axes.h"
 #include "swath/elementwise.h"
 
 namespace swath {

@@ -4,9 +4,9 @@
 
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
-#include "ops/reduce.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
+#include "ops/reduction/along_axes.h"
 #include "swath/reduction.h"
 
 namespace swath {

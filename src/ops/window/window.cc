@@ -1,4 +1,4 @@
-#include "ops/window.h"
+#include "ops/window/window.h"
 
 namespace swath::ops {
 namespace {

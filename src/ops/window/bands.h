@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "ops/window.h"
+#include "ops/window/window.h"
 #include "swath/context.h"
 
 namespace swath::ops {

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "cpu/parallel.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
-#include "ops/reduce.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
+#include "ops/reduction/along_axes.h"
 #include "swath/normalization.h"
 
 namespace swath {

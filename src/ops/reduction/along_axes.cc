@@ -1,11 +1,11 @@
-#include "ops/reduce.h"
+#include "ops/reduction/along_axes.h"
 
 #include <cmath>
 
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/dtypes.h"
 #include "cpu/parallel.h"
 #include "kernels/range/range.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/strided_loop.h"
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

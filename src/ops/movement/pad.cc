@@ -6,8 +6,8 @@
 #include "base/arithmetic.h"
 #include "base/dtypes.h"
 #include "base/views.h"
-#include "ops/copy.h"
-#include "ops/movement.h"
+#include "ops/movement/copy.h"
+#include "ops/movement/shared_with_nodes.h"
 
 namespace swath {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/views.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 #include "swath/movement.h"
 
 namespace swath {

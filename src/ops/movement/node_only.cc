@@ -1,4 +1,4 @@
-#include "ops/rearrange.h"
+#include "ops/movement/node_only.h"
 
 #include <bit>
 #include <cmath>
@@ -9,8 +9,8 @@
 #include "base/arithmetic.h"
 #include "base/dtypes.h"
 #include "base/views.h"
-#include "ops/copy.h"
-#include "ops/movement.h"
+#include "ops/movement/copy.h"
+#include "ops/movement/shared_with_nodes.h"
 #include "swath/elementwise.h"
 
 namespace swath::ops {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "ops/broadcast.h"
+#include "ops/elementwise/broadcast.h"
 #include "swath/elementwise.h"
 
 namespace swath::ops {

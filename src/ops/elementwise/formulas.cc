@@ -1,4 +1,4 @@
-#include "ops/formulas.h"
+#include "ops/elementwise/formulas.h"
 
 #include <cmath>
 

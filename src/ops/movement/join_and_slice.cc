@@ -1,11 +1,11 @@
 // Joining, splitting, slicing, reversing and transposing: each is a copy between views.
-#include "ops/movement.h"
+#include "ops/movement/shared_with_nodes.h"
 
 #include <utility>
 
 #include "base/arithmetic.h"
 #include "base/views.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

@@ -1,8 +1,8 @@
 #include "swath/rotary.h"
 
 #include "base/views.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 #include "swath/elementwise.h"
 
 namespace swath {

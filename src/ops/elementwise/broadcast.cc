@@ -1,4 +1,4 @@
-#include "ops/broadcast.h"
+#include "ops/elementwise/broadcast.h"
 
 #include <cstring>
 #include <limits>
@@ -7,7 +7,7 @@
 #include "base/strided_loop.h"
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/copy.h"
+#include "ops/movement/copy.h"
 
 namespace swath::ops {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/views.h"
 #include "cpu/parallel.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 #include "swath/detection.h"
 
 namespace swath {

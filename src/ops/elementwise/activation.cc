@@ -7,9 +7,9 @@
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "kernels/activation/activation.h"
-#include "ops/activation.h"
-#include "ops/broadcast.h"
-#include "ops/copy.h"
+#include "ops/elementwise/activation.h"
+#include "ops/elementwise/broadcast.h"
+#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {

@@ -1,4 +1,4 @@
-#include "ops/bands.h"
+#include "ops/window/bands.h"
 
 #include <cstring>
 #include <numeric>
