@@ -78,6 +78,21 @@ class SWATH_API ConvertColor {
   void run(const Frame& frame, const MutableView& output) const;
   std::string explain(const FrameInfo& frame) const;
 
+  /// The same for a frame in one array, which may be written in braces: `{pixels, {h, w, 3}}`.
+  /// They are templates only so that braces which fit both forms choose the one above.
+  template <class = void>
+  Result<TensorInfo> validate(const TensorInfo& image) const {
+    return validate(FrameInfo(image));
+  }
+  template <class = void>
+  void run(const TensorView& image, const MutableView& output) const {
+    run(Frame(image), output);
+  }
+  template <class = void>
+  std::string explain(const TensorInfo& image) const {
+    return explain(FrameInfo(image));
+  }
+
  private:
   TensorInfo check(const FrameInfo& frame) const;
 
@@ -89,6 +104,11 @@ class SWATH_API ConvertColor {
 inline Tensor convert_color(const Context& context, const Frame& frame, PixelFormat source,
                             PixelFormat target, const ColorOptions& options = {}) {
   return evaluate(ConvertColor(context, source, target, options), frame);
+}
+template <class = void>
+Tensor convert_color(const Context& context, const TensorView& image, PixelFormat source,
+                     PixelFormat target, const ColorOptions& options = {}) {
+  return convert_color(context, Frame(image), source, target, options);
 }
 
 /// Copies each channel of an HWC image of any type into its own HW plane.

@@ -1,9 +1,12 @@
 // Whole networks, from ONNX files or built in code.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <initializer_list>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -14,6 +17,7 @@
 
 #include "swath/context.h"
 #include "swath/graph.h"
+#include "swath/named_views.h"
 #include "swath/tensor.h"
 
 namespace swath {
@@ -28,6 +32,10 @@ struct ModelLimits {
   int64_t loop_trips = 1'000'000;
   /// In a file, with each call of a function counted in full.
   int64_t nodes = 1'000'000;
+  /// For all the memory of one run. The default sets no limit.
+  int64_t run_bytes = std::numeric_limits<int64_t>::max();
+  /// For the time of one run. The default sets no limit.
+  double run_seconds = std::numeric_limits<double>::infinity();
 };
 
 /// The type that matrix work is done in.
@@ -50,7 +58,7 @@ struct ModelOptions {
 SWATH_API std::vector<std::string> pass_names();
 
 /// An input or output, as far as the model declares it.
-struct ValueInfo {
+struct SWATH_API ValueInfo {
   struct Dimension {
     /// -1 if it may change from run to run.
     int64_t size = -1;
@@ -60,23 +68,14 @@ struct ValueInfo {
   std::string name;
   std::optional<DType> dtype{};
   std::optional<std::vector<Dimension>> shape{};
+
+  /// The type and shape, with `free_sizes` for the dimensions that may change: one size for all of
+  /// them, or one for each. Throws if a size is missing, or the type or the rank is not declared.
+  TensorInfo tensor_info(const Dims& free_sizes = {}) const;
 };
 
 /// Such as "image: float32[batch, 3, 224, 224]".
 SWATH_API std::string to_string(const ValueInfo& info);
-
-template <class View>
-struct Named {
-  std::string_view name;
-  View view;
-};
-
-/// An argument that refers to `{{"image", x}, ...}` or to a vector, without copying it.
-template <class View>
-struct NamedViews : std::span<const Named<View>> {
-  NamedViews(std::initializer_list<Named<View>> views) : NamedViews::span(views) {}
-  NamedViews(const std::vector<Named<View>>& views) : NamedViews::span(views) {}
-};
 
 struct RunOptions {
   /// Asked between nodes, on the calling thread. If it says yes, `run` throws an `Error`.
@@ -98,6 +97,9 @@ struct LayerProfile {
   double flops = 0;
   /// The sizes of its inputs and outputs.
   double bytes = 0;
+  /// How many bodies of `If` or `Loop` the step is inside. It is listed after the step that runs
+  /// it, whose time includes its own.
+  int depth = 0;
 };
 
 /// A cheap handle to a network that is ready to run. Any number of threads may run it at once.
@@ -112,6 +114,16 @@ class SWATH_API Model {
   /// The contents of an ONNX file without external data. They are not needed afterwards.
   static Model load(const Context& context, std::span<const std::byte> bytes,
                     const ModelOptions& options = {});
+  /// The same as `xxd -i` or a stream gives them. Other sequences of `char` are paths.
+  static Model load(const Context& context, std::span<const unsigned char> bytes,
+                    const ModelOptions& options = {}) {
+    return load(context, std::as_bytes(bytes), options);
+  }
+  template <std::same_as<char> Char>
+  static Model load(const Context& context, const std::vector<Char>& bytes,
+                    const ModelOptions& options = {}) {
+    return load(context, std::as_bytes(std::span(bytes)), options);
+  }
   Model(const Context& context, const GraphBuilder& graph, const ModelOptions& options = {});
 
   /// Those that must be given. An initializer that is also listed as an input may be given too.
@@ -122,12 +134,18 @@ class SWATH_API Model {
   /// Returns the model's outputs, or the tensors named, which may be any in the graph.
   Outputs run(Inputs inputs, const std::vector<std::string>& outputs = {},
               const RunOptions& options = {}) const;
+  Outputs run(Inputs inputs, std::initializer_list<std::string> outputs,
+              const RunOptions& options = {}) const {
+    return run(inputs, std::vector(outputs), options);
+  }
+  Outputs run(Inputs inputs, const RunOptions& options) const { return run(inputs, {}, options); }
   /// Writes into the caller's memory. Once a set of input shapes has been seen this allocates
   /// nothing, unless the graph has control flow or shapes that depend on data.
   void run(Inputs inputs, NamedViews<MutableView> outputs, const RunOptions& options = {}) const;
 
   /// Runs once and times each step.
-  std::vector<LayerProfile> profile(Inputs inputs) const;
+  std::vector<LayerProfile> profile(Inputs inputs) const { return profile(inputs, {}); }
+  std::vector<LayerProfile> profile(Inputs inputs, const RunOptions& options) const;
 
  private:
   class State;

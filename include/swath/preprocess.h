@@ -78,6 +78,22 @@ class SWATH_API Preprocess {
            const std::optional<Rect>& crop = {}) const;
   std::string explain(const FrameInfo& frame) const;
 
+  /// The same for a frame in one array, which may be written in braces: `{pixels, {h, w, 3}}`.
+  /// They are templates only so that braces which fit both forms choose the one above.
+  template <class = void>
+  Result<TensorInfo> validate(const TensorInfo& image, const std::optional<Rect>& crop = {}) const {
+    return validate(FrameInfo(image), crop);
+  }
+  template <class = void>
+  void run(const TensorView& image, const MutableView& output,
+           const std::optional<Rect>& crop = {}) const {
+    run(Frame(image), output, crop);
+  }
+  template <class = void>
+  std::string explain(const TensorInfo& image) const {
+    return explain(FrameInfo(image));
+  }
+
   FrameTransform transform(Size frame_size, const std::optional<Rect>& crop = {}) const;
 
   Size size() const;
@@ -91,6 +107,11 @@ class SWATH_API Preprocess {
 inline Tensor preprocess(const Context& context, const Frame& frame, Size size,
                          const PreprocessOptions& options = {}) {
   return evaluate(Preprocess(context, size, options), frame);
+}
+template <class = void>
+Tensor preprocess(const Context& context, const TensorView& image, Size size,
+                  const PreprocessOptions& options = {}) {
+  return preprocess(context, Frame(image), size, options);
 }
 
 }  // namespace swath

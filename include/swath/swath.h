@@ -19,6 +19,7 @@
 #include "swath/matmul.h"
 #include "swath/model.h"
 #include "swath/movement.h"
+#include "swath/named_views.h"
 #include "swath/normalization.h"
 #include "swath/pixels.h"
 #include "swath/pooling.h"

@@ -80,6 +80,12 @@ constexpr DType dtype_of() {
   }
 }
 
+namespace detail {
+template <class T>
+concept Element = std::is_integral_v<T> || std::is_same_v<T, float> || std::is_same_v<T, double> ||
+    std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+}  // namespace detail
+
 inline constexpr int kMaxRank = 8;
 
 /// Up to `kMaxRank` integers, one for each axis, outermost first. Never allocates.
@@ -139,6 +145,9 @@ class SWATH_API TensorView {
   template <class T>
   TensorView(const T* data, const Shape& shape)
       : TensorView(static_cast<const void*>(data), TensorInfo{dtype_of<T>(), shape}) {}
+  template <detail::Element T>
+  TensorView(const T* data, const Shape& shape, const Strides& strides)
+      : TensorView(static_cast<const void*>(data), TensorInfo{dtype_of<T>(), shape}, strides) {}
 
   const TensorInfo& info() const { return info_; }
   DType dtype() const { return info_.dtype; }
@@ -178,6 +187,9 @@ class SWATH_API MutableView : public TensorView {
   template <class T>
   MutableView(T* data, const Shape& shape)
       : TensorView(static_cast<void*>(data), TensorInfo{dtype_of<T>(), shape}) {}
+  template <detail::Element T>
+  MutableView(T* data, const Shape& shape, const Strides& strides)
+      : TensorView(static_cast<void*>(data), TensorInfo{dtype_of<T>(), shape}, strides) {}
 
   void* data() const { return const_cast<void*>(TensorView::data()); }
   template <class T>

@@ -64,8 +64,8 @@ class Model::State {
   Precision precision() const { return graph::granted_precision(context(), environment_.options); }
 
   // Hands over the `count` tensors that `name_at` names.
-  void run(Inputs inputs, size_t count, NameAt name_at, Deliver deliver, const RunOptions& options,
-           std::vector<LayerProfile>* profile = nullptr) const try {
+  void run(const Inputs& inputs, size_t count, NameAt name_at, Deliver deliver,
+           const RunOptions& options, std::vector<LayerProfile>* profile = nullptr) const try {
     check_inputs(inputs);
     const std::shared_ptr<const Variant> special = special_variant(inputs, count, name_at);
     const Variant& variant = special ? *special : standard_;
@@ -89,7 +89,7 @@ class Model::State {
   // The names of the inputs that are fed, and of the outputs.
   using Choice = std::pair<std::set<std::string>, std::set<std::string>>;
 
-  void check_inputs(Inputs inputs) const {
+  void check_inputs(const Inputs& inputs) const {
     for (const Named<TensorView>& input : inputs) {
       const auto declared = find_named(graph_.inputs, input.name);
       if (declared == graph_.inputs.end()) {
@@ -113,7 +113,7 @@ class Model::State {
 
   // Fusion removes tensors and folding bakes initializers in, so asking for an inner tensor or
   // feeding an initializer needs the graph compiled again.
-  std::shared_ptr<const Variant> special_variant(Inputs inputs, size_t count,
+  std::shared_ptr<const Variant> special_variant(const Inputs& inputs, size_t count,
                                                  NameAt name_at) const {
     bool is_standard = inputs.size() == standard_.inputs.size();
     for (size_t i = 0; i < count; ++i) is_standard &= has_named(standard_.outputs, name_at(i), i);
@@ -205,12 +205,30 @@ void Model::run(Inputs inputs, NamedViews<MutableView> outputs, const RunOptions
       options);
 }
 
-std::vector<LayerProfile> Model::profile(Inputs inputs) const {
+std::vector<LayerProfile> Model::profile(Inputs inputs, const RunOptions& options) const {
   std::vector<LayerProfile> layers;
   state_->run(
-      inputs, 0, [](size_t) { return std::string_view(); }, [](size_t, const TensorView&) {}, {},
-      &layers);
+      inputs, 0, [](size_t) { return std::string_view(); }, [](size_t, const TensorView&) {},
+      options, &layers);
   return layers;
+}
+
+TensorInfo ValueInfo::tensor_info(const Dims& free_sizes) const {
+  require(dtype && shape, "tensor_info: the ", dtype ? "rank" : "type", " of '", name,
+          "' is not declared");
+  const auto is_free = [](const Dimension& dimension) { return dimension.size < 0; };
+  const int64_t free_count = std::count_if(shape->begin(), shape->end(), is_free);
+  require(free_sizes.rank() == 1 || free_sizes.rank() == free_count,
+          "tensor_info: ", to_string(*this),
+          " needs one size for all its free dimensions, or one for each, not ", free_sizes);
+  TensorInfo info{*dtype, {}};
+  int next = 0;
+  for (const Dimension& dimension : *shape) {
+    info.shape.push_back(is_free(dimension) ? free_sizes[next++ % free_sizes.rank()]
+                                            : dimension.size);
+  }
+  info.elements();  // Refuses a negative size.
+  return info;
 }
 
 std::string to_string(const ValueInfo& info) {

@@ -39,7 +39,8 @@ Model::Outputs Model::run(Inputs, const std::vector<std::string>&, const RunOpti
   refuse();
 }
 void Model::run(Inputs, NamedViews<MutableView>, const RunOptions&) const { refuse(); }
-std::vector<LayerProfile> Model::profile(Inputs) const { refuse(); }
+std::vector<LayerProfile> Model::profile(Inputs, const RunOptions&) const { refuse(); }
+TensorInfo ValueInfo::tensor_info(const Dims&) const { refuse(); }
 
 ModelSummary inspect(const std::string&, const ModelOptions&) { refuse(); }
 std::string to_string(const ValueInfo&) { refuse(); }
