@@ -27,8 +27,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Outside the kernels, -O3 only adds size and build time.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-# A multiply and add fuse only where the source says so.
-add_compile_options(-Wall -Wextra -Wno-psabi -Wno-missing-field-initializers -ffp-contract=off
+add_compile_options(-Wall -Wextra -Wno-psabi -Wno-missing-field-initializers
                     $<$<BOOL:${SWATH_WERROR}>:-Werror>)
 
 # Most of a small file's compile time goes in parsing these, so each target precompiles them.
@@ -41,6 +40,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
+include(cmake/exact_flags.cmake)
 include(cmake/unity.cmake)
 add_subdirectory(src)
 include(cmake/install.cmake)

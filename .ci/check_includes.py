@@ -1,4 +1,4 @@
-"""Checks that every #include points down the list of layers."""
+"""Checks that includes point down the list of layers, and that system calls stay in src/os/."""
 
 import re
 import sys
@@ -8,12 +8,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # Highest first. A folder may include its own row, the rows below and the public headers.
-LAYERS = [["onnx"], ["graph"], ["ops", "image"], ["kernels"], ["cpu"], ["base"]]
+LAYERS = [["onnx"], ["graph"], ["ops", "image"], ["kernels"], ["cpu"], ["base"], ["os"]]
 DEPTH = {folder: depth for depth, row in enumerate(LAYERS) for folder in row}
 # These see the public headers only.
 OUTSIDE = ["include", "cli", "python", "examples"]
 # The one folder that may use each third-party library.
 CONFINED = {"hwy": "src/kernels", "protozero": "src/onnx"}
+# The headers that src/ may use outside src/os/, beside the C++ library's: the compiler's own.
+INTRINSICS = {"arm_neon.h", "cpuid.h", "immintrin.h", "xmmintrin.h"}
 
 
 def objection(source: Path, header: str) -> str | None:
@@ -24,6 +26,9 @@ def objection(source: Path, header: str) -> str | None:
     if folder in CONFINED and not source.is_relative_to(CONFINED[folder]):
         return f"only {CONFINED[folder]}/ may use it"
     if folder not in DEPTH:
+        is_system = "." in header and folder not in {"swath", *CONFINED, *INTRINSICS}
+        if is_system and source.is_relative_to("src") and not source.is_relative_to("src/os"):
+            return "only src/os/ may know the operating system"
         return None
     if source.parts[0] in OUTSIDE:
         return f"{source.parts[0]}/ sees include/swath/ only"
@@ -36,7 +41,10 @@ def faults(root: Path) -> Iterator[str]:
     for top in ["src", *OUTSIDE]:
         for path in sorted([*(root / top).rglob("*.h"), *(root / top).rglob("*.cc")]):
             source = path.relative_to(root)
-            for header in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', path.read_text(), re.M):
+            code = path.read_text()
+            if top == "src" and source.parts[1] != "os" and re.search(r'"/(proc|sys|dev)/', code):
+                yield f"{source}: names a system file, but only src/os/ may"
+            for header in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', code, re.M):
                 if reason := objection(source, header):
                     yield f"{source}: includes {header}, but {reason}"
 

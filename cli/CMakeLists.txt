@@ -10,7 +10,8 @@ file(GLOB sources CONFIGURE_DEPENDS io/*.cc)
 add_library(swath_io STATIC ${sources})
 target_include_directories(swath_io PUBLIC .)
 target_include_directories(swath_io SYSTEM PRIVATE ${SWATH_EXIF_DIR})
-target_link_libraries(swath_io PUBLIC swath PRIVATE JPEG::JPEG PNG::PNG ${SWATH_EXIF_LIBRARY})
+target_link_libraries(swath_io PUBLIC swath swath_exact_flags
+                      PRIVATE JPEG::JPEG PNG::PNG ${SWATH_EXIF_LIBRARY})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(swath_cli ${sources})

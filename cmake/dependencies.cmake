@@ -4,6 +4,14 @@ function(swath_missing what package)
   message(FATAL_ERROR "Swath needs ${what}. On Debian or Ubuntu: apt-get install ${package}")
 endfunction()
 
+function(swath_check_choices option)
+  foreach(value IN LISTS ${option})
+    if(NOT value IN_LIST ARGN)
+      message(FATAL_ERROR "${option} has '${value}'; the choices are ${ARGN}")
+    endif()
+  endforeach()
+endfunction()
+
 # Sets `variable` to the folder that holds `header`.
 function(swath_find_header variable header package)
   # Headers alone serve a cross build too.

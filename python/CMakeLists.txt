@@ -8,7 +8,7 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cc)
 nanobind_add_module(_swath NB_SUPPRESS_WARNINGS NOSTRIP ${sources})
-target_link_libraries(_swath PRIVATE swath_static)
+target_link_libraries(_swath PRIVATE swath_static swath_exact_flags)
 swath_compile_by_folder(_swath)
 if(TARGET nanobind-static)
   set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ${SWATH_UNITY_BUILD}

@@ -4,26 +4,9 @@ if(SWATH_MODELS)
 endif()
 find_package(Threads REQUIRED)
 
-function(swath_check_choices option)
-  foreach(value IN LISTS ${option})
-    if(NOT value IN_LIST ARGN)
-      message(FATAL_ERROR "${option} has '${value}'; the choices are ${ARGN}")
-    endif()
-  endforeach()
-endfunction()
-
-# Highway's tiers, each as its name, its `Isa` and its Highway target; then all tiers.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
-  set(highway_tiers "neon,kNeon,HWY_NEON")
-  set(all_tiers neon neon_dot neon_i8mm neon_fp16)
-else()
-  set(highway_tiers "sse4,kSse4,HWY_SSE4" "avx2,kAvx2,HWY_AVX2" "avx512,kAvx512,HWY_AVX3")
-  set(all_tiers sse4 avx2 avx512 avx512_vnni avx512_vbmi avx512_bf16)
-endif()
-set(SWATH_TIERS "${all_tiers}" CACHE STRING "The instruction-set tiers to build kernels for")
-swath_check_choices(SWATH_TIERS ${all_tiers})
+include(${PROJECT_SOURCE_DIR}/cmake/tiers.cmake)
 swath_check_choices(SWATH_WITHOUT_TYPES float16 bfloat16 uint16)
-list(JOIN SWATH_TIERS "\",\"" quoted_tiers)
+list(JOIN built_tiers "\",\"" quoted_tiers)
 
 add_library(swath_internal INTERFACE)
 target_include_directories(swath_internal INTERFACE . ${PROJECT_SOURCE_DIR}/include)
@@ -33,7 +16,7 @@ if(SWATH_WITHOUT_TYPES)
   list(JOIN SWATH_WITHOUT_TYPES "\",\"" quoted_types)
   target_compile_definitions(swath_internal INTERFACE "SWATH_WITHOUT_TYPES=\"${quoted_types}\"")
 endif()
-target_link_libraries(swath_internal INTERFACE Threads::Threads)
+target_link_libraries(swath_internal INTERFACE swath_exact_flags Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 set(without_models ${CMAKE_CURRENT_SOURCE_DIR}/graph/without_models.cc)
@@ -56,20 +39,19 @@ set_source_files_properties(ops/machine.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
 swath_compile_by_folder(swath_portable)
 set(objects $<TARGET_OBJECTS:swath_portable>)
 
-# No -m or -march flag: with one, an inline function built for a high tier could be the copy that
+# No flag names a tier: with one, an inline function built for a high tier could be the copy that
 # the linker keeps for everyone. Highway sets the target for each kernel function instead.
 foreach(tier IN LISTS highway_tiers)
   string(REPLACE "," ";" tier ${tier})
   list(POP_FRONT tier name isa target)
-  if(NOT name IN_LIST SWATH_TIERS)
+  if(NOT name IN_LIST built_tiers)
     continue()
   endif()
   add_library(swath_${name} OBJECT ${simd_sources})
   target_link_libraries(swath_${name} PRIVATE swath_internal)
   target_compile_definitions(swath_${name} PRIVATE
-    HWY_COMPILE_ONLY_STATIC SWATH_TIER=${name} SWATH_TIER_ISA=${isa}
-    $<$<NOT:$<STREQUAL:${name},neon>>:HWY_BASELINE_TARGETS=${target} SWATH_HWY_TARGET=${target}>
-    $<$<STREQUAL:${name},sse4>:HWY_DISABLE_PCLMUL_AES>)
+    HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES SWATH_TIER=${name} SWATH_TIER_ISA=${isa}
+    $<$<NOT:$<STREQUAL:${name},neon>>:HWY_BASELINE_TARGETS=${target} SWATH_HWY_TARGET=${target}>)
   target_precompile_headers(swath_${name} PRIVATE ${swath_standard_headers} <hwy/highway.h>)
   target_compile_options(swath_${name} PRIVATE $<$<CONFIG:Checked>:-O1>)
   if(name STREQUAL avx512 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
@@ -83,16 +65,12 @@ foreach(tier IN LISTS highway_tiers)
   list(APPEND objects $<TARGET_OBJECTS:swath_${name}>)
 endforeach()
 
-list(LENGTH objects parts)
-if(parts EQUAL 1)
-  message(FATAL_ERROR "SWATH_TIERS needs sse4, avx2, avx512 or neon; the others only add to these")
-endif()
-
 add_library(swath ${objects})
 add_library(swath::swath ALIAS swath)
 set_target_properties(swath PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR})
 if(BUILD_SHARED_LIBS)
+  target_link_libraries(swath PRIVATE swath_exact_flags)
   target_link_options(swath PRIVATE LINKER:--no-undefined
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 endif()
@@ -103,7 +81,7 @@ set_target_properties(swath_static PROPERTIES LINKER_LANGUAGE CXX)
 
 foreach(library swath swath_static)
   target_compile_features(${library} PUBLIC cxx_std_20)
-  target_link_libraries(${library} PRIVATE Threads::Threads)
+  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()

@@ -1,6 +1,7 @@
 // Where operators run: the threads and the instruction sets that they may use.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -43,6 +44,11 @@ class SWATH_API Context {
   int threads() const;
   /// The highest tier in use.
   std::string isa() const;
+
+  /// Calls `frame`, which should do one frame's work, and readies every worker for any part of it.
+  /// Later frames of the same shapes on this thread allocate nothing, whichever worker takes which
+  /// task, and their working space is already in memory.
+  void warm(const std::function<void()>& frame) const;
 
   struct State;
   /// For Swath's own use.

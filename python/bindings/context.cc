@@ -29,6 +29,12 @@ void bind_context(nb::module_& module) {
           "`pinned_workers` lists a core for each thread other than the caller's.")
       .def_prop_ro("threads", &Context::threads, "Counts the calling thread.")
       .def_prop_ro("isa", &Context::isa, "The highest instruction-set tier in use.")
+      .def(
+          "warm",
+          [](const Context& self, const nb::callable& frame) { self.warm([&] { frame(); }); },
+          "frame"_a,
+          "Calls `frame()`, which should do one frame's work, and readies every worker for any "
+          "part of it, so that later frames on this thread allocate no working space.")
       .def("__repr__", [](const Context& self) {
         return nb::str("Context(threads={}, isa={!r})").format(self.threads(), self.isa());
       });

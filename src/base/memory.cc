@@ -1,37 +1,45 @@
 #include "base/memory.h"
 
-#include <sys/mman.h>
-
 #include <cstring>
-#include <functional>
 #include <new>
 #include <utility>
 #include <vector>
 
 #include "base/arithmetic.h"
-#include "base/scratch_loan.h"
+#include "base/scratch_team.h"
+#include "os/pages.h"
 
 namespace swath {
 namespace {
 
-constexpr int64_t kHugePage = 2 << 20;
+thread_local ScratchStack own_stack;
+// Takes its place during a loop. A worker never uses `own_stack`, whose first use on a thread
+// allocates in order to register its destructor.
+thread_local ScratchStack* team_stack = nullptr;
 
-struct ScratchStack {
-  std::vector<GrowingBuffer> levels;
-  size_t depth = 0;
-};
+ScratchStack& current_stack() { return team_stack != nullptr ? *team_stack : own_stack; }
 
-thread_local ScratchStack scratch_stack;
-// Apart from the stack, whose first use on a thread allocates in order to register its destructor.
-thread_local ScratchLoan* scratch_loan = nullptr;
+ScratchLevel& next_level(ScratchStack& stack) {
+  if (stack.depth == stack.levels.size()) stack.levels.emplace_back();
+  return stack.levels[stack.depth];
+}
 
-// Weights and arenas are streamed through on every run; on small pages that is a TLB miss for
-// every 4 KiB.
-void ask_for_huge_pages(std::byte* memory, int64_t bytes) {
-  const auto address = static_cast<int64_t>(reinterpret_cast<uintptr_t>(memory) % kHugePage);
-  const int64_t skipped = round_up(address, kHugePage) - address;
-  const int64_t whole_pages = (bytes - skipped) / kHugePage;
-  if (whole_pages > 0) madvise(memory + skipped, whole_pages * kHugePage, MADV_HUGEPAGE);
+void grow_to_match(ScratchStack& stack, const ScratchStack& other) {
+  if (stack.levels.size() < other.levels.size()) stack.levels.resize(other.levels.size());
+  for (size_t depth = 0; depth < other.levels.size(); ++depth) {
+    auto& [buffer, team] = stack.levels[depth];
+    const auto& [other_buffer, other_team] = other.levels[depth];
+    buffer.at_least(other_buffer.bytes());
+    if (team.size() < other_team.size()) team.resize(other_team.size());
+    for (size_t i = 0; i < other_team.size(); ++i) grow_to_match(team[i], other_team[i]);
+  }
+}
+
+void touch_idle_levels(ScratchStack& stack) {
+  for (auto& [buffer, team] : std::span(stack.levels).subspan(stack.depth)) {
+    if (buffer.bytes() > 0) std::memset(buffer.at_least(0), 0, buffer.bytes());
+    for (ScratchStack& member : team) touch_idle_levels(member);
+  }
 }
 
 }  // namespace
@@ -47,9 +55,13 @@ AlignedBytes allocate_aligned(int64_t bytes) {
   require(raw != nullptr, "out of memory: could not allocate ", bytes, " bytes");
   const size_t shift = kCacheLine - reinterpret_cast<uintptr_t>(raw) % kCacheLine;
   raw[shift - 1] = static_cast<std::byte>(shift);
-  ask_for_huge_pages(raw + shift, bytes);
+  // Weights and arenas are streamed through on every run; on small pages that is a TLB miss for
+  // every 4 KiB.
+  os::ask_for_huge_pages(raw + shift, bytes);
   return AlignedBytes(raw + shift);
 }
+
+void return_freed_memory() { os::trim_heap(); }
 
 std::byte* GrowingBuffer::at_least(int64_t bytes) {
   if (bytes > bytes_) {
@@ -61,37 +73,35 @@ std::byte* GrowingBuffer::at_least(int64_t bytes) {
   return memory_.get();
 }
 
-ScratchLoan::ScratchLoan(std::byte* memory, int64_t bytes)
-    : begin_(memory),
-      next_(memory),
-      end_(memory + bytes / kCacheLine * kCacheLine),
-      outer_(std::exchange(scratch_loan, this)) {}
-
-ScratchLoan::~ScratchLoan() { scratch_loan = outer_; }
-
-std::byte* ScratchLoan::take(int64_t bytes) {
-  if (bytes >= end_ - next_) return nullptr;
-  return std::exchange(next_, next_ + round_up(bytes, kCacheLine));
-}
-
-bool ScratchLoan::give_back(std::byte* taken) {
-  if (std::less()(taken, begin_) || !std::less()(taken, end_)) return false;
-  next_ = taken;
-  return true;
-}
-
-Scratch::Scratch(int64_t bytes)
-    : memory_(scratch_loan != nullptr ? scratch_loan->take(bytes) : nullptr) {
-  if (memory_ != nullptr) return;
-  ScratchStack& stack = scratch_stack;
-  if (stack.depth == stack.levels.size()) stack.levels.emplace_back();
-  memory_ = stack.levels[stack.depth].at_least(bytes);
+Scratch::Scratch(int64_t bytes) {
+  ScratchStack& stack = current_stack();
+  memory_ = next_level(stack).buffer.at_least(bytes);
   ++stack.depth;
 }
 
-Scratch::~Scratch() {
-  if (scratch_loan == nullptr || !scratch_loan->give_back(memory_)) --scratch_stack.depth;
+Scratch::~Scratch() { --current_stack().depth; }
+
+// It takes a level, because a host's scheduler may start another loop on this thread meanwhile.
+ScratchTeam::ScratchTeam(int threads) {
+  ScratchStack& stack = current_stack();
+  std::vector<ScratchStack>& team = next_level(stack).team;
+  if (std::ssize(team) < threads) team.resize(threads);
+  stacks_ = std::span(team).first(threads);
+  ++stack.depth;
 }
+
+ScratchTeam::~ScratchTeam() { --current_stack().depth; }
+
+void ScratchTeam::grow_alike() {
+  for (const ScratchStack& stack : stacks_.subspan(1)) grow_to_match(stacks_[0], stack);
+  for (ScratchStack& stack : stacks_.subspan(1)) grow_to_match(stack, stacks_[0]);
+}
+
+ScratchTeam::Member::Member(ScratchStack& stack) : outer_(std::exchange(team_stack, &stack)) {}
+
+ScratchTeam::Member::~Member() { team_stack = outer_; }
+
+void touch_scratch() { touch_idle_levels(current_stack()); }
 
 int64_t ScratchLayout::reserve(int64_t count, int64_t element_bytes) {
   const int64_t offset = bytes_;

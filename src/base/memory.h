@@ -17,10 +17,16 @@ using AlignedBytes = std::unique_ptr<std::byte[], FreeAligned>;
 // Uninitialised and aligned to a cache line. Running out of memory is an `Error`.
 AlignedBytes allocate_aligned(int64_t bytes);
 
+// The allocator keeps freed blocks resident, which makes repeated calls fast. This gives them to
+// the system. It walks the heap, so call it once after freeing a lot, and never in a warm run.
+void return_freed_memory();
+
 // Memory that only grows, and loses its contents when it does.
 class GrowingBuffer {
  public:
   std::byte* at_least(int64_t bytes);
+  // Negative until it is first used.
+  int64_t bytes() const { return bytes_; }
 
  private:
   AlignedBytes memory_;
@@ -28,7 +34,7 @@ class GrowingBuffer {
 };
 
 // Uninitialised working space for the length of a scope. The thread keeps the memory for its next
-// scope at the same depth, so repeating a call allocates nothing.
+// scope at the same depth, so repeating a call allocates nothing. Tasks may use it too.
 class Scratch {
  public:
   explicit Scratch(int64_t bytes);

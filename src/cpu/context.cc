@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/check.h"
+#include "base/scratch_team.h"
 #include "cpu/context_state.h"
 #include "cpu/environment.h"
 #include "cpu/parallel.h"
@@ -59,6 +60,12 @@ Context::Context(const ContextOptions& options) : state_(std::make_shared<State>
 int Context::threads() const { return state_->threads; }
 
 std::string Context::isa() const { return std::string(to_string(state_->isas.highest())); }
+
+void Context::warm(const std::function<void()>& frame) const {
+  require(frame != nullptr, "warm: frame is empty");
+  frame();
+  touch_scratch();
+}
 
 const Context& default_context() {
   static const Context context = context_from_environment();

@@ -1,53 +1,75 @@
 #include "cpu/features.h"
 
-#include <sched.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <fstream>
-#include <string>
+#include <string_view>
+#include <thread>
 
-#if defined(__aarch64__)
-#include <asm/hwcap.h>
-#include <sys/auxv.h>
+#if defined(__x86_64__)
+#include <cpuid.h>
 #endif
 
 #include "cpu/built_tiers.h"
-#include "cpu/cgroup.h"
+#include "os/cgroup.h"
+#include "os/processor.h"
+#include "os/threads.h"
 
 namespace swath {
 namespace {
 
-IsaSet cpu_isas() {
-  IsaSet isas;
 #if defined(__x86_64__)
-#define SWATH_HAS(feature) (__builtin_cpu_supports(feature) != 0)
-  __builtin_cpu_init();
-  const bool avx2 = SWATH_HAS("avx2") && SWATH_HAS("fma") && SWATH_HAS("bmi2");
-  const bool avx512 = avx2 && SWATH_HAS("avx512f") && SWATH_HAS("avx512bw") &&
-                      SWATH_HAS("avx512dq") && SWATH_HAS("avx512vl");
-  isas.add_if(SWATH_HAS("sse4.2"), Isa::kSse4);
-  isas.add_if(avx2, Isa::kAvx2);
-  isas.add_if(avx512, Isa::kAvx512);
-  isas.add_if(avx512 && SWATH_HAS("avx512vnni"), Isa::kAvx512Vnni);
-  isas.add_if(avx512 && SWATH_HAS("avx512vbmi"), Isa::kAvx512Vbmi);
-  isas.add_if(avx512 && SWATH_HAS("avx512bf16"), Isa::kAvx512Bf16);
-#undef SWATH_HAS
+struct CpuidLeaf {
+  uint32_t eax = 0, ebx = 0, ecx = 0, edx = 0;
+};
+
+// Zeros for a leaf that the CPU lacks.
+CpuidLeaf cpuid(uint32_t leaf, uint32_t subleaf) {
+  CpuidLeaf answer;
+  __get_cpuid_count(leaf, subleaf, &answer.eax, &answer.ebx, &answer.ecx, &answer.edx);
+  return answer;
+}
+
+// The compiler's __builtin_cpu_supports finds nothing on a CPU whose vendor it does not know.
+FeatureSet features_of_this_cpu() {
+  FeatureSet cpu;
+  const CpuidLeaf leaf7 = cpuid(7, 0);
+  cpu.words[x86::kLeaf1Ecx] = cpuid(1, 0).ecx;
+  cpu.words[x86::kLeaf7Ebx] = leaf7.ebx;
+  cpu.words[x86::kLeaf7Ecx] = leaf7.ecx;
+  cpu.words[x86::kLeaf7Edx] = leaf7.edx;
+  if (leaf7.eax >= 1) cpu.words[x86::kLeaf7Sub1Eax] = cpuid(7, 1).eax;
+  if (cpu.contains(x86::kXcr0IsReadable)) {
+    uint32_t saved = 0;
+    asm volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+    cpu.words[x86::kXcr0] = saved;
+  }
+  return cpu;
+}
 #else
-  const auto capabilities = getauxval(AT_HWCAP);
-  const bool dot = (capabilities & HWCAP_ASIMDDP) != 0;
-  isas.add_if(true, Isa::kNeon);
-  isas.add_if(dot, Isa::kNeonDot);
-  isas.add_if(dot && (getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0, Isa::kNeonI8mm);
-  isas.add_if((capabilities & HWCAP_ASIMDHP) != 0, Isa::kNeonFp16);
+FeatureSet features_of_this_cpu() {
+  const auto [hwcap, hwcap2] = os::arm_capabilities();
+  return {{hwcap, hwcap2}};
+}
 #endif
-  return isas;
+
+FeatureSet features_of_tier(std::string_view name) {
+  for (const TierDefinition& tier : kTiers) {
+    if (name == tier.name) return tier.adds | features_of_tier(tier.extends);
+  }
+  return {};
 }
 
 }  // namespace
 
+IsaSet isas_of(const FeatureSet& cpu) {
+  IsaSet isas;
+  for (int index = 0; index < kIsaCount; ++index) {
+    isas.add_if(cpu.contains(features_of_tier(kTiers[index].name)), static_cast<Isa>(index));
+  }
+  return isas;
+}
+
 IsaSet detect_isas() {
-  const IsaSet present = cpu_isas();
+  static const IsaSet present = isas_of(features_of_this_cpu());
   IsaSet usable;
   for (int index = 0; index < kIsaCount; ++index) {
     const auto isa = static_cast<Isa>(index);
@@ -57,30 +79,19 @@ IsaSet detect_isas() {
 }
 
 CacheSizes detect_caches() {
+  constexpr int64_t kLeastCredible = 16 << 10;
   CacheSizes sizes;
-  // sysconf knows no cache sizes on Arm; sysfs has them for both architectures.
-  for (int index = 0; index < 4; ++index) {
-    const std::string folder = "/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(index);
-    int level = 0;
-    int64_t kibibytes = 0;
-    std::string type;
-    std::ifstream(folder + "/level") >> level;
-    std::ifstream(folder + "/size") >> kibibytes;
-    std::ifstream(folder + "/type") >> type;
-    if (kibibytes < 16 || type == "Instruction") continue;
-    if (level == 1) sizes.l1 = kibibytes << 10;
-    // A larger L2 is shared by a cluster of cores.
-    if (level == 2) sizes.l2 = std::min<int64_t>(kibibytes << 10, 2 << 20);
+  if (const int64_t l1 = os::data_cache_bytes(1); l1 >= kLeastCredible) sizes.l1 = l1;
+  if (const int64_t l2 = os::data_cache_bytes(2); l2 >= kLeastCredible) {
+    sizes.l2 = std::min<int64_t>(l2, 2 << 20);  // a larger one is shared by a cluster of cores
   }
   return sizes;
 }
 
 int usable_cores() {
-  cpu_set_t mask;
-  const int64_t cores = sched_getaffinity(0, sizeof mask, &mask) == 0
-                            ? CPU_COUNT(&mask)
-                            : std::max(sysconf(_SC_NPROCESSORS_ONLN), 1L);
-  return static_cast<int>(std::min(cores, cgroup_cores().value_or(cores)));
+  int64_t cores = std::ssize(os::cores_of_caller());
+  if (cores == 0) cores = std::max(std::thread::hardware_concurrency(), 1U);
+  return static_cast<int>(std::min(cores, os::cgroup_cores().value_or(cores)));
 }
 
 }  // namespace swath

@@ -1,35 +1,43 @@
-// Instruction-set tiers and cache sizes.
+// Instruction-set tiers, cache sizes and the number of cores.
 #pragma once
 
 #include <cstdint>
+#include <iterator>
 
 #include "swath/names.h"
 
-namespace swath {
-
-// Lowest first: a cap allows its own tier and those before it.
 #if defined(__x86_64__)
-enum class Isa : uint8_t { kSse4, kAvx2, kAvx512, kAvx512Vnni, kAvx512Vbmi, kAvx512Bf16 };
-
-constexpr Names<6> names_of(Isa) {
-  return {"isa", {"sse4", "avx2", "avx512", "avx512_vnni", "avx512_vbmi", "avx512_bf16"}};
-}
+#include "cpu/x86_tiers.h"
 #elif defined(__aarch64__)
-enum class Isa : uint8_t { kNeon, kNeonDot, kNeonI8mm, kNeonFp16 };
-
-constexpr Names<4> names_of(Isa) { return {"isa", {"neon", "neon_dot", "neon_i8mm", "neon_fp16"}}; }
+#include "cpu/arm_tiers.h"
 #else
 #error "Swath supports x86-64 and AArch64"
 #endif
 
-inline constexpr int kIsaCount = names_of(Isa{}).values.size();
+// CMake undoes a parent project's options of this kind. Any that it cannot reach stops here.
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__)
+#error "Swath gives wrong answers when compiled with -ffast-math or its parts"
+#endif
 
+namespace swath {
+
+inline constexpr int kIsaCount = std::size(kTiers);
+
+constexpr Names<kIsaCount> names_of(Isa) {
+  Names<kIsaCount> names{"isa", {}};
+  for (int i = 0; i < kIsaCount; ++i) names.values[i] = kTiers[i].name;
+  return names;
+}
+
+// The order of `Isa` is one of preference, lowest first. Having a tier says nothing about those
+// before it, other than the ones that it extends.
 class IsaSet {
  public:
   bool has(Isa isa) const { return (bits_ & bit(isa)) != 0; }
   bool empty() const { return bits_ == 0; }
   Isa highest() const { return static_cast<Isa>(31 - __builtin_clz(bits_)); }
   void add_if(bool present, Isa isa) { bits_ |= present ? bit(isa) : 0; }
+  // Keeps this tier and those before it.
   void cap_at(Isa isa) { bits_ &= 2 * bit(isa) - 1; }
 
  private:
@@ -37,6 +45,9 @@ class IsaSet {
 
   uint32_t bits_ = 0;
 };
+
+// The tiers that a CPU with these features can run.
+IsaSet isas_of(const FeatureSet& cpu);
 
 // The tiers that both this CPU and this build have.
 IsaSet detect_isas();
@@ -49,7 +60,7 @@ struct CacheSizes {
 
 CacheSizes detect_caches();
 
-// The cores in the process's affinity mask.
+// How many cores the process can keep busy, given its affinity and its quota of CPU time.
 int usable_cores();
 
 }  // namespace swath

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "base/memory.h"
+#include "base/scratch_team.h"
 #include "cpu/context_state.h"
 
 namespace swath {
@@ -37,6 +38,7 @@ struct alignas(kCacheLine) SharedLoop {
   FunctionRef<void(int64_t, std::byte*)> task;
   std::byte* scratch;
   int64_t scratch_bytes;
+  ScratchStack* stacks;
   int threads;
   Denormals denormals;
   std::exception_ptr& failure;
@@ -48,6 +50,7 @@ void work_on(void* argument, int thread) {
   Share& own = loop.shares()[thread];
   __builtin_prefetch(&own, 1);
   const FloatMode mode(loop.denormals);
+  const ScratchTeam::Member member(loop.stacks[thread]);
   std::byte* scratch = loop.scratch + thread * loop.scratch_bytes;
   try {
     for (int64_t index = own.begin; own.claim() && !loop.failed; ++index) loop.task(index, scratch);
@@ -89,15 +92,17 @@ void parallel_for(const Context& context, int64_t count, const ParallelOptions& 
     return;
   }
 
+  ScratchTeam team(threads);
   std::exception_ptr failure;
   auto* loop = new (memory.data())
-      SharedLoop{task, scratch, scratch_bytes, threads, options.denormals, failure};
+      SharedLoop{task, scratch, scratch_bytes, team.stacks(), threads, options.denormals, failure};
   for (int thread = 0; thread < threads; ++thread) {
     const Interval part{boundary(count, threads, thread), boundary(count, threads, thread + 1)};
     new (loop->shares() + thread) Share{{part.size()}, {part.end}, part.begin};
   }
   state.scheduler->run(threads, work_on, loop);
   if (failure) std::rethrow_exception(failure);
+  team.grow_alike();
 }
 
 int64_t task_count(const Context& context, double cycles) {

@@ -1,8 +1,5 @@
 #include "cpu/thread_pool.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
 #include <system_error>
@@ -10,6 +7,7 @@
 
 #include "base/check.h"
 #include "base/memory.h"
+#include "os/threads.h"
 
 namespace swath {
 namespace {
@@ -44,13 +42,20 @@ bool spin_until(const Condition& done) {
   }
 }
 
+// The caller's cores if they are enough, so that a pool made on one NUMA node stays there.
+os::Cores cores_for(int threads) {
+  os::Cores cores = os::cores_of_caller();
+  if (std::ssize(cores) < threads) cores.merge(os::cores_of_process());
+  return cores;
+}
+
 }  // namespace
 
 // A task goes out and comes back in one cache line, as each move between cores costs 20 to 100 ns.
 class ThreadPool::Worker {
  public:
   Worker(ThreadPool& pool, int index) : thread_([this, &pool, index] { serve(pool, index); }) {
-    pthread_setname_np(thread_.native_handle(), "swath");
+    os::set_name(thread_, "swath");
   }
 
   ~Worker() {
@@ -58,12 +63,7 @@ class ThreadPool::Worker {
     thread_.join();
   }
 
-  void pin_to(int core) {
-    cpu_set_t mask{};
-    if (core >= 0 && core < CPU_SETSIZE) CPU_SET(core, &mask);  // an empty mask is refused
-    require(pthread_setaffinity_np(thread_.native_handle(), sizeof mask, &mask) == 0,
-            "pinned_workers: this process may not use core ", core);
-  }
+  bool confine_to(const os::Cores& cores) { return os::confine(thread_, cores); }
 
   // Fails if another caller has the worker. Otherwise `take_back` or `await` must give it up.
   bool offer(Task task, void* argument, int end) {
@@ -121,11 +121,17 @@ class ThreadPool::Worker {
   std::thread thread_;
 };
 
-ThreadPool::ThreadPool(int threads, std::span<const int> cores) : owner_process_(getpid()) {
+ThreadPool::ThreadPool(int threads, std::span<const int> cores) : owner_process_(os::process_id()) {
   try {
+    const os::Cores shared = threads > 1 && cores.empty() ? cores_for(threads) : os::Cores();
     for (int index = 1; index < threads; ++index) {
       workers_.push_back(std::make_unique<Worker>(*this, index));
-      if (!cores.empty()) workers_.back()->pin_to(cores[index - 1]);
+      if (cores.empty()) {
+        workers_.back()->confine_to(shared);  // if that fails, it keeps the caller's cores
+      } else {
+        require(workers_.back()->confine_to({cores[index - 1]}),
+                "pinned_workers: this process may not use core ", cores[index - 1]);
+      }
     }
   } catch (const std::system_error& error) {
     fail("context: could not start ", threads, " threads: ", error.what());
@@ -133,7 +139,7 @@ ThreadPool::ThreadPool(int threads, std::span<const int> cores) : owner_process_
 }
 
 ThreadPool::~ThreadPool() {
-  if (getpid() == owner_process_) return;
+  if (os::process_id() == owner_process_) return;
   // A forked child has no worker threads, and would wait for them for ever.
   for (auto& worker : workers_) static_cast<void>(worker.release());
 }

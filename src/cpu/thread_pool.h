@@ -1,7 +1,6 @@
 #pragma once
 
-#include <sys/types.h>
-
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <vector>
@@ -29,7 +28,7 @@ class ThreadPool final : public Scheduler {
   void lead(Task task, void* argument, int begin, int end);
 
   std::vector<std::unique_ptr<Worker>> workers_;
-  pid_t owner_process_;
+  int64_t owner_process_;
 };
 
 }  // namespace swath

@@ -20,12 +20,14 @@ static_assert(HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128 && !HWY_HAVE_
 #endif
 
 // Ends a `*_simd.cc` file, after HWY_AFTER_NAMESPACE: any CPU may list the table.
-#define SWATH_EXPORT_ROWS(Family, array)                                                         \
-  swath::kernels::Rows<swath::kernels::Family> swath::kernels::rows(Family,                      \
-                                                                    Tier<Isa::SWATH_TIER_ISA>) { \
-    static constexpr auto kBuilt = built_rows<Family, SWATH_TIER::array>();                      \
-    return kBuilt;                                                                               \
-  }                                                                                              \
+#define SWATH_EXPORT_ROWS(Family, array) SWATH_EXPORT_TIER_ROWS(Family, SWATH_TIER_ISA, array)
+
+// The same for the rows of an add-on tier.
+#define SWATH_EXPORT_TIER_ROWS(Family, isa, array)                                            \
+  swath::kernels::Rows<swath::kernels::Family> swath::kernels::rows(Family, Tier<Isa::isa>) { \
+    static constexpr auto kBuilt = built_rows<Family, SWATH_TIER::array>();                   \
+    return kBuilt;                                                                            \
+  }                                                                                           \
   static_assert(true)
 
 // Before a loop with a constant count, so that arrays of vectors become registers.

@@ -24,7 +24,7 @@ auto loading(std::string_view name, const Work& work) {
 }  // namespace
 
 Model Model::load(const Context& context, const std::string& path, const ModelOptions& options) {
-  const onnx::MappedFile file(path);
+  const os::MappedFile file(path);
   return loading(path, [&] {
     return Model(context, onnx::read_model(file.bytes(), {&file, path}, options.limits).graph,
                  options);
@@ -40,7 +40,7 @@ Model Model::load(const Context& context, std::span<const std::byte> bytes,
 }
 
 ModelSummary inspect(const std::string& path, const ModelOptions& options) {
-  const onnx::MappedFile file(path);
+  const os::MappedFile file(path);
   return loading(path, [&] {
     auto [producer, opset, graph] = onnx::read_model(file.bytes(), {&file, path}, options.limits);
     graph::arrange(graph);

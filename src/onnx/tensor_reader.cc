@@ -62,7 +62,7 @@ uint64_t entry_number(const std::map<std::string, std::string>& entries, const s
   return number;
 }
 
-Tensor from_bytes(const TensorInfo& info, std::string_view bytes, const MappedFile* file) {
+Tensor from_bytes(const TensorInfo& info, std::string_view bytes, const os::MappedFile* file) {
   require(std::ssize(bytes) == info.bytes(), "it has ", bytes.size(), " bytes of data, but ", info,
           " needs ", info.bytes());
   Tensor tensor(info);
@@ -154,7 +154,7 @@ Tensor TensorReader::external_contents(const Fields& fields, const TensorInfo& i
   require(relative.is_relative() && std::count(relative.begin(), relative.end(), "..") == 0,
           "its external data is at ", location, ", outside the model's folder");
   const std::string path = std::filesystem::path(*origin_.path).parent_path() / relative;
-  const MappedFile& file = data_files_.try_emplace(path, path).first->second;
+  const os::MappedFile& file = data_files_.try_emplace(path, path).first->second;
 
   const uint64_t offset = entry_number(fields.external, "offset", 0);
   const uint64_t length = entry_number(fields.external, "length", info.bytes());

@@ -6,14 +6,14 @@
 #include <variant>
 
 #include "graph/graph.h"
-#include "onnx/mapped_file.h"
 #include "onnx/message.h"
+#include "os/mapped_file.h"
 
 namespace swath::onnx {
 
 // Where a model's bytes came from. One that came from memory has neither.
 struct Origin {
-  const MappedFile* file = nullptr;
+  const os::MappedFile* file = nullptr;
   std::optional<std::string> path;
 };
 
@@ -38,7 +38,7 @@ class TensorReader {
 
   Origin origin_;
   ModelLimits limits_;
-  std::map<std::string, MappedFile> data_files_;
+  std::map<std::string, os::MappedFile> data_files_;
 };
 
 }  // namespace swath::onnx

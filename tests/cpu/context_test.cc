@@ -2,15 +2,15 @@
 
 #include <sched.h>
 
+#include <atomic>
 #include <cstdlib>
-#include <filesystem>
-#include <fstream>
-#include <map>
 #include <thread>
 
 #include "base/check.h"
-#include "cpu/cgroup.h"
+#include "base/memory.h"
 #include "cpu/environment.h"
+#include "cpu/parallel.h"
+#include "os/threads.h"
 #include "support/expect.h"
 #include "swath/machine.h"
 
@@ -64,51 +64,87 @@ TEST(Context, ReadsTheEnvironment) {
   EXPECT_TRUE(throws([] { context_with("", "mmx"); }, "SWATH_ISA"));
 }
 
+void pin_this_thread() {
+  cpu_set_t mask{};
+  CPU_SET(sched_getcpu(), &mask);
+  ASSERT_EQ(sched_setaffinity(0, sizeof mask, &mask), 0);
+}
+
 TEST(Context, CountsOnlyTheCoresInItsAffinityMask) {
   std::thread([] {
-    cpu_set_t mask{};
-    CPU_SET(sched_getcpu(), &mask);
-    ASSERT_EQ(sched_setaffinity(0, sizeof mask, &mask), 0);
+    pin_this_thread();
     EXPECT_EQ(Context().threads(), 1);
   }).join();
 }
 
-// The quota of a machine where the process is in `groups` and /sys/fs/cgroup has `files`.
-std::optional<int64_t> quota_with(const std::string& groups,
-                                  const std::map<std::string, std::string>& files) {
-  std::string root = testing::TempDir() + "swath_cgroup_XXXXXX";
-  require(mkdtemp(root.data()) != nullptr, "could not make ", root);
-  const auto write = [](const std::filesystem::path& path, const std::string& contents) {
-    std::filesystem::create_directories(path.parent_path());
-    std::ofstream(path) << contents << "\n";
-  };
-  write(root + "/proc/self/cgroup", groups);
-  for (const auto& [name, contents] : files) write(text(root, "/sys/fs/cgroup/", name), contents);
-  const std::optional<int64_t> cores = cgroup_cores(root);
-  std::filesystem::remove_all(root);
+// The cores of the worker that runs a task.
+os::Cores cores_of_worker(const Context& context) {
+  std::atomic<int> arrived = 0;
+  os::Cores cores;
+  parallel_for(context, 2, {}, [&](int64_t index, std::byte*) {
+    for (++arrived; arrived < 2;) std::this_thread::yield();
+    if (index == 1) cores = os::cores_of_caller();
+  });
   return cores;
 }
 
-TEST(Cgroup, Version2TakesTheSmallestQuotaAbove) {
-  EXPECT_EQ(quota_with("0::/", {{"cpu.max", "150000 100000"}}), 2);
-  EXPECT_EQ(quota_with("0::/", {{"cpu.max", "1000 100000"}}), 1);
-  EXPECT_EQ(quota_with("0::/", {{"cpu.max", "max 100000"}}), std::nullopt);
-  EXPECT_EQ(quota_with("0::/a/b:1/c", {{"a/cpu.max", "800000 100000"},
-                                       {"a/b:1/cpu.max", "150000 50000"},
-                                       {"a/b:1/c/cpu.max", "max 100000"},
-                                       {"other/cpu.max", "100000 100000"}}),
-            3);
+TEST(Context, APinnedCallersWorkersUseTheCoresOfTheProcess) {
+  const os::Cores all = os::cores_of_caller();
+  std::thread([&] {
+    pin_this_thread();
+    EXPECT_EQ(cores_of_worker(Context({.threads = 2})), all);
+  }).join();
 }
 
-TEST(Cgroup, Version1IsFoundWhereAContainerMountsIt) {
-  const std::string groups = "5:cpuset:/docker/1f\n4:cpu,cpuacct:/docker/1f\n0::/";
-  const auto files = [](const char* quota) {
-    return std::map<std::string, std::string>{{"cpu,cpuacct/cpu.cfs_quota_us", quota},
-                                              {"cpu,cpuacct/cpu.cfs_period_us", "100000"}};
-  };
-  EXPECT_EQ(quota_with(groups, files("400000")), 4);
-  EXPECT_EQ(quota_with(groups, files("-1")), std::nullopt);
-  EXPECT_EQ(quota_with("", {}), std::nullopt);
+// Hands every task to a thread that has never run one.
+class FreshThreads final : public Scheduler {
+ public:
+  int threads() const override { return 3; }
+  void run(int count, Task task, void* argument) override {
+    // The first to run takes all the work, and it is another each time.
+    ++turn_;
+    for (int i = 0; i < count; ++i) {
+      const auto work = [&] { task(argument, (i + turn_) % count); };
+      std::thread([&] { allocations += count_allocations(work); }).join();
+    }
+  }
+
+  int64_t allocations = 0;
+
+ private:
+  int turn_ = 0;
+};
+
+// Its tasks need working space of many sizes, at two depths, and in a loop of their own.
+void uneven_frame(const Context& context, const Context& inner) {
+  parallel_for(context, 20, {}, [&](int64_t task, std::byte*) {
+    const Scratch outer(1000 * (task + 1));
+    if (task % 7 != 3) return;
+    parallel_for(inner, 3, {}, [&](int64_t part, std::byte*) { Scratch(100 * task + part); });
+  });
+}
+
+TEST(Context, WarmWorkersNeverAllocate) {
+  for (const int threads : {2, 3, 7}) {
+    const Context context({.threads = threads});
+    std::thread([&] {
+      const auto frame = [&] { uneven_frame(context, context); };
+      context.warm(frame);
+      for (int round = 0; round < 50; ++round) ASSERT_EQ(count_allocations(frame), 0);
+    }).join();
+  }
+  EXPECT_TRUE(throws([] { default_context().warm({}); }, "frame is empty"));
+}
+
+TEST(Context, WarmsWorkersThatHaveTakenNoTask) {
+  const auto scheduler = std::make_shared<FreshThreads>();
+  const Context context({.scheduler = scheduler}), inner({.threads = 2});
+  std::thread([&] {
+    context.warm([&] { uneven_frame(context, inner); });
+    EXPECT_GT(std::exchange(scheduler->allocations, 0), 0);
+    for (int round = 0; round < 3; ++round) uneven_frame(context, inner);
+    EXPECT_EQ(scheduler->allocations, 0);
+  }).join();
 }
 
 }  // namespace

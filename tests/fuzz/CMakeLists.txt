@@ -14,7 +14,7 @@ if(SWATH_FUZZ)
   set_source_files_properties(draw.cc mutate.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                               COMPILE_OPTIONS "-O1;-fno-sanitize-coverage=inline-8bit-counters,pc-table")
   # Checks on each pointer would multiply the unrolled kernels' size. Their accesses are still checked.
-  foreach(tier IN LISTS SWATH_TIERS)
+  foreach(tier sse4 avx2 avx512 neon)
     if(TARGET swath_${tier})
       target_compile_options(swath_${tier} PRIVATE -fno-sanitize-address-use-after-scope
                              -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr)

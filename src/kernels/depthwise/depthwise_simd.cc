@@ -75,7 +75,5 @@ HWY_AFTER_NAMESPACE();
 SWATH_EXPORT_ROWS(DepthwiseFamily, depthwise::kRows);
 
 #if HWY_ARCH_ARM
-#undef SWATH_TIER_ISA
-#define SWATH_TIER_ISA kNeonFp16
-SWATH_EXPORT_ROWS(HalfDepthwiseFamily, depthwise::kHalfRows);
+SWATH_EXPORT_TIER_ROWS(HalfDepthwiseFamily, kNeonFp16, depthwise::kHalfRows);
 #endif

@@ -73,11 +73,9 @@ constexpr Kernel<HalfGemmFamily> kRows[] = {
 }  // namespace swath::kernels::SWATH_TIER::half_gemm
 HWY_AFTER_NAMESPACE();
 
-#undef SWATH_TIER_ISA
 #if HWY_ARCH_X86
-#define SWATH_TIER_ISA kAvx512Bf16
+SWATH_EXPORT_TIER_ROWS(HalfGemmFamily, kAvx512Bf16, half_gemm::kRows);
 #else
-#define SWATH_TIER_ISA kNeonFp16
+SWATH_EXPORT_TIER_ROWS(HalfGemmFamily, kNeonFp16, half_gemm::kRows);
 #endif
-SWATH_EXPORT_ROWS(HalfGemmFamily, half_gemm::kRows);
 #endif

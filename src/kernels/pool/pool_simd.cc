@@ -209,7 +209,5 @@ HWY_AFTER_NAMESPACE();
 SWATH_EXPORT_ROWS(PoolFamily, kRows);
 
 #if HWY_ARCH_ARM
-#undef SWATH_TIER_ISA
-#define SWATH_TIER_ISA kNeonFp16
-SWATH_EXPORT_ROWS(PoolFamily, kHalfRows);
+SWATH_EXPORT_TIER_ROWS(PoolFamily, kNeonFp16, kHalfRows);
 #endif

@@ -68,8 +68,6 @@ constexpr Kernel<QuantizedDepthwiseFamily> kDepthwiseRows[] = {
 }  // namespace swath::kernels::SWATH_TIER
 HWY_POP_ATTRIBUTES
 
-#undef SWATH_TIER_ISA
-#define SWATH_TIER_ISA kNeonDot
-SWATH_EXPORT_ROWS(QuantizedGemmFamily, kRows);
-SWATH_EXPORT_ROWS(QuantizedDepthwiseFamily, kDepthwiseRows);
+SWATH_EXPORT_TIER_ROWS(QuantizedGemmFamily, kNeonDot, kRows);
+SWATH_EXPORT_TIER_ROWS(QuantizedDepthwiseFamily, kNeonDot, kDepthwiseRows);
 #endif

@@ -59,7 +59,5 @@ constexpr Kernel<QuantizedGemmFamily> kRows[] = {{"squares", accepts_all, kMatri
 }  // namespace swath::kernels::SWATH_TIER
 HWY_POP_ATTRIBUTES
 
-#undef SWATH_TIER_ISA
-#define SWATH_TIER_ISA kNeonI8mm
-SWATH_EXPORT_ROWS(QuantizedGemmFamily, kRows);
+SWATH_EXPORT_TIER_ROWS(QuantizedGemmFamily, kNeonI8mm, kRows);
 #endif

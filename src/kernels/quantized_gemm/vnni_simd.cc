@@ -62,8 +62,6 @@ constexpr Kernel<QuantizedDepthwiseFamily> kDepthwiseRows[] = {
 }  // namespace swath::kernels::SWATH_TIER
 HWY_POP_ATTRIBUTES
 
-#undef SWATH_TIER_ISA
-#define SWATH_TIER_ISA kAvx512Vnni
-SWATH_EXPORT_ROWS(QuantizedGemmFamily, kRows);
-SWATH_EXPORT_ROWS(QuantizedDepthwiseFamily, kDepthwiseRows);
+SWATH_EXPORT_TIER_ROWS(QuantizedGemmFamily, kAvx512Vnni, kRows);
+SWATH_EXPORT_TIER_ROWS(QuantizedDepthwiseFamily, kAvx512Vnni, kDepthwiseRows);
 #endif

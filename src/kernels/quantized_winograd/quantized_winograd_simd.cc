@@ -233,7 +233,5 @@ HWY_AFTER_NAMESPACE();
 SWATH_EXPORT_ROWS(QuantizedWinogradFamily, integer_winograd::kPlainRows);
 
 #if HWY_TARGET == HWY_AVX3
-#undef SWATH_TIER_ISA
-#define SWATH_TIER_ISA kAvx512Vnni
-SWATH_EXPORT_ROWS(QuantizedWinogradFamily, integer_winograd::kVnniRows);
+SWATH_EXPORT_TIER_ROWS(QuantizedWinogradFamily, kAvx512Vnni, integer_winograd::kVnniRows);
 #endif

@@ -130,8 +130,5 @@ SWATH_EXPORT_ROWS(RemapLocateFamily, kLocateRows);
 SWATH_EXPORT_ROWS(RemapFamily, kSampleRows);
 
 #if HWY_TARGET == HWY_AVX3
-swath::kernels::Rows<swath::kernels::RemapFamily> swath::kernels::rows(RemapFamily,
-                                                                       Tier<Isa::kAvx512Vbmi>) {
-  return SWATH_TIER::kVbmiRows;
-}
+SWATH_EXPORT_TIER_ROWS(RemapFamily, kAvx512Vbmi, kVbmiRows);
 #endif

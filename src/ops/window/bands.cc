@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "base/memory.h"
-#include "base/scratch_loan.h"
 #include "cpu/context_state.h"
 #include "cpu/parallel.h"
 #include "ops/conv/geometry.h"
@@ -93,17 +92,15 @@ bool BandChain::extend(BandStage next) {
 void BandChain::run(const TensorView& x, const std::optional<TensorView>& addend,
                     const MutableView& y) const {
   const int64_t buffers = buffer_bytes(band_rows_);
-  const int64_t for_stages = context_.state().caches.l2;
   const auto run_task = [&](int64_t task, std::byte* scratch) {
     const auto image = [&](const auto& view) {
       return as_ncdhw(sliced(view, 0, task / stripes_, 1), Layout::kNCHW);
     };
     Band whole{.x = image(x), .y = image(y)};
     if (addend) whole.addend = image(broadcast_to(*addend, y.shape()));
-    const ScratchLoan loan(scratch + buffers, for_stages);
     run_stripe(whole, even_part(y.shape()[2], stripes_, task % stripes_), scratch);
   };
-  parallel_for(context_, batch_ * stripes_, {buffers + for_stages}, run_task);
+  parallel_for(context_, batch_ * stripes_, {buffers}, run_task);
 }
 
 void BandChain::run_stripe(const Band& image, Interval rows, std::byte* scratch) const {

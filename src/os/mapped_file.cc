@@ -1,4 +1,4 @@
-#include "onnx/mapped_file.h"
+#include "os/mapped_file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,9 +9,9 @@
 #include <cstring>
 #include <system_error>
 
-#include "base/check.h"
+#include "swath/error.h"
 
-namespace swath::onnx {
+namespace swath::os {
 namespace {
 
 struct Descriptor {
@@ -21,20 +21,21 @@ struct Descriptor {
   int number;
 };
 
-[[noreturn]] void fail_to_read(const std::string& path) {
-  fail("cannot read ", path, ": ", std::generic_category().message(errno));
+[[noreturn]] void fail_to_read(const std::string& path,
+                               const std::string& reason = std::generic_category().message(errno)) {
+  throw Error("cannot read " + path + ": " + reason);
 }
 
 }  // namespace
 
 MappedFile::MappedFile(const std::string& path) {
-  require(path.find('\0') == std::string::npos, "the path holds a zero byte");
+  if (path.find('\0') != std::string::npos) throw Error("the path holds a zero byte");
   // Opening a pipe would otherwise wait for a writer.
   const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   struct stat status {};
   if (file.number < 0 || fstat(file.number, &status) != 0) fail_to_read(path);
-  require(S_ISREG(status.st_mode), "cannot read ", path, ": it is ",
-          S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+  if (S_ISDIR(status.st_mode)) fail_to_read(path, "it is a folder");
+  if (!S_ISREG(status.st_mode)) fail_to_read(path, "it is not a regular file");
   if (status.st_size == 0) return;
   const void* memory = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
   if (memory == MAP_FAILED) fail_to_read(path);
@@ -53,4 +54,4 @@ void MappedFile::move_out(std::string_view part, void* to) const {
   madvise(const_cast<char*>(part.data()) - lead, lead + part.size(), MADV_DONTNEED);
 }
 
-}  // namespace swath::onnx
+}  // namespace swath::os

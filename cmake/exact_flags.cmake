@@ -1,0 +1,25 @@
+# Swath's answers depend on IEEE arithmetic in the order written, and its tiers on being compiled
+# from the architecture's baseline. A parent project's flags, or CXXFLAGS, may say otherwise. These
+# undo them: a linked target's options come last on the command line, and the last one wins.
+add_library(swath_exact_flags INTERFACE)
+
+set(exact_flags -fno-fast-math -fno-unsafe-math-optimizations -fno-finite-math-only)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND exact_flags -fno-cx-limited-range -fno-single-precision-constant
+       -fno-allow-store-data-races)
+endif()
+# A multiply and add fuse only where the source says so.
+list(APPEND exact_flags -ffp-contract=off)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  list(APPEND exact_flags -mcpu=generic -march=armv8-a)
+else()
+  list(APPEND exact_flags -march=x86-64 -mfpmath=sse)
+endif()
+# As one option, since CMake would drop any that the parent has also given, earlier.
+list(JOIN exact_flags " " exact_flags)
+target_compile_options(swath_exact_flags INTERFACE "SHELL:${exact_flags}")
+
+# Linking with fast math adds start-up code that makes the whole process flush denormals. Only a
+# later -O undoes -Ofast.
+target_link_options(swath_exact_flags INTERFACE
+                    "SHELL:-fno-fast-math -fno-unsafe-math-optimizations -O2")
