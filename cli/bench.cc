@@ -9,6 +9,7 @@
 #include "io/numbers.h"
 #include "io/stopwatch.h"
 #include "json.h"
+#include "kept_files.h"
 #include "swath/machine.h"
 
 namespace swath::cli {
@@ -70,6 +71,13 @@ Feeds feeds_for(const Context& context, const Model& model, const BenchArguments
   return feeds;
 }
 
+void check_trace(const Model& model, const BenchArguments& arguments) {
+  KeptFiles kept(data_files_of(arguments.model.path));
+  kept.add(arguments.model.path);
+  for (const auto& [name, path] : assign_to_inputs(model, arguments.inputs)) kept.add(path);
+  kept.check_destination(arguments.trace);
+}
+
 double percentile(std::vector<double> values, size_t percent) {
   const auto at = values.begin() + values.size() * percent / 100;
   std::nth_element(values.begin(), at, values.end());
@@ -122,6 +130,7 @@ Json to_json(const LayerProfile& layer, const MachineLimits& limits) {
   const Rates rates(layer, limits);
   return {{"name", layer.name},
           {"op", layer.op},
+          {"depth", layer.depth},
           {"kernel", layer.kernel},
           {"dtype", to_string(layer.output.dtype)},
           {"shape", sizes_of(layer.output.shape)},
@@ -132,7 +141,8 @@ Json to_json(const LayerProfile& layer, const MachineLimits& limits) {
           {"share_of_limit", rates.share}};
 }
 
-// In the Trace Event Format, which counts microseconds.
+// In the Trace Event Format, which counts microseconds. A viewer draws an event below the one
+// whose time holds it.
 void write_trace(const std::string& path, const std::vector<LayerProfile>& layers,
                  const MachineLimits& limits) {
   Json events = Json::array();
@@ -151,7 +161,8 @@ void write_trace(const std::string& path, const std::vector<LayerProfile>& layer
 
 void print_layers(const std::vector<LayerProfile>& layers, const MachineLimits& limits) {
   double total = 1e-12;
-  for (const LayerProfile& layer : layers) total += layer.seconds;
+  // A step inside an If or a Loop is part of that step's time.
+  for (const LayerProfile& layer : layers) total += layer.depth == 0 ? layer.seconds : 0;
   std::vector<std::vector<std::string>> rows{
       {"ms", "time", "GFLOP/s", "GB/s", "of", "limit", "operator", "output", "kernel", "layer"}};
   for (const LayerProfile& layer : layers) {
@@ -159,8 +170,9 @@ void print_layers(const std::vector<LayerProfile>& layers, const MachineLimits& 
     rows.push_back({formatted("%.3f", 1e3 * layer.seconds),
                     formatted("%.1f%%", 100 * layer.seconds / total),
                     formatted("%.1f", rates.gflops), formatted("%.1f", rates.gigabytes_per_second),
-                    formatted("%.0f%%", 100 * rates.share), rates.limit, layer.op,
-                    to_string(layer.output.shape), layer.kernel, layer.name});
+                    formatted("%.0f%%", 100 * rates.share), rates.limit,
+                    std::string(2 * layer.depth, ' ') + layer.op, to_string(layer.output.shape),
+                    layer.kernel, layer.name});
   }
   print_table("rrrrrlllll", rows);
 }
@@ -171,6 +183,7 @@ void bench_command(const Context& context, const BenchArguments& arguments, bool
   const Stopwatch loading;
   const Model model = load_model(context, arguments.model);
   const double load = loading.milliseconds();
+  if (!arguments.trace.empty()) check_trace(model, arguments);
   const Feeds feeds = feeds_for(context, model, arguments);
   const std::vector<Named<TensorView>> inputs = views_of(feeds);
 
@@ -208,9 +221,9 @@ void bench_command(const Context& context, const BenchArguments& arguments, bool
         formatted("; limits %.0f GFLOP/s (FMA) and %.0f GB/s (copy)", limits.gflops,
                   limits.gigabytes_per_second));
   print(formatted("Start    loaded in %.1f ms, first run %.1f ms", load, first));
-  print(formatted("Latency  median %.3f ms, fastest %.3f ms, 90%% within %.3f ms, over %zu runs",
+  print(formatted("Latency  median %.3f ms, fastest %.3f ms, 90%% within %.3f ms, over %s",
                   percentile(times, 50), percentile(times, 0), percentile(times, 90),
-                  times.size()));
+                  counted(std::ssize(times), "run").c_str()));
 }
 
 }  // namespace swath::cli

@@ -31,7 +31,9 @@ std::vector<std::string> files_in(const std::string& folder) {
   }
   if (files.empty()) throw Error(folder + " holds no .jpg, .png or .npy file");
   if (others > 0) {
-    note(folder + formatted(": passing over %ld that are not .jpg, .png or .npy files", others));
+    note(folder + ": passing over " +
+         counted(others, "that is not a .jpg, .png or .npy file",
+                 "that are not .jpg, .png or .npy files"));
   }
   std::sort(files.begin(), files.end());
   return files;

@@ -1,6 +1,9 @@
 // The swath command's flags. It exits with 0 on success, 1 on failure and 2 on a wrong flag.
 #include <CLI/CLI.hpp>
 #include <cstdlib>
+#include <filesystem>
+#include <iostream>
+#include <sstream>
 
 #include "commands.h"
 #include "io/console.h"
@@ -71,6 +74,11 @@ void add_model(CLI::App& app, ModelArguments& model) {
   group.add_option("--max-loop-trips", options.limits.loop_trips, "Stop longer loops")
       ->check(positive())
       ->capture_default_str();
+  group
+      .add_option("--max-run-bytes", options.limits.run_bytes, "Stop a run that needs more memory")
+      ->check(positive());
+  group.add_option("--max-run-seconds", options.limits.run_seconds, "Stop a run that takes longer")
+      ->check(between(1e-9, 1e18));
 }
 
 void add_image(CLI::App& app, ImageArguments& image) {
@@ -106,7 +114,7 @@ void add_run(CLI::App& app, RunArguments& run) {
   add_repeated(results, "--tensor", run.tensors, "NAME", "Take this output, or any other tensor");
   results.add_option("-o,--output", run.output, "A .npy, .png or .jpg file, or a folder")
       ->type_name("PATH");
-  one_of(results.add_option("--format", run.format, "For the files in a folder"),
+  one_of(results.add_option("--format", run.format, "For a folder, a device or a pipe"),
          {"npy", "png", "jpg"})
       ->capture_default_str();
   add_list(results, "--range", run.range, "LOW,HIGH", "Black and white in a float image; 0,1");
@@ -165,10 +173,14 @@ int dispatch(int argc, char** argv) {
     CLI::App& command = *app.add_subcommand(name, help);
     command.final_callback(std::move(action));
     command.add_flag("--json", json, "Print JSON, one object a line");
-    command.add_option("--threads", context.threads, "By default, one for each core")
-        ->envname("SWATH_THREADS");
-    command.add_option("--isa", context.isa, "The highest tier to use, such as avx2")
-        ->envname("SWATH_ISA");
+    auto* threads =
+        command.add_option("--threads", context.threads, "By default, one for each core");
+    auto* isa = command.add_option("--isa", context.isa, "The highest tier to use, such as avx2");
+    // Only the command that was named reads the environment. The others would overwrite its flags.
+    command.preparse_callback([=](size_t) {
+      threads->envname("SWATH_THREADS");
+      isa->envname("SWATH_ISA");
+    });
     return command;
   };
 
@@ -195,7 +207,11 @@ int dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
+    std::ostringstream answer;
+    if (app.exit(error, answer, std::cerr) != 0) return 2;
+    // The help or the version, through `print`, which notices a full disk.
+    print(answer.view().substr(0, answer.view().find_last_not_of('\n') + 1));
+    return 0;
   }
   if (!app.get_subcommands().empty()) return 0;
   note(app.help());
@@ -210,6 +226,8 @@ int main(int argc, char** argv) {
     return swath::cli::dispatch(argc, argv);
   } catch (const std::bad_alloc&) {
     swath::cli::note("swath: out of memory");
+  } catch (const std::filesystem::filesystem_error& error) {
+    swath::cli::note("swath: " + error.path1().string() + ": " + error.code().message());
   } catch (const std::exception& error) {
     swath::cli::note(std::string("swath: ") + error.what());
   }

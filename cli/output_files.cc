@@ -54,35 +54,42 @@ Tensor as_image(const TensorView& tensor, const std::vector<double>& range) {
   return tensor_of({DType::kUInt8, pixels.shape()}, levels);
 }
 
-std::string identity_of(const std::string& path) {
-  std::error_code ignored;  // what cannot be reached cannot be replaced either
-  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+bool names_a_folder(const std::string& path) {
+  return fs::is_directory(path) || (extension_of(path).empty() && !is_stream(path));
 }
 
 }  // namespace
 
 OutputFiles::OutputFiles(const RunArguments& arguments, const std::vector<Files>& runs,
-                         size_t outputs)
+                         size_t outputs, KeptFiles kept)
     : arguments_(arguments),
-      is_folder_(fs::is_directory(arguments.output) || extension_of(arguments.output).empty()),
-      several_outputs_(outputs > 1) {
+      is_folder_(names_a_folder(arguments.output)),
+      several_outputs_(outputs > 1),
+      kept_(std::move(kept)) {
   const std::vector<double>& range = arguments.range;
   if (range.size() != 2 || !std::isnormal(range[1] - range[0])) {
     throw Error("--range takes two different numbers: LOW,HIGH");
   }
+  for (const Files& run : runs) {
+    for (const auto& [name, path] : run) kept_.add(path);
+  }
+  const std::string& path = arguments.output;
   if (is_folder_) {
-    fs::create_directories(arguments.output);
-  } else if (!has_tensor_extension(arguments.output)) {
-    throw Error("--output is " + arguments.output +
-                "; give a .npy, .png or .jpg file, or a folder");
-  } else if (runs.size() > 1) {
-    throw Error("there are several input files, so --output must be a folder");
-  } else if (several_outputs_) {
+    std::error_code error;
+    fs::create_directories(path, error);
+    if (error) throw Error("cannot make the folder " + path + ": " + error.message());
+    return;
+  }
+  if (!has_tensor_extension(path) && !is_stream(path)) {
+    throw Error("--output is " + path + "; give a .npy, .png or .jpg file, or a folder");
+  }
+  // A device, such as /dev/null, takes any number of results.
+  if (fs::is_character_file(path)) return;
+  if (runs.size() > 1) throw Error("there are several input files, so --output must be a folder");
+  if (several_outputs_) {
     throw Error("there are several outputs: make --output a folder, or choose one with --tensor");
   }
-  for (const Files& run : runs) {
-    for (const auto& [name, path] : run) taken_.insert(identity_of(path));
-  }
+  kept_.check_destination(path);
 }
 
 std::string OutputFiles::path_for(const Files& run, std::string name) const {
@@ -99,14 +106,15 @@ std::string OutputFiles::path_for(const Files& run, std::string name) const {
 
 std::string OutputFiles::save(const Files& run, const std::string& name, const TensorView& tensor) {
   std::string path = path_for(run, name);
-  if (!taken_.insert(identity_of(path)).second) {
-    throw Error(path + " is an input or an earlier result, so it is left as it is");
-  }
-  if (extension_of(path) == ".npy") {
+  kept_.check_destination(path);
+  const bool is_array =
+      has_tensor_extension(path) ? extension_of(path) == ".npy" : arguments_.format == "npy";
+  if (is_array) {
     write_tensor(path, tensor);
   } else {
-    write_tensor(path, as_image(tensor, arguments_.range));
+    write_tensor(path, as_image(tensor, arguments_.range), arguments_.format);
   }
+  kept_.add(path);
   return path;
 }
 

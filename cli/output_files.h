@@ -1,20 +1,21 @@
 // Where and how `swath run` saves its results.
 #pragma once
 
-#include <set>
 #include <string>
 #include <vector>
 
 #include "feeds.h"
+#include "kept_files.h"
 
 namespace swath::cli {
 
 class OutputFiles {
  public:
   /// Refuses a destination that cannot take `outputs` results from each of `runs`.
-  OutputFiles(const RunArguments& arguments, const std::vector<Files>& runs, size_t outputs);
+  OutputFiles(const RunArguments& arguments, const std::vector<Files>& runs, size_t outputs,
+              KeptFiles kept);
 
-  /// Returns the file's name. Never replaces one of the inputs, or an earlier result.
+  /// Returns the file's name. Never replaces one of `kept`, an input or an earlier result.
   std::string save(const Files& run, const std::string& name, const TensorView& tensor);
 
  private:
@@ -23,7 +24,7 @@ class OutputFiles {
   const RunArguments& arguments_;
   bool is_folder_;
   bool several_outputs_;
-  std::set<std::string> taken_;
+  KeptFiles kept_;
 };
 
 }  // namespace swath::cli

@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "io/stopwatch.h"
 #include "json.h"
+#include "kept_files.h"
 
 namespace swath::cli {
 namespace {
@@ -37,6 +38,8 @@ Maps maps_for(const Context& context, const TensorView& image, const RemapArgume
 }  // namespace
 
 void remap_command(const Context& context, const RemapArguments& arguments, bool json) {
+  KeptFiles({arguments.image, arguments.map_x, arguments.map_y})
+      .check_destination(arguments.output);
   const Tensor image = read_tensor(arguments.image, {.max_pixels = arguments.max_pixels}).tensor;
   const Maps maps = maps_for(context, image, arguments);
   const Stopwatch watch;

@@ -33,16 +33,19 @@ std::string title_of(const Files& run) {
 }
 
 std::string summary_of(const TensorView& tensor) {
-  const std::vector<double> numbers = numbers_in(tensor);
+  std::vector<double> numbers = numbers_in(tensor);
   if (tensor.elements() <= kMostValuesShown) {
     std::vector<std::string> shown;
     for (const double x : numbers)
       shown.push_back(formatted("%.*g", is_real(tensor.dtype()) ? 6 : 20, x));
     return joined(shown);
   }
+  const size_t nans = std::erase_if(numbers, [](double x) { return std::isnan(x); });
+  if (numbers.empty()) return "all NaN";
   const auto [lowest, highest] = std::minmax_element(numbers.begin(), numbers.end());
   return formatted("from %g to %g, mean %g", *lowest, *highest,
-                   std::accumulate(numbers.begin(), numbers.end(), 0.0) / numbers.size());
+                   std::accumulate(numbers.begin(), numbers.end(), 0.0) / numbers.size()) +
+         (nans > 0 ? formatted(", and %zu NaN", nans) : "");
 }
 
 // What one run gave.
@@ -106,13 +109,15 @@ class Runner {
       : model_(model),
         arguments_(arguments),
         reader_(context, model, arguments.image),
-        names_(arguments.tensors),
-        labels_path_(find_labels(arguments)) {
+        names_(arguments.tensors) {
     if (names_.empty()) {
       for (const ValueInfo& output : model.outputs()) names_.push_back(output.name);
     }
-    if (!labels_path_.empty()) labels_ = read_labels(labels_path_);
-    if (!arguments.output.empty()) files_.emplace(arguments, runs, names_.size());
+    const std::string labels = find_labels(arguments);
+    if (!labels.empty()) label_file_.emplace(labels);
+    if (!arguments.output.empty()) {
+      files_.emplace(arguments, runs, names_.size(), KeptFiles({arguments.model.path, labels}));
+    }
   }
 
   Report run(const Files& files) {
@@ -122,7 +127,7 @@ class Runner {
     milliseconds_ += watch.milliseconds();
 
     Report report{title_of(files)};
-    if (!names_.empty()) report.top = rank(outputs.at(names_[0]));
+    if (!names_.empty()) report.top = rank(outputs.at(names_[0]), report.input);
     for (const std::string& name : names_) {
       const Tensor& tensor = outputs.at(name);
       report.outputs.push_back({name, tensor, files_ ? files_->save(files, name, tensor) : ""});
@@ -135,7 +140,7 @@ class Runner {
   double milliseconds() const { return milliseconds_; }
 
  private:
-  std::vector<std::vector<Ranked>> rank(const TensorView& scores) const {
+  std::vector<std::vector<Ranked>> rank(const TensorView& scores, const std::string& input) {
     const int64_t classes = count_classes(scores.info());
     const bool asked = arguments_.top || arguments_.softmax || !arguments_.labels.empty();
     if (asked && classes == 0) {
@@ -144,9 +149,9 @@ class Runner {
     // Unasked, only a batch of one: a matrix may be anything.
     const bool plain = classes > 1 && classes == scores.elements() && is_real(scores.dtype());
     if (!asked && !plain) return {};
-    if (!labels_.empty() && std::ssize(labels_) != classes) {
-      throw Error(formatted("%s has %zu labels, but the model scores %ld classes",
-                            labels_path_.c_str(), labels_.size(), classes));
+    if (label_file_ && std::ssize(labels_) != classes) labels_ = label_file_->labels_for(classes);
+    if (const std::string warning = warning_about(scores, arguments_.softmax); !warning.empty()) {
+      note((input.empty() ? names_[0] : input) + ": " + warning);
     }
     return top_classes(scores, arguments_.top.value_or(kDefaultTop), arguments_.softmax);
   }
@@ -155,7 +160,7 @@ class Runner {
   const RunArguments& arguments_;
   FeedReader reader_;
   std::vector<std::string> names_;
-  std::string labels_path_;
+  std::optional<LabelFile> label_file_;
   std::vector<std::string> labels_;
   std::optional<OutputFiles> files_;
   double milliseconds_ = 0;

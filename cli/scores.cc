@@ -4,6 +4,7 @@
 #include <cmath>
 #include <tuple>
 
+#include "io/console.h"
 #include "io/numbers.h"
 
 namespace swath::cli {
@@ -45,6 +46,21 @@ std::vector<std::vector<Ranked>> top_classes(const TensorView& scores, int64_t c
     items.emplace_back(all.begin(), cut);
   }
   return items;
+}
+
+std::string warning_about(const TensorView& scores, bool softmax) {
+  const std::vector<double> numbers = numbers_in(scores);
+  if (const int64_t nans = std::ranges::count_if(numbers, [](double x) { return std::isnan(x); })) {
+    return counted(nans, "score is", "scores are") + " NaN, and ranked last" +
+           (softmax ? "; their softmax is NaN for every class" : "");
+  }
+  const int64_t classes = count_classes(scores.info());
+  for (auto item = numbers.begin(); softmax && item != numbers.end(); item += classes) {
+    if (std::isinf(*std::max_element(item, item + classes))) {
+      return "the highest score is infinite, so the softmax is NaN";
+    }
+  }
+  return "";
 }
 
 }  // namespace swath::cli

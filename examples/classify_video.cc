@@ -81,8 +81,11 @@ swath::Size input_size(const swath::Model& model) {
 }
 
 void report(int64_t frames, Clock::duration elapsed) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "%lld frames, %.1f frames per second\n", static_cast<long long>(frames),
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    throw swath::Error("standard output cannot be written");
+  }
+  std::fprintf(stderr, "%lld frame%s, %.1f frames per second\n", static_cast<long long>(frames),
+               frames == 1 ? "" : "s",
                static_cast<double>(frames) / std::chrono::duration<double>(elapsed).count());
 }
 

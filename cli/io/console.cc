@@ -44,9 +44,12 @@ std::string joined(const std::vector<std::string>& parts, std::string_view separ
   return text;
 }
 
+std::string counted(int64_t count, const std::string& noun, const std::string& plural) {
+  return std::to_string(count) + " " + (count == 1 ? noun : plural.empty() ? noun + "s" : plural);
+}
+
 std::string describe(const Context& context) {
-  return formatted("%s, %d thread%s", context.isa().c_str(), context.threads(),
-                   context.threads() == 1 ? "" : "s");
+  return context.isa() + ", " + counted(context.threads(), "thread");
 }
 
 void print(std::string_view line) {

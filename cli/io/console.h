@@ -2,6 +2,7 @@
 // text could use to drive the terminal, are shown as '?'.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,9 @@ namespace swath::cli {
 [[gnu::format(printf, 1, 2)]] std::string formatted(const char* format, ...);
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator = ", ");
+
+/// Such as "1 label" or "4 labels". An empty `plural` is the noun with an s.
+std::string counted(int64_t count, const std::string& noun, const std::string& plural = "");
 
 /// Such as "avx2, 4 threads".
 std::string describe(const Context& context);

@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -19,9 +20,10 @@ void require_success(bool succeeded) {
   if (!succeeded) throw Error(std::strerror(errno));
 }
 
-void with_file(const fs::path& path, const char* mode, const std::function<void(std::FILE*)>& use) {
+// Takes what `fopen` returned, and closes it.
+void with_file(std::FILE* opened, const std::function<void(std::FILE*)>& use) {
   const auto close = [](std::FILE* file) { std::fclose(file); };
-  std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), mode));
+  std::unique_ptr<std::FILE, decltype(close)> file(opened);
   require_success(file != nullptr);
   try {
     use(file.get());
@@ -31,6 +33,24 @@ void with_file(const fs::path& path, const char* mode, const std::function<void(
   }
   require_success(std::ferror(file.get()) == 0);
   require_success(std::fclose(file.release()) == 0);
+}
+
+bool is_standard_output(const std::string& path) {
+  struct stat file {};
+  struct stat output {};
+  return stat(path.c_str(), &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
+         file.st_dev == output.st_dev && file.st_ino == output.st_ino;
+}
+
+// Puts the file's name in front of any error.
+void writing(const std::string& path, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const fs::filesystem_error& error) {
+    throw Error("cannot write " + path + ": " + error.code().message());
+  } catch (const Error& error) {
+    throw Error("cannot write " + path + ": " + error.what());
+  }
 }
 
 // A file beside `target` that is removed on the way out, by an exception or by a signal.
@@ -67,24 +87,48 @@ class Draft {
 
 void read_file(const std::string& path, const std::function<void(std::FILE*)>& read) {
   try {
-    with_file(path, "rb", read);
+    with_file(std::fopen(path.c_str(), "rb"), read);
   } catch (const Error& error) {
     throw Error(path + ": " + error.what());
   }
 }
 
+bool is_stream(const std::string& path) {
+  std::error_code unreachable;
+  return fs::is_other(path, unreachable) || is_standard_output(path);
+}
+
+void require_writable(const std::string& path) {
+  if (is_standard_output(path)) return;
+  writing(path, [&] {
+    const fs::file_status status = fs::status(path);
+    if (fs::is_directory(status)) throw Error("it is a folder");
+    if (!fs::exists(status)) {
+      if (!fs::is_directory(fs::absolute(path).parent_path()))
+        throw Error("there is no such folder");
+      return;
+    }
+    // Renaming ignores a file's mode, and so does root.
+    using enum fs::perms;
+    if ((status.permissions() & (owner_write | group_write | others_write)) == none) {
+      throw Error("it is read-only");
+    }
+    require_success(access(path.c_str(), W_OK) == 0);
+  });
+}
+
 void write_file(const std::string& path, const std::function<void(std::FILE*)>& write) {
-  try {
-    // A pipe or a device must be written to, not replaced.
-    if (fs::exists(path) && !fs::is_regular_file(path)) return with_file(path, "wb", write);
+  require_writable(path);
+  writing(path, [&] {
+    // Opening it again would empty a log that it appends to.
+    if (is_standard_output(path)) return with_file(fdopen(dup(STDOUT_FILENO), "wb"), write);
+    if (is_stream(path)) return with_file(std::fopen(path.c_str(), "wb"), write);
     const fs::path target = fs::weakly_canonical(path);
     const Draft draft(target);
-    with_file(draft.path(), "wbx", write);
+    with_file(std::fopen(draft.path().c_str(), "wbx"), write);
     if (fs::exists(target)) fs::permissions(draft.path(), fs::status(target).permissions());
     require_success(std::rename(draft.path().c_str(), target.c_str()) == 0);
-  } catch (const std::runtime_error& error) {
-    throw Error("cannot write " + path + ": " + error.what());
-  }
+  });
 }
 
 int peek(std::FILE* file) { return std::ungetc(std::getc(file), file); }

@@ -12,6 +12,12 @@ namespace swath::cli {
 /// Hands the open file to `read`, and puts `path` before the message of any error.
 void read_file(const std::string& path, const std::function<void(std::FILE*)>& read);
 
+/// Whether `path` is a device, a pipe or standard output, which are written to and not replaced.
+bool is_stream(const std::string& path);
+
+/// Refuses a folder, a read-only file, and a file in a folder that does not exist.
+void require_writable(const std::string& path);
+
 /// Hands a new file to `write`, which takes the place of `path` only once it is complete.
 void write_file(const std::string& path, const std::function<void(std::FILE*)>& write);
 

@@ -86,10 +86,12 @@ bool has_tensor_extension(const std::string& path) {
   return extension == ".npy" || extension == ".png" || extension == ".jpg" || extension == ".jpeg";
 }
 
-void write_tensor(const std::string& path, const TensorView& tensor) {
+void write_tensor(const std::string& path, const TensorView& tensor,
+                  const std::string& stream_format) {
   write_file(path, [&](std::FILE* file) {
-    if (!has_tensor_extension(path)) throw Error("the name must end in .npy, .png or .jpg");
-    const std::string extension = extension_of(path);
+    const bool is_named = has_tensor_extension(path);
+    if (!is_named && !is_stream(path)) throw Error("the name must end in .npy, .png or .jpg");
+    const std::string extension = is_named ? extension_of(path) : "." + stream_format;
     if (extension == ".npy") return write_npy(file, tensor);
     (extension == ".png" ? write_png : write_jpeg)(file, dense_image(tensor));
   });

@@ -36,6 +36,8 @@ bool has_tensor_extension(const std::string& path);
 
 /// In the format that the name's extension says. An image is [height, width] or
 /// [height, width, channels]. PNG holds uint8 or uint16; JPEG holds uint8 without alpha.
-void write_tensor(const std::string& path, const TensorView& tensor);
+/// A device or a pipe whose name does not say gets `stream_format`.
+void write_tensor(const std::string& path, const TensorView& tensor,
+                  const std::string& stream_format = "npy");
 
 }  // namespace swath::cli

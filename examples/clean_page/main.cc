@@ -3,6 +3,7 @@
 //   clean_page OUTPUT.png [PHOTO]
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "embedded.h"
 #include "geometry.h"
@@ -117,6 +118,10 @@ int main(int argc, char** argv) {
     return 2;
   }
   try {
+    if (std::error_code absent;
+        argc == 3 && std::filesystem::equivalent(argv[1], argv[2], absent)) {
+      throw swath::Error(std::string(argv[1]) + " is the photo, so it is left as it is");
+    }
     const swath::Context& context = swath::default_context();
     demo::clean(context,
                 argc == 3 ? demo::read_photo(context, argv[2]) : demo::sample_photo(context),

@@ -50,6 +50,14 @@ def test_classifies_each_frame_and_reports_the_rate(model, pixel_format, height,
     assert float(re.search(r"3 frames, ([\d.]+) frames per second\n$", notes)[1]) > 0
 
 
+def test_a_full_disk_is_an_error(model):
+    with open("/dev/full", "w") as full:
+        command = ["classify_video", model, "4x4", "nv12"]
+        done = subprocess.run(command, input=bytes(24), stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 1
+    assert b"cannot be written" in done.stderr
+
+
 def test_a_cut_frame_is_an_error_after_the_whole_ones(model):
     status, lines, notes = run(model, "4x4", "nv12", frames=bytes(24 + 23))
     assert (status, len(lines)) == (1, 1)

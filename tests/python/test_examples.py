@@ -47,6 +47,14 @@ def test_the_demo_cleans_a_real_page(tmp_path):
     assert 0.05 < np.mean(after < 100) < 0.2
 
 
+def test_the_demo_keeps_its_photo(tmp_path):
+    photo = tmp_path / "in.png"
+    Image.new("L", (9, 9)).save(photo)
+    with pytest.raises(subprocess.CalledProcessError):
+        run("clean_page", photo, photo)
+    assert Image.open(photo).size == (9, 9)
+
+
 @pytest.mark.parametrize("size", [(1, 1), (5000, 3)])
 def test_the_demo_takes_any_size(tmp_path, size):
     Image.new("RGB", size, "tan").save(tmp_path / "in.jpg")

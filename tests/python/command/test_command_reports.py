@@ -31,6 +31,8 @@ def test_help(swath, command):
         (["run", "m", "--fit", "squash"], "letterbox"),
         (["bench", "m", "--seconds", "-1"], "--seconds"),
         (["bench", "m", "--seconds", "nan"], "--seconds"),
+        (["run", "m", "--max-run-seconds", "0"], "--max-run-seconds"),
+        (["run", "m", "--max-run-bytes", "-1"], "--max-run-bytes"),
     ],
 )
 def test_wrong_flags(swath, arguments, cause):
@@ -57,6 +59,18 @@ def test_kernels(swath):
     assert all(kernel["name"] in text for kernel in kernels)
     assert "mmx" in swath.refusal("kernels", "--isa", "mmx")
     assert "-1" in swath.refusal("kernels", "--threads", -1)
+
+
+@pytest.mark.parametrize("environment", [("1", "avx2"), ("many", "mmx")])
+def test_flags_beat_the_environment(swath, model, environment):
+    lowest = swath.json("kernels")["tiers"][0]
+    env = {**os.environ, "SWATH_THREADS": environment[0], "SWATH_ISA": environment[1]}
+    np.save("x.npy", np.ones((1, 2), np.float32))
+    path = model()
+    for command in [["kernels"], ["run", path, "x.npy"], ["bench", path, "x.npy", "--runs", 1]]:
+        done = swath(*command, "--threads", 2, "--isa", lowest, env=env)
+        assert f"{lowest}, 2 threads" in done.stdout + done.stderr
+    assert done.stdout.endswith("over 1 run\n")
 
 
 def test_inspect(swath, network):

@@ -1,4 +1,4 @@
-"""swath run: classes, labels, many files, and what it writes."""
+"""swath run: classes, many files, and what it writes."""
 
 import json
 import os
@@ -17,7 +17,6 @@ from onnx import TensorProto
 from onnx.helper import make_node
 from PIL import Image
 
-LABELS = ["tench, Tinca tinca", 'Größe "猫" \\ %s', "crane", "<b>"]
 SCORES = [0.5, 3, -1, 2]
 
 
@@ -46,49 +45,23 @@ def test_ties_nan_and_batches(swath, classify):
     assert [column(top, "index") for top in tops] == [[1, 2, 3, 0], [1, 3, 0, 2]]
 
 
-def test_labels_beside_the_model_are_found(swath, classify):
-    Path("model.labels.txt").write_text("a\nb\x1b[2J\nc\nd\n")
-    assert swath(*classify, "--top", 1).stdout.split() == ["x.npy", "3.0000", "#1", "b?[2J"]
-
-
 @pytest.mark.parametrize(
-    ("name", "text"),
+    ("scores", "flags", "words"),
     [
-        ("a.txt", "\n".join(LABELS)),
-        ("a.txt", "\ufeff" + "\r\n".join(LABELS) + "\r\n\r\n"),
-        ("a.txt", "\r".join(LABELS) + "\r"),
-        ("a.txt", "".join(f" {label}\t\n" for label in LABELS)),
-        ("a.csv", "".join('"' + label.replace('"', '""') + '"\n' for label in LABELS)),
-        ("a.json", "\ufeff" + json.dumps(LABELS)),
-        ("a.JSON", json.dumps(dict(enumerate(LABELS)))),
-        ("keras.json", json.dumps({i: [f"n{i}", label] for i, label in enumerate(LABELS)})),
-        ("config.json", json.dumps({"size": 1, "id2label": dict(enumerate(LABELS))})),
+        ([np.nan, 1, 2, 3], ["--top", 1], "x.npy: 1 score is NaN"),
+        ([np.nan, 1, np.nan, 3], ["--json", "--softmax"], "2 scores are NaN"),
+        ([np.inf, 1, 2, 3], ["--softmax"], "the softmax is NaN"),
     ],
 )
-def test_labels_as_people_save_them(swath, classify, name, text):
-    Path(name).write_bytes(text.encode())
-    top = swath.json(*classify, "--labels", name)["top"]
-    assert column(top, "label") == [LABELS[index] for index in [1, 3, 0, 2]]
+def test_nan_scores_get_a_note(swath, classify, scores, flags, words):
+    assert "NaN" not in swath(*classify, *flags).stderr
+    np.save("x.npy", np.array([scores], np.float32))
+    assert words in swath(*classify, *flags).stderr
 
 
-@pytest.mark.parametrize(
-    ("name", "contents", "cause"),
-    [
-        ("a.txt", b"label\na\nb\nc\nd\n", "has 5 labels, but the model scores 4"),
-        ("a.txt", "a\nb\nc\nd".encode("utf-16"), "UTF-8"),
-        ("a.txt", "a\nb\nc\nd".encode("utf-16-le"), "UTF-8"),
-        ("a.txt", "a\nb\nc\né".encode("cp1252"), "UTF-8"),
-        ("a.txt", b"\n", "no labels"),
-        ("a.json", b'{"1": "a"}', "keyed from"),
-        ("a.json", b"[" * 100_000 + b"]" * 100_000, "list of labels"),
-    ],
-    ids=lambda value: str(value)[:12],
-)
-def test_bad_labels(swath, classify, name, contents, cause):
-    Path(name).write_bytes(contents)
-    message = swath.refusal(*classify, "--labels", name)
-    assert name in message
-    assert cause in message
+def test_a_summary_counts_nans_apart(swath, model):
+    np.save("x.npy", np.array([[np.nan, 1, 2, 3, 4], [5, 6, 7, 8, 9]], np.float32))
+    assert "from 1 to 9, mean 5, and 1 NaN" in swath("run", model(), "x.npy").stdout
 
 
 def test_a_folder_goes_on_past_a_bad_file(swath, model):

@@ -1,0 +1,59 @@
+#include "kept_files.h"
+
+#include <sys/stat.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "io/file.h"
+
+namespace swath::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A file is known by its inode, or by its full path while it does not exist.
+std::string identity_of(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0) {
+    return std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino);
+  }
+  std::error_code ignored;  // what cannot be reached cannot be replaced either
+  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+}
+
+}  // namespace
+
+KeptFiles::KeptFiles(const std::vector<std::string>& paths) {
+  for (const std::string& path : paths) add(path);
+}
+
+void KeptFiles::add(const std::string& path) {
+  // Writing to a device or a pipe takes nothing from it.
+  std::error_code ignored;
+  if (!path.empty() && !fs::is_other(path, ignored)) identities_.insert(identity_of(path));
+}
+
+void KeptFiles::check_destination(const std::string& path) const {
+  if (identities_.contains(identity_of(path))) {
+    throw Error(path + " is an input or an earlier result, so it is left as it is");
+  }
+  require_writable(path);
+}
+
+// Each name follows the key "location", the tag of a value, and the name's length in seven-bit
+// digits. A chance match among the weights would only keep one more file.
+std::vector<std::string> data_files_of(const std::string& model) {
+  std::set<std::string> paths;
+  std::ifstream file(model, std::ios::binary);
+  for (std::string before_tag; std::getline(file, before_tag, '\x12');) {
+    if (!before_tag.ends_with("location")) continue;
+    unsigned length = file.get() & 0xff;
+    if (length >= 0x80) length = (length & 0x7f) | (file.get() & 0x7f) << 7;
+    std::string name(length, ' ');
+    if (file.read(name.data(), length)) paths.insert(fs::path(model).parent_path() / name);
+  }
+  return {paths.begin(), paths.end()};
+}
+
+}  // namespace swath::cli
