@@ -1,6 +1,7 @@
 // NumPy arrays in and out, without copies.
 #include <nanobind/ndarray.h>
 
+#include <bit>
 #include <cstring>
 
 #include "casters.h"
@@ -8,17 +9,17 @@
 namespace swath::python {
 namespace {
 
-nb::object array_helper(const char* name) {
-  return nb::module_::import_("swath._arrays").attr(name);
-}
-
 std::optional<DType> dtype_of_format(const char* format, int64_t item_bytes) {
-  if (format == nullptr || format[0] == 0 || format[1] != 0) return std::nullopt;
+  if (format == nullptr) return std::nullopt;
+  // ctypes spells out the byte order, even when it is the machine's own.
+  const char native = std::endian::native == std::endian::little ? '<' : '>';
+  if (format[0] == '@' || format[0] == '=' || format[0] == native) ++format;
+  if (format[0] == 0 || format[1] != 0) return std::nullopt;
   const auto sized = [&](DType narrowest) {
     return static_cast<DType>(static_cast<int>(narrowest) + __builtin_ctzll(item_bytes));
   };
-  if (std::strchr("bhilq", format[0]) != nullptr) return sized(DType::kInt8);
-  if (std::strchr("BHILQ", format[0]) != nullptr) return sized(DType::kUInt8);
+  if (std::strchr("bhilqn", format[0]) != nullptr) return sized(DType::kInt8);
+  if (std::strchr("BHILQN", format[0]) != nullptr) return sized(DType::kUInt8);
   if (format[0] == 'f') return DType::kFloat32;
   if (format[0] == 'e') return DType::kFloat16;
   if (format[0] == 'd') return DType::kFloat64;
@@ -41,6 +42,17 @@ MutableView as_bfloat16(const MutableView& bits) {
 
 }  // namespace
 
+nb::object array_helper(const char* name, nb::handle value, nb::handle option) {
+  try {
+    return call_python("swath._arrays", name,
+                       option.is_valid() ? nb::tuple(nb::make_tuple(value, option))
+                                         : nb::tuple(nb::make_tuple(value)));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(nb::module_::import_("swath._arrays").attr("RefusedError"))) throw;
+    throw Error(nb::str(error.value()).c_str());
+  }
+}
+
 ArrayBuffer::~ArrayBuffer() { PyBuffer_Release(&buffer_); }
 
 std::optional<MutableView> ArrayBuffer::acquire(nb::handle array, int flags) {
@@ -52,6 +64,8 @@ std::optional<MutableView> ArrayBuffer::acquire(nb::handle array, int flags) {
   const std::optional<DType> dtype = dtype_of_format(buffer_.format, buffer_.itemsize);
   if (!dtype || reinterpret_cast<uintptr_t>(buffer_.buf) % buffer_.itemsize != 0)
     return std::nullopt;
+  // ctypes leaves out the strides, and so do NumPy's dates, which pose as bytes.
+  if (buffer_.ndim > 0 && buffer_.strides == nullptr) return std::nullopt;
   TensorInfo info{*dtype, {}};
   Strides strides;
   for (int axis = 0; axis < buffer_.ndim; ++axis) {
@@ -64,7 +78,7 @@ std::optional<MutableView> ArrayBuffer::acquire(nb::handle array, int flags) {
 
 TensorView ArrayBuffer::read(nb::handle array) {
   if (const auto view = acquire(array, PyBUF_RECORDS_RO)) return *view;
-  const nb::object plain = array_helper("readable")(array);
+  const nb::object plain = array_helper("readable", array);
   const auto view = acquire(plain[0], PyBUF_RECORDS_RO);
   if (!view) refuse_argument("an input must be an array of real numbers or booleans", array);
   return nb::cast<bool>(plain[1]) ? as_bfloat16(*view) : *view;
@@ -72,7 +86,7 @@ TensorView ArrayBuffer::read(nb::handle array) {
 
 MutableView ArrayBuffer::write(nb::handle array) {
   if (const auto view = acquire(array, PyBUF_RECORDS)) return *view;
-  const nb::object plain = array_helper("shared")(array);
+  const nb::object plain = array_helper("writable", array);
   const auto view = acquire(plain[0], PyBUF_RECORDS);
   if (!view)
     refuse_argument("an output must be a writable, aligned array in native byte order", array);
@@ -87,7 +101,7 @@ nb::object to_numpy(const Tensor& tensor) {
   nb::object array = nb::ndarray<nb::numpy>(tensor.data(), tensor.rank(), shape, owner,
                                             tensor.strides().begin(), dlpack_dtype(tensor.dtype()))
                          .cast();
-  return tensor.dtype() == DType::kBFloat16 ? array_helper("as_bfloat16")(array) : array;
+  return tensor.dtype() == DType::kBFloat16 ? array_helper("as_bfloat16", array) : array;
 }
 
 TensorView Conversion<TensorView>::from(nb::handle value, ArrayBuffer& buffer) {
@@ -99,7 +113,7 @@ MutableView Conversion<MutableView>::from(nb::handle value, ArrayBuffer& buffer)
 }
 
 DType Conversion<DType>::from(nb::handle value, ArrayBuffer&) {
-  return parse<DType>(nb::cast<std::string>(array_helper("dtype_name")(value)));
+  return parse<DType>(nb::cast<std::string>(array_helper("dtype_name", value)));
 }
 
 }  // namespace swath::python

@@ -13,6 +13,7 @@
 
 #include <optional>
 
+#include "gil.h"
 #include "swath/activation.h"
 #include "swath/context.h"
 #include "swath/image.h"
@@ -40,6 +41,9 @@ class ArrayBuffer {
 
   Py_buffer buffer_{};
 };
+
+// Calls a function of `swath._arrays`, whose refusals become `Error`s.
+nb::object array_helper(const char* name, nb::handle value, nb::handle option = {});
 
 // A NumPy array that shares the tensor's memory.
 nb::object to_numpy(const Tensor& tensor);
@@ -121,13 +125,6 @@ struct LateCaster {
   nb::handle value;
   ArrayBuffer buffer;
 };
-
-// Runs `work` with the GIL released.
-template <class Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
 
 // Runs an operator, without the GIL, into a new array or into the caller's `out=`.
 template <class Operator, class... Views>

@@ -24,7 +24,7 @@ bool is_path(nb::handle source) {
 
 std::string encoded_path(nb::handle path) {
   if (!is_path(path)) refuse_argument("path must be a str or a path", path);
-  const auto bytes = nb::cast<nb::bytes>(nb::module_::import_("os").attr("fsencode")(path));
+  const auto bytes = nb::cast<nb::bytes>(call_python("os", "fsencode", nb::make_tuple(path)));
   return {bytes.c_str(), bytes.size()};
 }
 
@@ -32,7 +32,7 @@ PythonModel load(nb::handle source, const Context& context, const ModelOptions& 
   if (is_path(source)) {
     const std::string path = encoded_path(source);
     return {without_gil([&] { return Model::load(context, path, options); }),
-            nb::module_::import_("os.path").attr("abspath")(source), options};
+            call_python("os.path", "abspath", nb::make_tuple(source)), options};
   }
   if (PyObject_CheckBuffer(source.ptr()) == 0) {
     refuse_argument("a model must be a path or the bytes of an ONNX file", source);
@@ -42,46 +42,76 @@ PythonModel load(nb::handle source, const Context& context, const ModelOptions& 
   return {without_gil([&] { return Model::load(context, contents, options); }), bytes, options};
 }
 
-class Feed {
- public:
-  explicit Feed(nb::handle inputs) {
-    if (!nb::hasattr(inputs, "items")) {
-      refuse_argument("inputs must be a dict from names to arrays", inputs);
+// A list or a Python number has no type of its own, and takes the one that its input declares.
+nb::object typed(nb::handle value, const Model& model, const std::string& name) {
+  PyObject* const object = value.ptr();
+  if (PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object) ||
+      PyLong_Check(object) || PyFloat_CheckExact(object)) {
+    const auto input = std::ranges::find(model.inputs(), name, &ValueInfo::name);
+    if (input != model.inputs().end() && input->dtype) {
+      return array_helper("converted", value, nb::cast(std::string(to_string(*input->dtype))));
     }
-    for (const nb::handle item : inputs.attr("items")()) {
-      const std::string& name = names_.emplace_back(option_text("an input's key", item[0]));
+  }
+  return nb::borrow(value);
+}
+
+// The arrays of a dict, held as views with their names.
+template <class View>
+class NamedArrays {
+ public:
+  NamedArrays(const Model& model, nb::handle arrays) {
+    constexpr bool kAreInputs = std::is_same_v<View, TensorView>;
+    if (!nb::hasattr(arrays, "items")) {
+      refuse_argument(kAreInputs ? "inputs must be a dict from names to arrays"
+                                 : "out must be a dict from names to arrays",
+                      arrays);
+    }
+    for (const nb::handle item : arrays.attr("items")()) {
+      const std::string& name = names_.emplace_back(
+          option_text(kAreInputs ? "an input's key" : "an output's key", item[0]));
       try {
-        views_.push_back({name, buffers_.emplace_back().read(item[1])});
+        if constexpr (kAreInputs) {
+          views_.push_back({name, buffers_.emplace_back().read(typed(item[1], model, name))});
+        } else {
+          views_.push_back({name, buffers_.emplace_back().write(item[1])});
+        }
       } catch (const Error& error) {
-        throw Error("input '" + name + "': " + error.what());
+        throw Error((kAreInputs ? "input '" : "output '") + name + "': " + error.what());
       }
     }
   }
 
-  Model::Inputs inputs() const { return views_; }
+  const std::vector<Named<View>>& views() const { return views_; }
 
  private:
   std::deque<std::string> names_;
   std::deque<ArrayBuffer> buffers_;
-  std::vector<Named<TensorView>> views_;
+  std::vector<Named<View>> views_;
 };
 
-// Lets Ctrl-C end a run. Taking the GIL can mean waiting for it, so this looks only now and then.
-class SignalWatch {
- public:
-  bool interrupted() {
-    if (Clock::now() < next_look_) return false;
-    const nb::gil_scoped_acquire gil;
-    next_look_ = Clock::now() + kInterval;
-    return PyErr_CheckSignals() != 0;
-  }
-
- private:
+// Calls `work` without the GIL, with options that let Ctrl-C end a run.
+template <class Work>
+auto interruptibly(const Work& work) {
+  // Taking the GIL can mean waiting for it, so this looks only now and then.
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::milliseconds kInterval{100};
-
-  Clock::time_point next_look_ = Clock::now() + kInterval;
-};
+  Clock::time_point next_look = Clock::now() + kInterval;
+  PyThreadState* const thread = PyThreadState_Get();
+  const auto interrupted = [&] {
+    if (Clock::now() < next_look) return false;
+    take_gil(thread);
+    const bool raised = PyErr_CheckSignals() != 0;
+    PyEval_SaveThread();
+    next_look = Clock::now() + kInterval;
+    return raised;
+  };
+  try {
+    return without_gil([&] { return work(RunOptions{interrupted}); });
+  } catch (const Error&) {
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    throw;
+  }
+}
 
 std::vector<std::string> output_names(const Model& model, nb::handle outputs) {
   std::vector<std::string> names;
@@ -97,19 +127,38 @@ std::vector<std::string> output_names(const Model& model, nb::handle outputs) {
 
 using Arrays = nb::typed<nb::dict, nb::str, Tensor>;
 
-Arrays run(const PythonModel& self, nb::handle inputs, nb::handle outputs) {
-  const Feed feed(inputs);
+// A model with one output also takes its array alone.
+nb::object named_outputs(const Model& model, nb::handle out) {
+  if (nb::hasattr(out, "items") || model.outputs().size() != 1) return nb::borrow(out);
+  nb::dict named;
+  named[nb::cast(model.outputs()[0].name)] = out;
+  return named;
+}
+
+Arrays run_into(const Model& model, const NamedArrays<TensorView>& feed, nb::handle out) {
+  const NamedArrays<MutableView> targets(model, out);
+  interruptibly(
+      [&](const RunOptions& options) { model.run(feed.views(), targets.views(), options); });
+  Arrays arrays;
+  arrays.update(out);
+  return arrays;
+}
+
+Arrays run(const PythonModel& self, nb::handle inputs, nb::handle outputs, nb::handle out) {
+  const NamedArrays<TensorView> feed(self.model, inputs);
   const std::vector<std::string> names = output_names(self.model, outputs);
-  SignalWatch watch;
-  Model::Outputs results;
-  try {
-    results = without_gil([&] {
-      return self.model.run(feed.inputs(), names, {[&] { return watch.interrupted(); }});
-    });
-  } catch (const Error&) {
-    if (PyErr_Occurred() != nullptr) throw nb::python_error();
-    throw;
+  if (!out.is_none()) {
+    const nb::object targets = named_outputs(self.model, out);
+    const auto is_target = [&](const std::string& name) {
+      return PyMapping_HasKeyString(targets.ptr(), name.c_str()) != 0;
+    };
+    if (!outputs.is_none() && !std::ranges::all_of(names, is_target)) {
+      refuse_argument("with out, outputs may name only tensors that out has", outputs);
+    }
+    return run_into(self.model, feed, targets);
   }
+  const Model::Outputs results = interruptibly(
+      [&](const RunOptions& options) { return self.model.run(feed.views(), names, options); });
   Arrays arrays;
   for (const std::string& name : names) arrays[nb::cast(name)] = to_numpy(results.at(name));
   return arrays;
@@ -147,7 +196,14 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("start", &LayerProfile::start, "Seconds since the run began.")
       .def_ro("seconds", &LayerProfile::seconds, "How long the step took.")
       .def_ro("flops", &LayerProfile::flops, "Its arithmetic, as the operator is defined.")
-      .def_ro("bytes", &LayerProfile::bytes, "The sizes of its inputs and outputs.");
+      .def_ro("bytes", &LayerProfile::bytes, "The sizes of its inputs and outputs.")
+      .def_ro("depth", &LayerProfile::depth,
+              "How many bodies of If or Loop it is inside. The steps at depth 0 add up to the run.")
+      .def("__repr__", [](const LayerProfile& layer) {
+        return nb::str("{}{} {}: {:.3f} ms")
+            .format(std::string(2 * layer.depth, ' '), layer.op, to_string(layer.output),
+                    1e3 * layer.seconds);
+      });
 
   module.def("pass_names", pass_names, "The graph rewrites, in the order in which they run.");
   module.def("supported_operators", supported_operators,
@@ -160,14 +216,17 @@ void bind_model(nb::module_& module) {
   bind_descriptions(module);
   const ModelLimits defaults;
   nb::class_<ModelLimits>(module, "ModelLimits", "What a model may ask for before it is refused.")
-      .def(nb::init<int64_t, int, int64_t, int64_t>(), nb::kw_only(),
+      .def(nb::init<int64_t, int, int64_t, int64_t, int64_t, double>(), nb::kw_only(),
            "tensor_bytes"_a = defaults.tensor_bytes, "nesting"_a = defaults.nesting,
-           "loop_trips"_a = defaults.loop_trips, "nodes"_a = defaults.nodes)
+           "loop_trips"_a = defaults.loop_trips, "nodes"_a = defaults.nodes,
+           "run_bytes"_a = defaults.run_bytes, "run_seconds"_a = defaults.run_seconds)
       .def_ro("tensor_bytes", &ModelLimits::tensor_bytes, "For any one tensor.")
       .def_ro("nesting", &ModelLimits::nesting,
               "Graphs within graphs, and functions within functions.")
       .def_ro("loop_trips", &ModelLimits::loop_trips, "For any one Loop, Scan or SplitToSequence.")
-      .def_ro("nodes", &ModelLimits::nodes, "With each call of a function counted in full.");
+      .def_ro("nodes", &ModelLimits::nodes, "With each call of a function counted in full.")
+      .def_ro("run_bytes", &ModelLimits::run_bytes, "For all the memory of one run.")
+      .def_ro("run_seconds", &ModelLimits::run_seconds, "For the time of one run.");
 
   nb::class_<PythonModel>(module, "Model",
                           "A network from an ONNX file. Many threads may run it at once.")
@@ -192,30 +251,42 @@ void bind_model(nb::module_& module) {
           "precision",
           [](const PythonModel& self) { return std::string(to_string(self.model.precision())); },
           "The precision in use, which is \"f32\" where the one asked for is not available.")
-      .def(
-          "run", run, "inputs"_a.none(), "outputs"_a = nb::none(),
-          "Takes and returns dicts of arrays by name. `outputs` may name any tensors in the graph.")
+      .def("run", run, "inputs"_a.none(), "outputs"_a = nb::none(), nb::kw_only(),
+           "out"_a = nb::none(),
+           "Takes and returns dicts of arrays by name. `outputs` may name any tensors in the "
+           "graph.\n\n"
+           "Lists and numbers take their input's type. With `out`, a dict of writable arrays, the\n"
+           "run fills and returns just those.")
       .def(
           "profile",
           [](const PythonModel& self, nb::handle inputs) {
-            const Feed feed(inputs);
-            return without_gil([&] { return self.model.profile(feed.inputs()); });
+            const NamedArrays<TensorView> feed(self.model, inputs);
+            return interruptibly([&](const RunOptions& options) {
+              return self.model.profile(feed.views(), options);
+            });
           },
           "inputs"_a.none(), "Runs once and times each step.")
       .def("__getstate__",
            [](const PythonModel& self) {
-             const auto& [precision, low_memory, passes, limits] = self.options;
-             return nb::make_tuple(self.source, std::string(to_string(precision)), low_memory,
-                                   passes, limits.tensor_bytes, limits.nesting, limits.loop_trips,
-                                   limits.nodes);
+             const ModelOptions& options = self.options;
+             const ModelLimits& limits = options.limits;
+             return nb::make_tuple(self.source, std::string(to_string(options.precision)),
+                                   options.low_memory, options.disabled_passes, limits.tensor_bytes,
+                                   limits.nesting, limits.loop_trips, limits.nodes,
+                                   limits.run_bytes, limits.run_seconds);
            })
       .def("__setstate__", [](PythonModel* self, const nb::tuple& state) {
-        const ModelOptions options{convert<Precision>(state[1]),
-                                   nb::cast<bool>(state[2]),
-                                   nb::cast<std::vector<std::string>>(state[3]),
-                                   {nb::cast<int64_t>(state[4]), nb::cast<int>(state[5]),
-                                    nb::cast<int64_t>(state[6]), nb::cast<int64_t>(state[7])}};
-        new (self) PythonModel(load(state[0], default_context(), options));
+        ModelOptions options{convert<Precision>(state[1]),
+                             nb::cast<bool>(state[2]),
+                             nb::cast<std::vector<std::string>>(state[3]),
+                             {nb::cast<int64_t>(state[4]), nb::cast<int>(state[5]),
+                              nb::cast<int64_t>(state[6]), nb::cast<int64_t>(state[7])}};
+        // New items go at the end, and the pickles of earlier releases lack them.
+        if (state.size() > 8) {
+          options.limits.run_bytes = nb::cast<int64_t>(state[8]);
+          options.limits.run_seconds = nb::cast<double>(state[9]);
+        }
+        new (self) PythonModel(load(state[0], convert<ContextArgument>(nb::none()), options));
       });
 }
 

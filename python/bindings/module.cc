@@ -44,6 +44,8 @@ void translate_error(const std::exception_ptr& thrown, void* python_type) {
 }  // namespace
 
 NB_MODULE(_swath, module) {
+  // What a daemon thread holds at exit is not a leak.
+  nb::set_leak_warnings(false);
   // Naming the package here makes it the `__module__` of every class and function.
   module.attr("__name__") = "swath";
   PyObject* error = PyErr_NewExceptionWithDoc(

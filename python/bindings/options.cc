@@ -24,7 +24,7 @@ int64_t whole_number(nb::handle value) {
 }  // namespace
 
 void refuse_argument(const char* wanted, nb::handle value) {
-  const nb::object shown = nb::module_::import_("reprlib").attr("repr")(value);
+  const nb::object shown = call_python("reprlib", "repr", nb::make_tuple(value));
   throw Error(std::string(wanted) + ", not " + nb::cast<std::string>(shown));
 }
 
@@ -94,7 +94,11 @@ PerChannel Conversion<PerChannel>::from(nb::handle value, ArrayBuffer&) {
 }
 
 ContextArgument Conversion<ContextArgument>::from(nb::handle value, ArrayBuffer&) {
-  if (value.is_none()) return {&default_context()};
+  if (value.is_none()) {
+    // Never destroyed: a daemon thread may still be computing on it while the process exits.
+    static const Context* const kept = new Context(default_context());
+    return {kept};
+  }
   if (!nb::isinstance<Context>(value)) refuse_argument("context must be a swath.Context", value);
   return {nb::cast<const Context*>(value)};
 }

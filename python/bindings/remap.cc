@@ -12,19 +12,21 @@
 namespace swath::python {
 namespace {
 
-// The numbers of an array or of nested lists, row by row. `shape` is null for any shape.
-std::vector<double> numbers(nb::handle value, const char* wanted, const Shape* shape = nullptr) {
-  ArrayBuffer buffer;
-  const Shape actual = buffer.read(value).shape();
-  if (shape != nullptr && actual != *shape) refuse_argument(wanted, value);
-  return convert<PerChannel>(nb::module_::import_("numpy").attr("ravel")(value)).values;
+// The numbers of an array or of nested lists.
+Tensor numbers(nb::handle value) {
+  return Tensor::copy_of(ArrayBuffer().read(array_helper("as_float64", value)));
 }
 
-// With two rows, the third is that of the identity.
-Matrix3x3 matrix_of(nb::handle value, const char* wanted, int64_t rows = 3) {
-  const Shape shape{rows, 3};
+// The left three columns of a matrix of one of `shapes`. With two rows, the third is that of the
+// identity.
+Matrix3x3 matrix_of(nb::handle value, const char* wanted,
+                    std::initializer_list<Shape> shapes = {{3, 3}}) {
+  const Tensor given = numbers(value);
+  if (std::ranges::count(shapes, given.shape()) == 0) refuse_argument(wanted, value);
   Matrix3x3 matrix{0, 0, 0, 0, 0, 0, 0, 0, 1};
-  std::ranges::copy(numbers(value, wanted, &shape), matrix.begin());
+  for (int64_t row = 0; row < given.shape()[0]; ++row) {
+    std::copy_n(given.data<double>() + row * given.shape()[1], 3, &matrix[3 * row]);
+  }
   return matrix;
 }
 
@@ -70,11 +72,14 @@ std::pair<Tensor, Tensor> maps_of_lens(Size size, nb::handle camera, nb::handle 
                                        ContextArgument context) {
   Lens lens{.camera = matrix_of(camera, "lens_maps: camera must be a 3 x 3 matrix"),
             .model = model};
-  if (!distortion.is_none() && ArrayBuffer().read(distortion).elements() > 0) {
-    lens.distortion = numbers(distortion, nullptr);
+  if (!distortion.is_none()) {
+    const Tensor given = numbers(distortion);
+    lens.distortion.assign(given.data<double>(), given.data<double>() + given.elements());
   }
   if (!new_camera.is_none()) {
-    lens.new_camera = matrix_of(new_camera, "lens_maps: new_camera must be a 3 x 3 matrix");
+    // Stereo rectification gives a projection, whose last column moves no pixel.
+    lens.new_camera = matrix_of(new_camera, "lens_maps: new_camera must be a 3 x 3 or 3 x 4 matrix",
+                                {{3, 3}, {3, 4}});
   }
   if (!rotation.is_none()) {
     lens.rotation = matrix_of(rotation, "lens_maps: rotation must be a 3 x 3 matrix");
@@ -90,7 +95,7 @@ void bind_warp(nb::module_& module, const char* name, int64_t rows, const char* 
       [rows, wanted](const TensorView& image, nb::handle matrix, Size size, bool inverse,
                      Interpolation interpolation, Border border, const PerChannel& fill,
                      nb::handle out, ContextArgument context) {
-        const Warp warp(context, matrix_of(matrix, wanted, rows), size,
+        const Warp warp(context, matrix_of(matrix, wanted, {{rows, 3}}), size,
                         {inverse, interpolation, border, fill});
         return resample(warp, image, out);
       },

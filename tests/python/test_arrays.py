@@ -1,5 +1,6 @@
 """What the package accepts as an array, an option and a context."""
 
+import ctypes
 import os
 import subprocess
 import sys
@@ -49,6 +50,22 @@ def test_out_is_written_and_returned():
     assert x.tolist() == [-1, 4]
 
 
+@pytest.mark.parametrize("wrap", [lambda x: x, memoryview, np.ctypeslib.as_array])
+@pytest.mark.parametrize("element", [ctypes.c_float, ctypes.c_double, ctypes.c_int8, ctypes.c_long])
+def test_ctypes_arrays_are_read_and_written(element, wrap):
+    x, y = (element * 2 * 2)((-1, 2), (3, -4)), (element * 2 * 2)()
+    sw.unary("abs", wrap(x), out=wrap(y))
+    assert [list(row) for row in y] == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("value", [np.datetime64("2020"), np.timedelta64(1, "s"), np.str_("a")])
+def test_scalars_that_are_no_numbers(value):
+    with pytest.raises(sw.Error, match="real numbers"):
+        sw.unary("abs", value)
+    with pytest.raises(sw.Error, match="writable"):
+        sw.unary("abs", np.zeros(8, np.uint8), out=value)
+
+
 class OnlyDlpack:
     def __init__(self, array):
         self.array = array
@@ -83,6 +100,32 @@ def test_pytorch_tensors_are_not_copied(dtype):
     assert x.tolist() == [[-1, -1], [0, 0]]
 
 
+@pytest.mark.full
+def test_pytorch_tensors_that_require_gradients_are_read_and_not_written():
+    import torch
+
+    weight = torch.nn.Parameter(torch.full((1, 1, 1, 1), 2.0))
+    assert sw.conv(np.ones((1, 1, 1, 1), np.float32), weight).item() == 2
+    assert sw.activate(weight.bfloat16(), "relu").item() == 2
+    assert sw.warp_affine(weight[0, 0], torch.eye(2, 3, requires_grad=True), (1, 1)).item() == 2
+    for arguments in [{"x": weight.detach(), "out": weight}, {"x": [weight]}]:
+        with pytest.raises(sw.Error, match="detach"):
+            sw.activate(activation="relu", **arguments)
+    for elsewhere in [torch.ones(1, device="meta"), torch.ones(1).to_sparse()]:
+        with pytest.raises(sw.Error, match="cannot be shared"):
+            sw.activate(elsewhere, "relu")
+
+
+@pytest.mark.full
+def test_a_negation_that_pytorch_has_only_noted_counts():
+    import torch
+
+    minus_two = torch.tensor([2j]).conj().imag
+    assert sw.unary("neg", minus_two).item() == 2
+    with pytest.raises(sw.Error, match="negated view"):
+        sw.unary("neg", torch.ones(1), out=minus_two)
+
+
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
@@ -92,6 +135,8 @@ def test_pytorch_tensors_are_not_copied(dtype):
         ({"activation": "rellu"}, "'rellu'; the choices are identity, relu"),
         ({"activation": 3}, "activation must be a name, not 3"),
         ({"out": read_only(np.zeros(2, np.float32))}, "writable"),
+        ({"out": np.zeros(2, ">f4")}, "native byte order"),
+        ({"x": OnlyDlpack(np.zeros(2, ">f4"))}, "cannot be shared"),
         ({"context": 2}, "swath.Context"),
     ],
 )

@@ -155,13 +155,14 @@ def test_a_loop_past_the_limit_is_refused():
         load(endless, limits=limits).run({"trips": 0, "x": x})
 
 
-def test_ctrl_c_ends_a_run():
+@pytest.mark.parametrize("method", [sw.Model.run, sw.Model.profile])
+def test_ctrl_c_ends_a_run(method):
     model = load(COUNTING, limits=sw.ModelLimits(loop_trips=2**62))
     threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
     # A process started in the background inherits a SIGINT that is ignored.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
-        model.run({"trips": 2**62, "x": np.float32(1)})
+        method(model, {"trips": 2**62, "x": np.float32(1)})
     signal.signal(signal.SIGINT, previous)
     assert model.run({"trips": 2, "x": np.float32(1)})["y"] == 3
 

@@ -96,6 +96,21 @@ def test_pinhole_maps_match_opencv(rng, count):
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-3)
 
 
+def test_a_stereo_pairs_projection_serves_as_the_new_camera():
+    distortion, baseline = np.array([0.1, 0, 0, 0]), np.array([[-60.0], [1], [2]])
+    _, rotation, _, projection, *_ = cv2.stereoRectify(
+        CAMERA, distortion, CAMERA, distortion, (500, 300), np.eye(3), baseline
+    )
+    assert projection[0, 3] != 0
+    ours = sw.lens_maps((300, 500), CAMERA, distortion, new_camera=projection, rotation=rotation)
+    theirs = cv2.initUndistortRectifyMap(
+        CAMERA, distortion, rotation, projection, (500, 300), cv2.CV_32FC1
+    )
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-3)
+    with pytest.raises(sw.Error, match="3 x 3 or 3 x 4"):
+        sw.lens_maps((300, 500), CAMERA, distortion, new_camera=projection.T)
+
+
 def test_fisheye_maps_match_opencv(rng):
     distortion = rng.uniform(-0.05, 0.05, (4, 1))
     rotation = cv2.Rodrigues(rng.uniform(-0.1, 0.1, 3))[0]
