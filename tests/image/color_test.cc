@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "image/frame.h"
+#include "image/color/frame.h"
 #include "support/tables.h"
 
 namespace swath::test {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "image/frame.h"
+#include "image/color/frame.h"
 #include "support/tables.h"
 #include "swath/resize.h"
 

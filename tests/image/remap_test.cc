@@ -3,8 +3,8 @@
 #include <cmath>
 #include <map>
 
+#include "image/geometry/remap_rows.h"
 #include "image/image.h"
-#include "image/remap.h"
 #include "ops/movement/copy.h"
 #include "support/tables.h"
 #include "swath/warp.h"

@@ -1,7 +1,8 @@
 // Resampling in three steps, each on a span of output pixels: project (for warps), locate, sample.
 //
 // A pixel's cell is the square of source pixels, 1, 2 or 4 on a side, that it is made from. The
-// kernels only know cells that lie inside the source; borders are the business of image/sampler.h.
+// kernels only know cells that lie inside the source; borders are the business of
+// image/geometry/sampler.h.
 #pragma once
 
 #include <cstddef>
