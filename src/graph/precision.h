@@ -13,7 +13,7 @@ inline DType operand_type(Precision precision) {
 }
 
 inline Precision granted_precision(const Context& context, const ModelOptions& options) {
-  const bool granted = ops::has_half_gemm(context, operand_type(options.precision));
+  const bool granted = ops::has_gemm(context, operand_type(options.precision));
   return granted ? options.precision : Precision::kFloat32;
 }
 

@@ -58,8 +58,6 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<IntegralFamily>(context));
   tables.push_back(describe<MedianFamily>(context));
   tables.push_back(describe<GemmFamily>(context));
-  tables.push_back(describe<HalfDepthwiseFamily>(context));
-  tables.push_back(describe<HalfGemmFamily>(context));
   tables.push_back(describe<NormalizeFamily>(context));
   tables.push_back(describe<PeakFamily>(context));
   tables.push_back(describe<PixelFamily>(context));

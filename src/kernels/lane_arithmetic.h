@@ -1,5 +1,5 @@
-// What the matrix and depthwise kernels do to a vector. They move data in 32-bit lanes whatever is
-// in those, so that one source serves float32 and pairs of 16-bit floats.
+// What the matrix and depthwise kernels do to a vector. A register is a `FloatVec` whatever its
+// 32-bit lanes hold, so that one source serves float32 and pairs of 16-bit numbers.
 #pragma once
 
 #include "kernels/simd.h"
@@ -7,7 +7,21 @@
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 
+// For loading or storing a register, which takes the bits as they are.
+HWY_INLINE const float* lanes_at(const void* numbers) { return static_cast<const float*>(numbers); }
+HWY_INLINE float* lanes_at(void* numbers) { return static_cast<float*>(numbers); }
+
+// The 32 bits at `numbers`, in every lane.
+template <class T>
+HWY_INLINE FloatVec splat_lane(const T* numbers) {
+  float lane;
+  std::memcpy(&lane, numbers, sizeof lane);
+  return splat(lane);
+}
+
 struct FloatLanes {
+  using Operand = float;
+  using Sum = float;
   // The numbers in a lane of a sum.
   static constexpr int kPerLane = 1;
 
@@ -15,6 +29,9 @@ struct FloatLanes {
   static HWY_INLINE FloatVec add(FloatVec a, FloatVec b) { return a + b; }
   static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
     sum = hn::MulAdd(a, b, sum);
+  }
+  static HWY_INLINE FloatVec scaled(FloatVec sum, FloatVec scale, FloatVec bias) {
+    return hn::MulAdd(sum, scale, bias);
   }
 
   // The halves of `clamp`.
@@ -43,6 +60,8 @@ struct FloatLanes {
 
 // Two float16 numbers to a lane, for the `neon_fp16` tier.
 struct Float16Lanes {
+  using Operand = Float16;
+  using Sum = Float16;
   static constexpr int kPerLane = 2;
 
   static HWY_INLINE FloatVec all(float value) {
@@ -57,6 +76,10 @@ struct Float16Lanes {
     float32x4_t raw = sum.raw;  // an operand that is part of an array would keep it in memory
     asm(SWATH_FP16("fmla %0.8h, %1.8h, %2.8h") : "+w"(raw) : "w"(a.raw), "w"(b.raw));
     sum = FloatVec(raw);
+  }
+  static HWY_INLINE FloatVec scaled(FloatVec sum, FloatVec scale, FloatVec bias) {
+    add_product(bias, sum, scale);
+    return bias;
   }
   static HWY_INLINE FloatVec at_least(FloatVec x, FloatVec low) {
     asm(SWATH_FP16("fmax %0.8h, %0.8h, %1.8h") : "+w"(x.raw) : "w"(low.raw));

@@ -65,7 +65,7 @@ View in_layout(const View& nchw, Layout layout) {
 
 // Draws the rest of a case: types, layout, strides, bias and activation.
 struct Operands {
-  Operands(Case& c, Layer& layer, int64_t outputs) {
+  Operands(Case& c, Layer& layer, int64_t channels) : outputs(channels) {
     const DType dtype =
         c.chance(0.8) ? DType::kFloat32 : c.pick({DType::kFloat16, DType::kBFloat16});
     ConvOptions& options = layer.options;
@@ -86,41 +86,70 @@ struct Operands {
     return bias ? std::optional(Array(*bias)) : std::nullopt;
   }
 
+  std::optional<Tensor> draw_scales(Case& c) const {
+    if (c.chance(0.3)) return {};
+    c.describe("scaled");
+    return c.sometimes_scattered(c.tensor({x.dtype(), {outputs}}, -3, 3));
+  }
+
+  int64_t outputs;
   Tensor nchw, x, weights;
   std::optional<Tensor> bias;
 };
+
+// The weights times the scale of their output. `transposed_groups` is 0 if outputs come first.
+Array scaled(const Tensor& weights, const std::optional<Tensor>& scales,
+             int64_t transposed_groups) {
+  Array result(weights);
+  if (!scales) return result;
+  const Array factors(*scales);
+  const Shape& shape = weights.shape();
+  for (int64_t i = 0; i < result.size(); ++i) {
+    const int64_t first = i / product(shape, 1), second = i / product(shape, 2) % shape[1];
+    result.values[i] *=
+        factors.values[transposed_groups == 0
+                           ? first
+                           : first / (shape[0] / transposed_groups) * shape[1] + second];
+  }
+  return result;
+}
 
 void check_conv(Case& c, Layer layer) {
   const Operands given(c, layer, layer.weights[0]);
   const ConvOptions& options = layer.options;
   const auto make = [&](const Context& on) { return Conv(on, given.weights, given.bias, options); };
-  if (c.chance(0.7)) {
+  if (c.chance(0.6)) {
     const Tensor y = ops::channels_first(c.run_operator(make, given.x), options.layout);
     EXPECT_TRUE(matches(y, reference::conv(Array(given.nchw), Array(given.weights),
                                            given.bias_array(), options, y.shape())));
     return;
   }
 
-  // As a graph runs it: with a residual, which may be in the output's own memory.
+  // As a graph runs it: perhaps with scales, and with a residual that may be in the output's
+  // memory.
+  const auto scales = given.draw_scales(c);
   const TensorInfo info = make(c.context).validate(given.x.info()).value();
   const Tensor addend = c.sometimes_scattered(c.tensor(info));
   const bool in_place = c.chance(0.5);
   c.describe(given.x.info(), in_place ? " onto a residual" : " with a residual");
   const Tensor y = c.run(info, [&](const Context& on, const MutableView& output) {
     if (in_place) ops::copy(on, addend, output);
-    ops::Convolution(on, given.weights, given.bias, options)
-        .run(given.x, in_place ? static_cast<const TensorView*>(&output) : &addend, output);
+    const TensorView* residual = in_place ? static_cast<const TensorView*>(&output) : &addend;
+    ops::Convolution(on, {ops::borrowed_weights(given.weights), given.bias, scales}, options)
+        .prepare(given.x, residual, output)
+        ->run(given.x, residual, output);
   });
   const Tensor nchw = ops::channels_first(y, options.layout);
   const Activation activation = std::exchange(layer.options.activation, {});
-  const auto sums = reference::conv(Array(given.nchw), Array(given.weights), given.bias_array(),
-                                    options, nchw.shape());
+  const auto sums = reference::conv(Array(given.nchw), scaled(given.weights, scales, 0),
+                                    given.bias_array(), options, nchw.shape());
   const Array residual(ops::channels_first(addend, options.layout));
   EXPECT_TRUE(matches(nchw, reference::activate(reference::add(sums, residual), activation)));
 }
 
 TEST(Conv, MatchesReference) {
-  for_each_case(120, rows_of<kernels::GemmFamily>(), [](Case& c) { check_conv(c, any_layer(c)); });
+  for_each_case(120, named("f32", rows_of<kernels::GemmFamily>()),
+                [](Case& c) { check_conv(c, any_layer(c)); });
 }
 
 TEST(Conv, PointwiseMatchesReference) {
@@ -135,7 +164,7 @@ TEST(Conv, PointwiseMatchesReference) {
 }
 
 TEST(Conv, DepthwiseMatchesReference) {
-  for_each_case(60, rows_of<kernels::DepthwiseFamily>(), [](Case& c) {
+  for_each_case(60, named("f16", rows_of<kernels::DepthwiseFamily>(), false), [](Case& c) {
     const int row = c.seed % 10;
     if (row >= 8) {
       const int64_t group = int64_t{2} << c.seed / 10 % 4;
@@ -184,13 +213,25 @@ TEST(ConvTranspose, MatchesReference) {
       }
     }
     const Operands given(c, layer, outputs);
+    const ConvTransposeOptions all{options.stride,   options.padding, extra,
+                                   options.dilation, options.groups,  options.activation,
+                                   options.layout,   options.method};
     const auto make = [&](const Context& on) {
-      return ConvTranspose(on, given.weights, given.bias,
-                           {options.stride, options.padding, extra, options.dilation,
-                            options.groups, options.activation, options.layout, options.method});
+      return ConvTranspose(on, given.weights, given.bias, all);
     };
-    const Tensor y = ops::channels_first(c.run_operator(make, given.x), options.layout);
-    EXPECT_TRUE(matches(y, reference::conv_transpose(Array(given.nchw), Array(given.weights),
+    const auto scales = c.chance(0.5) ? given.draw_scales(c) : std::nullopt;
+    const auto run_scaled = [&](const Context& on, const MutableView& to) {
+      ops::TransposedConvolution(on, {ops::borrowed_weights(given.weights), given.bias, scales},
+                                 all)
+          .prepare(given.x, nullptr, to)
+          ->run(given.x, nullptr, to);
+    };
+    const Tensor y = ops::channels_first(
+        scales ? c.run(make(c.context).validate(given.x.info()).value(), run_scaled)
+               : c.run_operator(make, given.x),
+        options.layout);
+    EXPECT_TRUE(matches(y, reference::conv_transpose(Array(given.nchw),
+                                                     scaled(given.weights, scales, options.groups),
                                                      given.bias_array(), options, y.shape())));
   });
 }

@@ -48,30 +48,42 @@ void check_lowered_conv(Case& c, int64_t groups, const Shape& shape, int64_t str
   const Tensor x = c.sometimes_scattered(c.tensor(f32(image)));
   const Tensor weights = c.tensor(f32(shape));
   const Tensor bias = c.tensor(f32({shape[0]}));
-  c.describe(x.info(), " weights ", shape, " stride ", stride, " ", activation.kind);
+  // Powers of two scale the sums exactly as they would the weights.
+  std::optional<Tensor> scales;
+  reference::Array scaled_weights = rounded(weights, operands);
+  if (c.chance(0.5)) {
+    float* factors = scales.emplace(f32({shape[0]})).data<float>();
+    std::generate_n(factors, shape[0], [&] { return c.pick({-2.0F, 0.5F, 4.0F}); });
+    for (int64_t i = 0; i < weights.elements(); ++i)
+      scaled_weights.values[i] *= factors[i / product(shape, 1)];
+  }
+  c.describe(x.info(), scales ? " scaled" : "", " weights ", shape, " stride ", stride, " ",
+             activation.kind);
   const auto make = [&](const Context& on) {
     ConvOptions chosen = options;
     chosen.activation = activation;
     if (!is_float16) chosen.method = ConvMethod::kGemm;
-    return ops::Convolution(on, weights, bias, chosen, {.low_memory = true, .operands = operands});
+    return ops::Convolution(on, {ops::borrowed_weights(weights), bias, scales}, chosen,
+                            {.low_memory = true, .operands = operands});
   };
   const TensorInfo info = make(c.context).check(x.info());
   const Tensor addend = c.tensor(info);
-  const Tensor y =
-      c.run(info, [&](const Context& on, const MutableView& to) { make(on).run(x, &addend, to); });
+  const Tensor y = c.run(info, [&](const Context& on, const MutableView& to) {
+    make(on).prepare(x, &addend, to)->run(x, &addend, to);
+  });
 
   const DType sums = is_float16 ? operands : DType::kFloat32;
-  reference::Expected wanted = reference::add(
-      reference::conv(rounded(x, operands), rounded(weights, operands), rounded(bias, sums),
-                      {options.stride,
-                       options.padding,
-                       options.dilation,
-                       groups,
-                       {},
-                       Layout::kNCHW,
-                       ConvMethod::kGemm},
-                      y.shape()),
-      rounded(addend, sums));
+  reference::Expected wanted =
+      reference::add(reference::conv(rounded(x, operands), scaled_weights, rounded(bias, sums),
+                                     {options.stride,
+                                      options.padding,
+                                      options.dilation,
+                                      groups,
+                                      {},
+                                      Layout::kNCHW,
+                                      ConvMethod::kGemm},
+                                     y.shape()),
+                     rounded(addend, sums));
   wanted = reference::activate(wanted, activation);
   // Float16 sums have 13 bits fewer than float32's.
   for (double& tolerance : wanted.tolerance.values) tolerance *= is_float16 ? 0x1p13 : 1;
@@ -79,7 +91,8 @@ void check_lowered_conv(Case& c, int64_t groups, const Shape& shape, int64_t str
 }
 
 TEST(HalfPrecision, ConvolutionMatchesReference) {
-  for_each_half_case(20, rows_of<kernels::HalfGemmFamily>(), [](Case& c) {
+  const auto rows = named("i16", named("f32", rows_of<kernels::GemmFamily>(), false), false);
+  for_each_half_case(20, rows, [](Case& c) {
     const Precision precision = half_precision_of(c.context);
     if (precision == Precision::kFloat32 && c.seed > 0) return;
     const int64_t step = precision == Precision::kFloat16 ? 2 : 1;
@@ -93,7 +106,7 @@ TEST(HalfPrecision, ConvolutionMatchesReference) {
 }
 
 TEST(HalfPrecision, DepthwiseConvolutionMatchesReference) {
-  for_each_case(16, rows_of<kernels::HalfDepthwiseFamily>(), [](Case& c) {
+  for_each_case(16, named("f16", rows_of<kernels::DepthwiseFamily>()), [](Case& c) {
     if (half_precision_of(c.context) != Precision::kFloat16 && c.seed > 0) return;
     const int row = c.seed % 8;
     const int64_t channels = 2 * (row == 7 ? c.between(1, 3) : c.between(4, 13));
@@ -118,9 +131,11 @@ TEST(HalfPrecision, WinogradMultipliesInBFloat16) {
     const Tensor exact =
         conv(c.context, x, weights, {}, {.padding = 1, .method = ConvMethod::kGemm});
     const Tensor y = c.run(exact.info(), [&](const Context& on, const MutableView& to) {
-      ops::Convolution(on, weights, {}, {.padding = 1, .method = ConvMethod::kWinograd2},
+      ops::Convolution(on, {ops::borrowed_weights(weights)},
+                       {.padding = 1, .method = ConvMethod::kWinograd2},
                        {.operands = DType::kBFloat16})
-          .run(x, nullptr, to);
+          .prepare(x, nullptr, to)
+          ->run(x, nullptr, to);
     });
     const double error = relative_error(y, exact);
     EXPECT_EQ(error == 0, is_exact);
@@ -148,7 +163,7 @@ TEST(HalfPrecision, AttentionMultipliesInBFloat16) {
       return loaded.run({{"q", q}, {"k", k}, {"v", v}}).at("y");
     };
     const Model model(c.context, graph, {.precision = Precision::kBFloat16});
-    EXPECT_EQ(model.profile({{"q", q}, {"k", k}, {"v", v}})[0].kernel.starts_with("half_gemm"),
+    EXPECT_EQ(model.profile({{"q", q}, {"k", k}, {"v", v}})[0].kernel.starts_with("gemm.bf16"),
               lowered);
     const Tensor y = run(model);
     const double error = relative_error(y, run(Model(c.context, graph)));
@@ -215,7 +230,7 @@ TEST(HalfPrecision, AModelUsesItOnlyWhereAskedAndAble) {
     const Model model(c.context, graph, {.precision = asked});
     const bool lowered = asked != Precision::kFloat32 && asked == half_precision_of(c.context);
     EXPECT_EQ(model.precision(), lowered ? asked : Precision::kFloat32);
-    EXPECT_EQ(model.profile({{"x", x}})[0].kernel.starts_with("half_gemm"), lowered);
+    EXPECT_EQ(model.profile({{"x", x}})[0].kernel.starts_with("gemm.f32"), !lowered);
 
     const double error = relative_error(model.run({{"x", x}}).at("y"),
                                         Model(c.context, graph).run({{"x", x}}).at("y"));

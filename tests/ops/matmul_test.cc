@@ -17,7 +17,7 @@ DType any_float(Case& c) {
 }
 
 TEST(MatMul, MatchesReference) {
-  for_each_case(60, rows_of<kernels::GemmFamily>(), [](Case& c) {
+  for_each_case(60, named("f32", rows_of<kernels::GemmFamily>()), [](Case& c) {
     const DType dtype = c.chance(0.8) ? any_float(c) : c.pick({DType::kFloat64, DType::kInt32});
     Shape a;
     Shape b;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "kernels/gemm/gemm.h"
 #include "kernels/quantized_gemm/quantized_gemm.h"
 #include "kernels/quantized_winograd/quantized_winograd.h"
 #include "ops/window/window.h"
@@ -147,7 +148,9 @@ TEST(QuantizedConv, DepthwiseMatchesReference) {
 
 TEST(QuantizedConv, WinogradMatchesReference) {
   AcrossTiers tiers;
-  for_each_case(48, rows_of<kernels::QuantizedWinogradFamily>(), [&](Case& c) {
+  auto rows = rows_of<kernels::QuantizedWinogradFamily>();
+  for (const TableRow& row : named("i16", rows_of<kernels::GemmFamily>())) rows.push_back(row);
+  for_each_case(48, rows, [&](Case& c) {
     const bool large = c.seed < 4;
     const int64_t inputs = large ? 3 : c.size(1, 40), outputs = large ? 2 : c.size(1, 90);
     Shape input{c.pick({1, 1, 2}), inputs, c.size(3, 9), c.size(3, 9)},

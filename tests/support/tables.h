@@ -30,4 +30,11 @@ std::vector<TableRow> rows_of() {
   return rows;
 }
 
+// Those whose names start with `prefix`, or with `keep` false, the others.
+inline std::vector<TableRow> named(std::string_view prefix, std::vector<TableRow> rows,
+                                   bool keep = true) {
+  std::erase_if(rows, [&](const TableRow& row) { return row.kernel.starts_with(prefix) != keep; });
+  return rows;
+}
+
 }  // namespace swath::test

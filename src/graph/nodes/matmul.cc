@@ -14,9 +14,11 @@ GemmOptions read_gemm_options(NodeReader& node) {
 }
 
 Binder bind_linear(NodeReader& node, const LinearWeights& constants) {
+  const ops::FloatConstants shared{std::make_shared<const ops::Weights>(constants.weights),
+                                   constants.bias};
   const FusedProduct<ops::Linear> op(node.fused(), [&](const Activation& activation) {
-    return std::make_shared<const ops::Linear>(node.context(), constants.weights, constants.bias,
-                                               activation, filter_use(node));
+    return std::make_shared<const ops::CheckedLayer<ops::Linear>>(node.context(), shared,
+                                                                  activation, filter_use(node));
   });
   return [op, depth = constants.weights.shape()[1]](Binding& binding) {
     return op.bind(binding, row_major_order, depth);

@@ -24,7 +24,7 @@ ConvOptions read_conv_options(NodeReader& node);
 template <class Operator>
 class FusedProduct {
  public:
-  // `make(activation)` gives a `shared_ptr` to the operator, which packs nothing until it is used.
+  // `make(activation)` gives a `shared_ptr` to an `ops::CheckedLayer`.
   template <class Make>
   FusedProduct(const Fused& fused, const Make& make)
       : activation_(fused.activation),
@@ -44,18 +44,17 @@ class FusedProduct {
     const Binary add(binding.context(), BinaryKind::kAdd);
     const TensorInfo y =
         adds ? add.validate(product, as_stored(binding.info(Fused::kResidual))).value() : product;
-    const auto& op = y == product ? fused_ : plain_;
     binding.require_within_limit(product);
-    binding.output(0, y, order(y.shape.rank()));
-    binding.describe([&] { return op->explain(binding.info(0)); },
+    const MutableView output = binding.output(0, y, order(y.shape.rank()));
+    const TensorView& x = binding.input(0);
+    const auto op = y == product ? fused_->prepared(
+                                       x, adds ? &binding.input(Fused::kResidual) : nullptr, output)
+                                 : plain_->prepared(x, nullptr, ops::without_data(product));
+    binding.describe([&] { return op->explain(); },
                      2 * static_cast<double>(product.elements()) * static_cast<double>(depth));
     if (y == product) {
       binding.may_overwrite(Fused::kResidual);
-      if constexpr (std::is_same_v<Operator, ops::Convolution>) {
-        binding.allow_bands([&] {
-          return op->filter().band_stage(op->resolve(binding.info(0)).window, y.shape[0]);
-        });
-      }
+      binding.allow_bands([&] { return op->band_stage(); });
       return [op, adds](const Operands& io) {
         op->run(io.input(0), adds ? &io.input(Fused::kResidual) : nullptr, io.output());
       };
@@ -73,7 +72,7 @@ class FusedProduct {
  private:
   Activation activation_;
   std::optional<DType> output_type_;
-  std::shared_ptr<const Operator> fused_, plain_;
+  std::shared_ptr<const ops::CheckedLayer<Operator>> fused_, plain_;
 };
 
 // Before this opset, a Gemm's first input and its result are matrices.

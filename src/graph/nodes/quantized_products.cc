@@ -8,7 +8,6 @@
 #include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 #include "ops/quantized/layers.h"
-#include "ops/quantized/winograd.h"
 
 namespace swath::graph {
 namespace {
@@ -38,24 +37,27 @@ double parameter_at(const TensorView& parameter, int64_t row) {
 // and y are read on each run, since dynamic quantization computes them.
 class QuantizedProduct {
  public:
-  using Describe = std::function<ops::WeightOperands(QuantizedWeights)>;
-
-  QuantizedProduct(NodeReader& node, const Places& places, Describe describe)
-      : at_(places), describe_(std::move(describe)), clamp_(node.fused().activation) {
+  QuantizedProduct(NodeReader& node, const Places& places, const ops::QuantizedSpec& spec)
+      : at_(places), spec_(spec), clamp_(node.fused().activation) {
     const auto is_known = [&](int i) { return !node.has_input(i) || node.constant(i); };
     if (!node.constant(at_.weights) || !is_known(at_.scale) || !is_known(at_.zero_point) ||
         !is_known(at_.bias)) {
       return;
     }
-    packed_ = ops::pack_weights(
-        node.context(), describe_({*node.constant(at_.weights), node.constant(at_.scale),
-                                   node.constant(at_.zero_point), node.constant(at_.bias)}));
+    constant_ = std::make_shared<const ops::CachedLayer<ops::QuantizedLayer>>(
+        node.context(),
+        ops::QuantizedConstants{std::make_shared<const ops::Weights>(*node.constant(at_.weights)),
+                                node.constant(at_.scale), node.constant(at_.zero_point),
+                                node.constant(at_.bias)},
+        spec);
+    constant_->layer();  // refuses bad weights at load
   }
 
   const Places& at() const { return at_; }
   const Activation& clamp() const { return clamp_; }
-  // Null unless the weights are constant.
-  const std::shared_ptr<const ops::PackedWeights>& packed() const { return packed_; }
+  Shape output_shape(const Binding& binding, const Shape& x) const {
+    return layer(binding).check({DType::kUInt8, x}, DType::kFloat32).shape;
+  }
 
   // Returns the result's type. The parameters of x may have one element for each of `rows`.
   DType check(const Binding& binding, int64_t rows = 1) const {
@@ -80,14 +82,20 @@ class QuantizedProduct {
     return dtype;
   }
 
-  void describe(Binding& binding, const Shape& output, int64_t products,
-                const ops::WinogradWeights* winograd = nullptr,
-                const ops::Window& window = {}) const {
-    const auto explain = [&] {
-      return packed_ ? ops::explain_product(binding.context(), *packed_, winograd, window) : "";
+  // `terms` are the products in one sum, and `outputs` the sums in the whole node.
+  auto prepare(Binding& binding, const TensorView& x, const TensorView* residual,
+               const TensorView& y, int64_t terms, int64_t outputs) const {
+    const auto prepared =
+        constant_ ? constant_->prepared(x, residual, y) : layer(binding).prepare(x, residual, y);
+    binding.describe([&] { return prepared->explain(); },
+                     2 * static_cast<double>(outputs) * static_cast<double>(terms));
+    return [prepared, at = at_](const Operands& io, const ops::ProductCoding& coding,
+                                const TensorView& from, const TensorView* added,
+                                const MutableView& to) {
+      const QuantizedWeights weights{io.input(at.weights), io.optional_input(at.scale),
+                                     io.optional_input(at.zero_point), io.optional_input(at.bias)};
+      prepared->run(coding, from, added, to, &weights);
     };
-    binding.describe(explain,
-                     2 * static_cast<double>(product(output)) * static_cast<double>(products));
   }
 
   ops::ProductCoding coding(const Operands& io, DType dtype, int64_t row = 0) const {
@@ -102,42 +110,32 @@ class QuantizedProduct {
             clamp_};
   }
 
-  void with_weights(const Operands& io, FunctionRef<void(const ops::PackedWeights&)> use) const {
-    if (packed_) return use(*packed_);
-    ops::with_packed_weights(
-        io.context(),
-        describe_({io.input(at_.weights), io.optional_input(at_.scale),
-                   io.optional_input(at_.zero_point), io.optional_input(at_.bias)}),
-        use);
+ private:
+  ops::QuantizedLayer layer(const Binding& binding) const {
+    return constant_ ? constant_->layer()
+                     : ops::QuantizedLayer(binding.context(), binding.info(at_.weights), spec_);
   }
 
- private:
   Places at_;
-  Describe describe_;
+  ops::QuantizedSpec spec_;
   Activation clamp_;
-  std::shared_ptr<const ops::PackedWeights> packed_;
+  std::shared_ptr<const ops::CachedLayer<ops::QuantizedLayer>> constant_;
 };
 
 // A pass may fuse a QLinearAdd into the product. Its other operand and its output's quantization
-// are then the last inputs, and the clamp is its own. `multiply` takes the context, the weights,
-// the coding and the operands.
-template <class Multiply>
+// are then the last inputs, and the clamp is its own.
 Runner bind_product(Binding& binding, const QuantizedProduct& op, const TensorInfo& own,
-                    bool channels_last, const Multiply& multiply) {
+                    bool channels_last, int64_t terms) {
   constexpr int kResidual = kQuantizedResidual;
   const auto order = [channels_last](const TensorInfo& info) {
     return channels_last ? channels_last_order(info.shape.rank()) : Dims();
   };
-  const auto run = [op, multiply](const Operands& io, const ops::ProductCoding& coding,
-                                  const ops::ProductOperands& operands) {
-    op.with_weights(io, [&](const ops::PackedWeights& weights) {
-      multiply(io.context(), weights, coding, operands);
-    });
+  const auto prepare = [&](const TensorView* residual, const TensorView& y) {
+    return op.prepare(binding, binding.input(0), residual, y, terms, own.elements());
   };
   if (!binding.has_input(kResidual)) {
-    binding.output(0, own, order(own));
-    return [=](const Operands& io) {
-      run(io, op.coding(io, own.dtype), {io.input(0), io.output()});
+    return [=, run = prepare(nullptr, binding.output(0, own, order(own)))](const Operands& io) {
+      run(io, op.coding(io, own.dtype), io.input(0), nullptr, io.output());
     };
   }
 
@@ -146,18 +144,18 @@ Runner bind_product(Binding& binding, const QuantizedProduct& op, const TensorIn
       read_quantization(binding, kResidual + 3), binding.info(kResidual + 4).dtype, op.clamp()};
   const QuantizedBinary add(binding.context(), BinaryKind::kAdd, addition);
   const TensorInfo output = add.validate(own, binding.info(kResidual)).value();
-  binding.output(0, output, order(output));
+  const MutableView y = binding.output(0, output, order(output));
+  const auto run = output.shape == own.shape ? prepare(&binding.input(kResidual), y)
+                                             : prepare(nullptr, ops::without_data(own));
   if (binding.info(kResidual).shape == own.shape) binding.may_overwrite(kResidual);
   return [=](const Operands& io) {
     ops::ProductCoding coding = op.coding(io, own.dtype);
     coding.clamp = {};
     coding.addition = addition;
     const TensorView& residual = io.input(kResidual);
-    if (output.shape == own.shape) {
-      return run(io, coding, {io.input(0), io.output(), broadcast_to(residual, own.shape)});
-    }
-    const ops::ScratchTensor levels(own, order(own));
-    run(io, coding, {io.input(0), levels});
+    if (output.shape == own.shape) return run(io, coding, io.input(0), &residual, io.output());
+    const ops::ScratchTensor levels(own);
+    run(io, coding, io.input(0), nullptr, levels);
     add.run(levels, residual, io.output());
   };
 }
@@ -166,63 +164,43 @@ template <const Places& kPlaces>
 Binder quantized_convolution(NodeReader& node) {
   const ConvOptions options{ones_unless_given(node, "strides"), read_padding(node),
                             ones_unless_given(node, "dilations"), node.integer("group", 1)};
-  const QuantizedProduct conv(node, kPlaces, [options](const QuantizedWeights& weights) {
-    return ops::conv_weights(weights, options);
-  });
-  std::shared_ptr<const ops::WinogradWeights> winograd;
-  if (conv.packed() && !node.options().low_memory) {
-    winograd = ops::WinogradWeights::make(node.context(), conv.packed(),
-                                          node.constant(kPlaces.weights)->shape(), options);
-  }
-  return [options, conv, winograd, kernel = node.dims("kernel_shape")](Binding& binding) -> Runner {
+  const QuantizedProduct conv(node, kPlaces,
+                              {ops::ProductKind::kConv, options, node.options().low_memory});
+  return [conv, kernel = node.dims("kernel_shape")](Binding& binding) -> Runner {
     const Shape& filter = binding.info(kPlaces.weights).shape;
-    ops::check_filter(ops::kQuantizedConv, filter, nullptr, options);
+    const TensorInfo output{conv.check(binding), conv.output_shape(binding, binding.info(0).shape)};
     require(kernel.rank() == 0 ||
                 std::equal(kernel.begin(), kernel.end(), filter.begin() + 2, filter.end()),
             "kernel_shape is ", kernel, ", but the weights have the shape ", filter);
-    const ops::ConvGeometry geometry =
-        ops::resolve_conv(ops::kQuantizedConv, binding.info(0).shape, filter, options);
-    const TensorInfo output{conv.check(binding), geometry.output};
-    conv.describe(binding, output.shape, product(filter, 1), winograd.get(), geometry.window);
-    return bind_product(
-        binding, conv, output, true,
-        [winograd, window = geometry.window](const Context& context, const auto& weights,
-                                             const auto& coding, const auto& operands) {
-          ops::run_quantized_conv(context, weights, winograd.get(), window, Layout::kNCHW, coding,
-                                  operands);
-        });
+    return bind_product(binding, conv, output, true, product(filter, 1));
   };
 }
 
 template <const Places& kPlaces>
 Binder quantized_matmul(NodeReader& node) {
-  return [op = QuantizedProduct(node, kPlaces, ops::matmul_weights)](Binding& binding) -> Runner {
+  return [op = QuantizedProduct(node, kPlaces, {ops::ProductKind::kMatMul})](
+             Binding& binding) -> Runner {
     const Shape& x = binding.info(0).shape;
     const Shape& right = binding.info(kPlaces.weights).shape;
-    const Shape shape = ops::quantized_matmul_shape(x, right);
     const int64_t rows = x.rank() > 1 && right.rank() > 1 ? x[x.rank() - 2] : 1;
+    const Shape shape = op.output_shape(binding, x);
     const TensorInfo output{op.check(binding, rows), shape};
-    op.describe(binding, shape, x.back());
     const auto varies = [&](int i) {
       return binding.has_input(i) && binding.info(i).elements() > 1;
     };
     if (!varies(kPlaces.x_scale) && !varies(kPlaces.x_zero_point)) {
-      return bind_product(binding, op, output, false,
-                          [right](const Context& context, const auto& weights, const auto& coding,
-                                  const auto& operands) {
-                            ops::run_quantized_matmul(context, weights, right, coding, operands);
-                          });
+      return bind_product(binding, op, output, false, x.back());
     }
-    binding.output(0, output);
-    return [op, right, rows](const Operands& io) {
-      op.with_weights(io, [&](const ops::PackedWeights& weights) {
-        for (int64_t row = 0; row < rows; ++row) {
-          const auto part = [&](const auto& view) { return sliced(view, view.rank() - 2, row, 1); };
-          ops::run_quantized_matmul(io.context(), weights, right,
-                                    op.coding(io, io.output().dtype(), row),
-                                    {part(io.input(0)), part(io.output())});
-        }
-      });
+    const auto part = [](const auto& view, int64_t row) {
+      return sliced(view, view.rank() - 2, row, 1);
+    };
+    const auto run = op.prepare(binding, part(binding.input(0), 0), nullptr,
+                                part(binding.output(0, output), 0), x.back(), output.elements());
+    return [=](const Operands& io) {
+      for (int64_t row = 0; row < rows; ++row) {
+        run(io, op.coding(io, io.output().dtype(), row), part(io.input(0), row), nullptr,
+            part(io.output(), row));
+      }
     };
   };
 }
@@ -234,25 +212,21 @@ TensorView matrix(const TensorView& view, bool transpose) {
 
 Binder quantized_gemm(NodeReader& node) {
   const bool transpose_a = node.flag("transA"), transpose_b = node.flag("transB");
-  const QuantizedProduct op(node, kGemm, [transpose_b](QuantizedWeights weights) {
-    weights.levels = matrix(weights.levels, transpose_b);
-    require(!weights.bias || weights.bias->rank() < 2 || weights.bias->shape()[0] == 1,
-            "the bias must be the same for every row");
-    return ops::matmul_weights(weights);
-  });
+  const QuantizedProduct op(
+      node, kGemm, {transpose_b ? ops::ProductKind::kTransposedMatMul : ops::ProductKind::kMatMul});
   return [=, alpha = node.real("alpha", 1)](Binding& binding) -> Runner {
-    const Shape right = matrix(binding.input(kGemm.weights), transpose_b).shape();
-    const Shape shape =
-        ops::quantized_matmul_shape(matrix(binding.input(0), transpose_a).shape(), right);
-    binding.output(0, {op.check(binding), shape});
-    op.describe(binding, shape, right[0]);
+    const int64_t terms = matrix(binding.input(kGemm.weights), transpose_b).shape()[0];
+    require(!binding.has_input(kGemm.bias) || binding.input(kGemm.bias).rank() < 2 ||
+                binding.info(kGemm.bias).shape[0] == 1,
+            "the bias must be the same for every row");
+    const TensorView x = matrix(binding.input(0), transpose_a);
+    const MutableView y =
+        binding.output(0, {op.check(binding), op.output_shape(binding, x.shape())});
+    const auto run = op.prepare(binding, x, nullptr, y, terms, y.elements());
     return [=](const Operands& io) {
       ops::ProductCoding coding = op.coding(io, io.output().dtype());
       coding.requantization.input.scale *= alpha;
-      op.with_weights(io, [&](const ops::PackedWeights& weights) {
-        ops::run_quantized_matmul(io.context(), weights, right, coding,
-                                  {matrix(io.input(0), transpose_a), io.output()});
-      });
+      run(io, coding, matrix(io.input(0), transpose_a), nullptr, io.output());
     };
   };
 }

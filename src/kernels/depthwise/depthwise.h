@@ -5,6 +5,7 @@
 #include <span>
 
 #include "kernels/selection.h"
+#include "swath/tensor.h"
 
 namespace swath::kernels {
 
@@ -16,24 +17,27 @@ struct DepthwiseTap {
   int32_t input;
 };
 
-// One row of output: y = clamp(bias + x * weights + addend). Channels are adjacent everywhere.
+// One row of output: y = clamp(scales * (x * weights) + bias + addend). Channels are adjacent
+// everywhere, and all numbers have the problem's type.
 struct DepthwiseRow {
-  const float* x;
+  const void* x;
   int64_t x_pixel_stride;
   std::span<const DepthwiseTap> taps;
   int64_t input_width, output_width;
   int64_t kernel, stride, dilation, pad_before;
 
-  // For each vector of channels, a vector of biases and then a vector for each weight. If the
-  // channels are not whole vectors but more than one, the last vector steps back to end with them.
-  const float* weights;
+  // For each vector of channels, a vector for each weight. If the channels are not whole vectors
+  // but more than one, the last vector steps back to end with them.
+  const void* weights;
   int64_t weights_per_vector;
   int64_t channels, group;
+  // Each is readable for a vector at least. The first may be null.
+  const void *scales, *bias;
 
   // May be null, or y itself.
-  const float* addend;
+  const void* addend;
   int64_t addend_pixel_stride;
-  float* y;
+  void* y;
   int64_t y_pixel_stride;
   float low, high;
 };
@@ -51,6 +55,8 @@ struct SpreadRow {
 struct DepthwiseFamily {
   static constexpr const char* kName = "depthwise";
   struct Problem {
+    // Float16 needs an even number of channels, and groups of one.
+    DType dtype;
     // Along the width.
     int64_t kernel, stride, dilation;
     // `group` is the channels in each, if there are as many in as out, and otherwise zero.
@@ -59,21 +65,15 @@ struct DepthwiseFamily {
   struct Function {
     void (*convolve)(const DepthwiseRow&);
     void (*spread)(const SpreadRow&);
+    // The channels in a vector.
     int lanes;
     // Whether it reads grouped channels in place, without `spread`.
     bool takes_groups = false;
   };
 };
 SWATH_DECLARE_FAMILY(DepthwiseFamily);
-
-// The same, without `spread`, where each float is two neighbouring channels in float16.
-struct HalfDepthwiseFamily {
-  static constexpr const char* kName = "half_depthwise";
-  using Problem = DepthwiseFamily::Problem;
-  using Function = DepthwiseFamily::Function;
-};
 #if !defined(__x86_64__)
-SWATH_DECLARE_ROWS(HalfDepthwiseFamily, kNeonFp16);
+SWATH_DECLARE_ROWS(DepthwiseFamily, kNeonFp16);
 #endif
 
 }  // namespace swath::kernels

@@ -31,7 +31,7 @@ void spread(const SpreadRow& given) {
 template <int kKernel, int kStride, bool kGroups = false>
 constexpr Kernel<DepthwiseFamily> row(const char* name) {
   return {name,
-          needs<kKernel, kStride, kGroups>,
+          needs<FloatLanes, kKernel, kStride, kGroups>,
           {convolve<FloatLanes, kKernel, kStride, kGroups>, spread, kLanes, kGroups}};
 }
 
@@ -44,27 +44,31 @@ constexpr Kernel<DepthwiseFamily> kRows[] = {
     row<5, 2>("k5_s2"),
     row<7, 1>("k7_s1"),
     row<7, 2>("k7_s2"),
-    {"any_window", needs_a_vector, {convolve_any<FloatLanes, true>, spread, kLanes}},
-    {"few_channels", accepts_all, {convolve_any<FloatLanes, false>, spread, kLanes}},
+    {"any_window", needs_a_vector<FloatLanes>, {convolve_any<FloatLanes, true>, spread, kLanes}},
+    {"few_channels", needs_type<FloatLanes>, {convolve_any<FloatLanes, false>, spread, kLanes}},
 };
 
 #if HWY_ARCH_ARM
 template <int kKernel, int kStride>
-constexpr Kernel<HalfDepthwiseFamily> half_row(const char* name) {
+constexpr Kernel<DepthwiseFamily> half_row(const char* name) {
   return {name,
-          needs<kKernel, kStride, false>,
-          {convolve<Float16Lanes, kKernel, kStride, false>, nullptr, kLanes}};
+          needs<Float16Lanes, kKernel, kStride, false>,
+          {convolve<Float16Lanes, kKernel, kStride, false>, nullptr, 2 * kLanes}};
 }
 
-constexpr Kernel<HalfDepthwiseFamily> kHalfRows[] = {
-    half_row<3, 1>("k3_s1"),
-    half_row<3, 2>("k3_s2"),
-    half_row<5, 1>("k5_s1"),
-    half_row<5, 2>("k5_s2"),
-    half_row<7, 1>("k7_s1"),
-    half_row<7, 2>("k7_s2"),
-    {"any_window", needs_a_vector, {convolve_any<Float16Lanes, true>, nullptr, kLanes}},
-    {"few_channels", accepts_all, {convolve_any<Float16Lanes, false>, nullptr, kLanes}},
+constexpr Kernel<DepthwiseFamily> kHalfRows[] = {
+    half_row<3, 1>("f16_k3_s1"),
+    half_row<3, 2>("f16_k3_s2"),
+    half_row<5, 1>("f16_k5_s1"),
+    half_row<5, 2>("f16_k5_s2"),
+    half_row<7, 1>("f16_k7_s1"),
+    half_row<7, 2>("f16_k7_s2"),
+    {"f16_any_window",
+     needs_a_vector<Float16Lanes>,
+     {convolve_any<Float16Lanes, true>, nullptr, 2 * kLanes}},
+    {"f16_few_channels",
+     needs_type<Float16Lanes>,
+     {convolve_any<Float16Lanes, false>, nullptr, 2 * kLanes}},
 };
 #endif
 
@@ -75,5 +79,5 @@ HWY_AFTER_NAMESPACE();
 SWATH_EXPORT_ROWS(DepthwiseFamily, depthwise::kRows);
 
 #if HWY_ARCH_ARM
-SWATH_EXPORT_TIER_ROWS(HalfDepthwiseFamily, kNeonFp16, depthwise::kHalfRows);
+SWATH_EXPORT_TIER_ROWS(DepthwiseFamily, kNeonFp16, depthwise::kHalfRows);
 #endif

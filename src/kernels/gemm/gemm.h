@@ -1,40 +1,55 @@
-// The one matrix kernel, behind matrix products, attention and most convolutions.
+// The matrix kernel behind matrix products, attention and most convolutions, for floats of each
+// width and for the int16 of quantized Winograd. Strides and counts are in elements of each type.
 #pragma once
 
 #include <cstdint>
 
+#include "kernels/hooks.h"
 #include "kernels/selection.h"
 #include "swath/tensor.h"
 
 namespace swath::kernels {
 
+// Of a, of b, and of c with all that is added to it or scales it.
+struct GemmTypes {
+  bool operator==(const GemmTypes&) const = default;
+
+  DType operands = DType::kFloat32, weights = DType::kFloat32, sums = DType::kFloat32;
+};
+
+// The types that go with these operands.
+constexpr GemmTypes gemm_types(DType operands) {
+  return {operands, operands,
+          operands == DType::kFloat16 ? DType::kFloat16
+          : operands == DType::kInt16 ? DType::kInt32
+                                      : DType::kFloat32};
+}
+
 // The left operand: `taps` runs of `depth` adjacent elements for each row. A plain matrix has one
 // tap. A convolution lists where each tap of each output pixel is, and so needs no im2col buffer.
 struct GemmRows {
-  const float* start(int64_t tap, int64_t row) const {
-    return (table != nullptr ? table[tap * stride + row] : matrix + row * stride) + offset;
-  }
-
-  const float* matrix = nullptr;
-  const float* const* table = nullptr;
+  const void* matrix = nullptr;
+  const void* const* table = nullptr;
   // Between the matrix's rows, or between the table's taps.
   int64_t stride = 0;
+  // Is added to the start of every run.
   int64_t offset = 0;
   int64_t count = 0, taps = 1, depth = 0;
 };
 
-// c = clamp(bias + a b + addend), for one panel of b. Strides are in elements.
+// c = clamp(scales * (a b) + bias + addend), for one panel of b. Integer sums wrap, and take no
+// scales and no finite limits.
 struct GemmBlock {
   GemmRows a;
-  // `taps * depth` rows of `columns` elements, each padded to whole vectors.
-  const float* b;
+  // `taps * depth` rows of `columns` elements, padded to whole vectors and packed as the row says.
+  const void* b;
   int64_t columns;
-  // Padded like a row of b, or null.
-  const float* bias;
+  // Each is null, or readable to the end of the last vector.
+  const void *scales, *bias;
   // May be null, or c itself.
-  const float* addend;
+  const void* addend;
   int64_t addend_stride;
-  float* c;
+  void* c;
   int64_t c_stride;
   float low, high;
   // Whether to fetch as much again of what follows b, a little at a time. At batch 1, weights come
@@ -42,35 +57,43 @@ struct GemmBlock {
   bool prefetch;
 };
 
+// How a panel is laid out: `group` steps of depth are stored together, and take turns every `run`
+// columns. With a group of one it is a plain matrix.
+struct PanelPacking {
+  constexpr int64_t place(int64_t k, int64_t column, int64_t width) const {
+    return (k / group * width + column / run * run) * group + k % group * run + column % run;
+  }
+
+  int group = 1, run = 1;
+};
+
+struct GemmKernel {
+  void (*multiply)(const GemmBlock&);
+  // A panel is up to `vectors` vectors of `lanes` columns, and is met by `rows` rows at a time.
+  int lanes, vectors, rows;
+  // The depth of a run must be a multiple of `step`, and the columns of `column_step`.
+  int step, column_step;
+  PanelPacking packing;
+  // Multiply-adds in a cycle, on a core that multiplies two vectors in each.
+  int speed;
+  // For operands narrower than their float32 sums: these make them from float32. The first gives a
+  // plain matrix with each row's taps end to end, and may write a vector past its end.
+  void (*narrow_rows)(const GemmRows& from, void* to) = nullptr;
+  void (*narrow_panel)(const float* from, int64_t depth, int64_t width, void* to) = nullptr;
+  Hooks hooks{};
+};
+
 struct GemmFamily {
   static constexpr const char* kName = "gemm";
-  struct Problem {};
-  struct Function {
-    void (*multiply)(const GemmBlock&);
-    // A panel is up to `vectors` vectors of `lanes` columns, and is met by `rows` rows at a time.
-    int lanes, vectors, rows;
-  };
+  using Problem = GemmTypes;
+  using Function = GemmKernel;
 };
 SWATH_DECLARE_FAMILY(GemmFamily);
-
-// The same product with two 16-bit floats wherever the structs above have a float.
-//
-//   kBFloat16   a and b only, as two steps of depth. The functions below make them from float32.
-//   kFloat16    everything, as two neighbouring columns. A panel has two rows for each float of a.
-struct HalfGemmFamily {
-  static constexpr const char* kName = "half_gemm";
-  using Problem = DType;
-  struct Function {
-    GemmFamily::Function product;
-    // To a plain matrix, with each row's taps end to end. May write a vector past its end.
-    void (*narrow_rows)(const GemmRows& from, float* to) = nullptr;
-    void (*narrow_panel)(const float* from, int64_t depth, int64_t width, float* to) = nullptr;
-  };
-};
 #if defined(__x86_64__)
-SWATH_DECLARE_ROWS(HalfGemmFamily, kAvx512Bf16);
+SWATH_DECLARE_ROWS(GemmFamily, kAvx512Vnni);
+SWATH_DECLARE_ROWS(GemmFamily, kAvx512Bf16);
 #else
-SWATH_DECLARE_ROWS(HalfGemmFamily, kNeonFp16);
+SWATH_DECLARE_ROWS(GemmFamily, kNeonFp16);
 #endif
 
 }  // namespace swath::kernels

@@ -1,11 +1,71 @@
+// Matrix products in float32, and in int16 with int32 sums.
 #include "kernels/gemm/tiles.h"
+#include "kernels/quantize/bytes.h"
 
+HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::gemm {
 namespace {
 
-constexpr Kernel<GemmFamily> kRows[] = {{"f32", accepts_all, kMultiply<FloatLanes>}};
+// Each lane of an operand holds two steps of depth.
+struct Int16Lanes : FloatLanes {
+  using Operand = int16_t;
+  using Sum = int32_t;
+
+  static HWY_INLINE FloatVec add(FloatVec a, FloatVec b) {
+    return hn::BitCast(kFloats, hn::BitCast(kInts, a) + hn::BitCast(kInts, b));
+  }
+
+#if HWY_ARCH_X86
+  static constexpr PanelPacking kPacking{.group = 2};
+  static constexpr int kSpeed = 3 * kLanes;
+
+  static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
+    IntVec sums = hn::BitCast(kInts, sum);
+    add_pairs(sums, hn::BitCast(kShorts, a), hn::BitCast(kShorts, b));
+    sum = hn::BitCast(kFloats, sums);
+  }
+#else
+  // The first step's weights are in the lower half of a vector, and the second's in the upper.
+  static constexpr PanelPacking kPacking{.group = 2, .run = kLanes};
+  static constexpr int kSpeed = 4;
+
+  template <int kNumber>
+  static HWY_INLINE void add_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
+    float32x4_t raw = sum.raw;
+    asm("smlal %0.4s, %1.4h, %2.h[%3]" : "+w"(raw) : "w"(b.raw), "x"(a.raw), "i"(2 * kNumber));
+    sum = FloatVec(raw);
+  }
+  template <int kNumber>
+  static HWY_INLINE void add_upper_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
+    float32x4_t raw = sum.raw;
+    asm("smlal2 %0.4s, %1.8h, %2.h[%3]" : "+w"(raw) : "w"(b.raw), "x"(a.raw), "i"(2 * kNumber + 1));
+    sum = FloatVec(raw);
+  }
+#endif
+};
+
+constexpr Kernel<GemmFamily> kRows[] = {
+    row_for<FloatLanes>("f32", {}, 2 * kLanes),
+    row_for<Int16Lanes>("i16", Int16Lanes::kPacking, Int16Lanes::kSpeed)};
+
+#if HWY_TARGET == HWY_AVX3
+struct VnniLanes : Int16Lanes {
+  static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
+    __m512 raw = sum.raw;  // an operand that is a member would keep the whole tile in memory
+    asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
+    sum.raw = raw;
+  }
+};
+
+constexpr Kernel<GemmFamily> kVnniRows[] = {row_for<VnniLanes>("i16", VnniLanes::kPacking, 48)};
+#endif
 
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER::gemm
+HWY_AFTER_NAMESPACE();
 
 SWATH_EXPORT_ROWS(GemmFamily, gemm::kRows);
+
+#if HWY_TARGET == HWY_AVX3
+SWATH_EXPORT_TIER_ROWS(GemmFamily, kAvx512Vnni, gemm::kVnniRows);
+#endif

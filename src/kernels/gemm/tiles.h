@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "kernels/accepts_only.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/lane_arithmetic.h"
 #include "kernels/opaque.h"
@@ -41,12 +42,22 @@ constexpr int prefetches(int vectors) { return std::max(1, vectors * kLanes * kU
 // panel for each number in it.
 template <class Lanes, int kRows, int kVectors>
 struct Tile {
+  using Operand = typename Lanes::Operand;
+  using Sum = typename Lanes::Sum;
   static constexpr int kPrefetches = prefetches(kVectors * Lanes::kPerLane);
-  static constexpr int kStepFloats = Lanes::kPerLane * kVectors * kLanes;
+  // The columns in a vector of sums, and the depth of a step.
+  static constexpr int kColumns = kLanes * Lanes::kPerLane;
+  static constexpr int kStep = sizeof(float) / sizeof(Operand);
+  static constexpr int kVectorWeights = kLanes * kStep;
+  static constexpr int kStepWeights = kStep * kVectors * kColumns;
 
-  HWY_INLINE explicit Tile(const float* bias) {
+  static HWY_INLINE FloatVec vector_or_zero(const void* columns, int v) {
+    return columns != nullptr ? hn::LoadU(kFloats, lanes_at(columns) + v * kLanes) : splat(0);
+  }
+
+  HWY_INLINE explicit Tile(const void* bias) {
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const FloatVec first = bias != nullptr ? hn::LoadU(kFloats, bias + v * kLanes) : splat(0);
+      const FloatVec first = vector_or_zero(bias, v);
       SWATH_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = first;
     }
   }
@@ -54,9 +65,10 @@ struct Tile {
 #if HWY_ARCH_ARM
   // NEON multiplies by one number of a register, so one load of a serves four steps.
   template <int kEnd, int kNumber = 0>
-  HWY_INLINE void add_multiples(const FloatVec (&factors)[kRows], const float* b) {
+  HWY_INLINE void add_multiples(const FloatVec (&factors)[kRows], const Operand* b) {
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const FloatVec row = hn::Load(kFloats, b + (kNumber * kVectors + v) * kLanes);
+      const FloatVec row =
+          hn::Load(kFloats, lanes_at(b + (kNumber * kVectors + v) * kVectorWeights));
       SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
         Lanes::template add_multiple<kNumber>(sums[r][v], factors[r], row);
       }
@@ -70,69 +82,80 @@ struct Tile {
     if constexpr (kNumber + 1 < kEnd) add_multiples<kEnd, kNumber + 1>(factors, b);
   }
 
-  HWY_INLINE void step(const float* const (&a)[kRows], int64_t k, const float* b) {
+  HWY_INLINE void step(const Operand* const (&a)[kRows], int64_t k, const Operand* b) {
     FloatVec factors[kRows];
-    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] = splat(a[r][k]);
+    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] = splat_lane(a[r] + k);
     add_multiples<Lanes::kPerLane>(factors, b);
   }
 
-  HWY_INLINE void four_steps(const float* const (&a)[kRows], int64_t k, const float* b) {
+  HWY_INLINE void four_steps(const Operand* const (&a)[kRows], int64_t k, const Operand* b) {
     FloatVec factors[kRows];
-    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] = hn::LoadU(kFloats, a[r] + k);
+    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] =
+        hn::LoadU(kFloats, lanes_at(a[r] + k));
     add_multiples<kUnroll * Lanes::kPerLane>(factors, b);
   }
 #else
-  HWY_INLINE void step(const float* const (&a)[kRows], int64_t k, const float* b) {
+  HWY_INLINE void step(const Operand* const (&a)[kRows], int64_t k, const Operand* b) {
     FloatVec row[kVectors];
-    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) row[v] = hn::Load(kFloats, b + v * kLanes);
+    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+      row[v] = hn::Load(kFloats, lanes_at(b + v * kVectorWeights));
+    }
     SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
-      const FloatVec factor = splat(a[r][k]);
+      const FloatVec factor = splat_lane(a[r] + k);
       SWATH_UNROLL for (int v = 0; v < kVectors; ++v)
           Lanes::add_product(sums[r][v], factor, row[v]);
     }
   }
 
-  HWY_INLINE void four_steps(const float* const (&a)[kRows], int64_t k, const float* b) {
-    SWATH_UNROLL for (int i = 0; i < kUnroll; ++i) step(a, k + i, b + i * kStepFloats);
+  HWY_INLINE void four_steps(const Operand* const (&a)[kRows], int64_t k, const Operand* b) {
+    SWATH_UNROLL for (int i = 0; i < kUnroll; ++i) step(a, k + i * kStep, b + i * kStepWeights);
   }
 #endif
 
-  HWY_INLINE void accumulate(const GemmRows& rows, int64_t first_row, const float* b,
+  HWY_INLINE void accumulate(const GemmRows& rows, int64_t first_row, const Operand* b,
                              Prefetcher& prefetcher) {
     for (int64_t tap = 0; tap < rows.taps; ++tap) {
-      const float* a[kRows];
+      const Operand* a[kRows];
       if (rows.table != nullptr) {
-        const float* const* starts = opaque(rows.table + tap * rows.stride + first_row);
-        SWATH_UNROLL for (int r = 0; r < kRows; ++r) a[r] = starts[r];
+        const void* const* starts = opaque(rows.table + tap * rows.stride + first_row);
+        SWATH_UNROLL for (int r = 0; r < kRows; ++r) a[r] = static_cast<const Operand*>(starts[r]);
       } else {
-        a[0] = rows.matrix + opaque(first_row) * rows.stride;
+        a[0] = static_cast<const Operand*>(rows.matrix) + opaque(first_row) * rows.stride;
         SWATH_UNROLL for (int r = 1; r < kRows; ++r) a[r] = opaque(a[r - 1] + rows.stride);
       }
       int64_t k = opaque(rows.offset);
       const int64_t end = k + rows.depth;
-      for (; k + kUnroll <= end; k = opaque(k + kUnroll), b += kUnroll * kStepFloats) {
+      constexpr int kStride = kUnroll * kStep;
+      for (; k + kStride <= end; k = opaque(k + kStride), b += kUnroll * kStepWeights) {
         SWATH_UNROLL for (int i = 0; i < kPrefetches; ++i) prefetcher.advance();
         four_steps(a, k, b);
       }
-      for (; k < end; k = opaque(k + 1), b += kStepFloats) step(a, k, b);
+      for (; k < end; k = opaque(k + kStep), b += kStepWeights) step(a, k, b);
     }
   }
 
   // Stores the whole vectors. A partial last one goes to `tails`.
   HWY_INLINE void finish(const GemmBlock& block, int64_t first_row, float* tails) {
-    const bool partial = block.columns < kVectors * kLanes;
+    if (!std::is_integral_v<Sum> && block.scales != nullptr) {
+      SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const FloatVec scale = vector_or_zero(block.scales, v),
+                       bias = vector_or_zero(block.bias, v);
+        SWATH_UNROLL for (auto& row : sums) row[v] = Lanes::scaled(row[v], scale, bias);
+      }
+    }
+    const bool partial = block.columns < kVectors * kColumns;
     if (partial) {
       SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
         hn::Store(sums[r][kVectors - 1], kFloats, tails + r * kLanes);
       }
     }
     if (block.addend != nullptr) {
-      const float* addend = block.addend + first_row * block.addend_stride;
+      const Sum* addend = static_cast<const Sum*>(block.addend) + first_row * block.addend_stride;
       SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
         if (r > 0) addend = opaque(addend + block.addend_stride);
         SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
           if (v == kVectors - 1 && partial) continue;
-          sums[r][v] = Lanes::add(sums[r][v], hn::LoadU(kFloats, addend + v * kLanes));
+          sums[r][v] = Lanes::add(sums[r][v], hn::LoadU(kFloats, lanes_at(addend + v * kColumns)));
         }
       }
     }
@@ -151,12 +174,12 @@ struct Tile {
       }
     }
     const int64_t stride = block.c_stride;
-    float* c = block.c + first_row * stride;
+    Sum* c = static_cast<Sum*>(block.c) + first_row * stride;
     SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
       if (r > 0) c = opaque(c + stride);
       SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
         if (v == kVectors - 1 && partial) continue;
-        hn::StoreU(sums[r][v], kFloats, c + v * kLanes);
+        hn::StoreU(sums[r][v], kFloats, lanes_at(c + v * kColumns));
       }
     }
   }
@@ -167,45 +190,54 @@ struct Tile {
 template <class Lanes>
 HWY_NOINLINE void finish_tails(const GemmBlock& block, int64_t first_row, int rows,
                                const float* tails) {
-  const int64_t count = block.columns % kLanes;
-  const int64_t column = block.columns - count;
+  using Sum = typename Lanes::Sum;
+  const int64_t lanes = block.columns / Lanes::kPerLane % kLanes;
+  const int64_t column = block.columns - lanes * Lanes::kPerLane;
   for (int64_t row = first_row; row < first_row + rows; ++row, tails += kLanes) {
     FloatVec sum = hn::Load(kFloats, tails);
     if (block.addend != nullptr) {
-      sum = Lanes::add(
-          sum, load_first(kFloats, block.addend + row * block.addend_stride + column, count));
+      const Sum* addend = static_cast<const Sum*>(block.addend) + row * block.addend_stride;
+      sum = Lanes::add(sum, load_first(kFloats, lanes_at(addend + column), lanes));
     }
-    store_first(clamp_lanes<Lanes>(sum, Lanes::all(block.low), Lanes::all(block.high)), kFloats,
-                block.c + row * block.c_stride + column, count);
+    if constexpr (!std::is_integral_v<Sum>) {
+      sum = clamp_lanes<Lanes>(sum, Lanes::all(block.low), Lanes::all(block.high));
+    }
+    Sum* c = static_cast<Sum*>(block.c) + row * block.c_stride;
+    store_first(sum, kFloats, lanes_at(c + column), lanes);
   }
 }
 
-template <int kRows, int kVectors>
-HWY_INLINE void prefetch_tile(const float* row, int64_t stride) {
+template <class Sum, int kRows, int kVectors>
+HWY_INLINE void prefetch_tile(const void* matrix, int64_t first_row, int64_t stride) {
+  const Sum* row = static_cast<const Sum*>(matrix) + first_row * stride;
   SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
     if (r > 0) row = opaque(row + stride);
-    SWATH_UNROLL for (int i = 0; i < kVectors * kLanes; i += 16) __builtin_prefetch(row + i);
+    SWATH_UNROLL for (int i = 0; i < kVectors * kLanes; i += 16) {
+      __builtin_prefetch(lanes_at(row) + i);
+    }
   }
 }
 
 template <class Lanes, int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(const GemmBlock& block, int64_t row, int64_t end,
                                  Prefetcher& shared) {
+  using Sums = Tile<Lanes, kRows, kVectors>;
+  using Sum = typename Lanes::Sum;
   Prefetcher prefetcher = shared;
   HWY_ALIGN float tails[kRows * kLanes];
   for (; row < end; row += kRows) {
     // The output's lines arrive while the sums are worked out, if those take long enough.
-    if (block.a.taps * block.a.depth >= 32) {
-      prefetch_tile<kRows, kVectors>(block.c + row * block.c_stride, block.c_stride);
+    if (block.a.taps * block.a.depth >= 32 * Sums::kStep) {
+      prefetch_tile<Sum, kRows, kVectors>(block.c, row, block.c_stride);
       if (block.addend != nullptr && block.addend != block.c) {
-        prefetch_tile<kRows, kVectors>(block.addend + row * block.addend_stride,
-                                       block.addend_stride);
+        prefetch_tile<Sum, kRows, kVectors>(block.addend, row, block.addend_stride);
       }
     }
-    Tile<Lanes, kRows, kVectors> tile(block.bias);
-    tile.accumulate(block.a, row, block.b, prefetcher);
+    // Without scales, the sums may as well start from the bias.
+    Sums tile(block.scales == nullptr ? block.bias : nullptr);
+    tile.accumulate(block.a, row, static_cast<const typename Lanes::Operand*>(block.b), prefetcher);
     tile.finish(block, row, tails);
-    if (block.columns < kVectors * kLanes) finish_tails<Lanes>(block, row, kRows, tails);
+    if (block.columns < kVectors * Sums::kColumns) finish_tails<Lanes>(block, row, kRows, tails);
   }
   shared = prefetcher;
 }
@@ -221,12 +253,12 @@ void multiply_panel(const GemmBlock& block) {
 
   const int64_t rows = block.a.count;
   const int64_t tiles = (rows + kMostRows - 1) / kMostRows;
-  constexpr int64_t kStepBytes = sizeof(float) * Tile<Lanes, 1, kVectors>::kStepFloats;
+  using Row = Tile<Lanes, 1, kVectors>;
+  constexpr int64_t kStepBytes = sizeof(typename Row::Operand) * Row::kStepWeights;
   Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.b), 0};
   if (block.prefetch) {
-    constexpr int64_t kBytesPerPrefetch =
-        kStepBytes * kUnroll / Tile<Lanes, 1, kVectors>::kPrefetches;
-    prefetcher.address += block.a.taps * block.a.depth * kStepBytes;
+    constexpr int64_t kBytesPerPrefetch = kStepBytes * kUnroll / Row::kPrefetches;
+    prefetcher.address += block.a.taps * block.a.depth * (kStepBytes / Row::kStep);
     prefetcher.step = std::min(kLineBytes, (kBytesPerPrefetch + tiles - 1) / tiles);
   }
   const int64_t shorter = rows / tiles;
@@ -238,7 +270,7 @@ void multiply_panel(const GemmBlock& block) {
 template <class Lanes, int kVectors = kWidestPanel>
 void multiply(const GemmBlock& block) {
   if constexpr (kVectors > 1) {
-    if (block.columns <= (kVectors - 1) * kLanes) {
+    if (block.columns <= (kVectors - 1) * kLanes * Lanes::kPerLane) {
       return multiply<Lanes, kVectors - 1>(block);
     }
   }
@@ -246,8 +278,14 @@ void multiply(const GemmBlock& block) {
 }
 
 template <class Lanes>
-inline constexpr GemmFamily::Function kMultiply{multiply<Lanes>, kLanes, kWidestPanel,
-                                                tile_rows(kWidestPanel)};
+constexpr Kernel<GemmFamily> row_for(const char* name, PanelPacking packing, int speed) {
+  using Row = Tile<Lanes, 1, 1>;
+  constexpr DType kOperands = dtype_of<typename Row::Operand>();
+  return {name,
+          accepts_only<GemmTypes{kOperands, kOperands, dtype_of<typename Row::Sum>()}>,
+          {multiply<Lanes>, Row::kColumns, kWidestPanel, tile_rows(kWidestPanel), Row::kStep,
+           Lanes::kPerLane, packing, speed}};
+}
 
 }  // namespace swath::kernels::SWATH_TIER::gemm
 HWY_AFTER_NAMESPACE();

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 
+#include "kernels/hooks.h"
 #include "kernels/quantize/quantize.h"
 
 namespace swath::kernels {
@@ -87,6 +88,7 @@ struct QuantizedKernel {
   int speed;
   // The weights are int16, with their zero point already taken off.
   bool wide_weights = false;
+  Hooks hooks{};
 };
 
 // Where the four lanes from `position` on of block order are in plain order.

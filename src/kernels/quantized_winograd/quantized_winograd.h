@@ -1,13 +1,13 @@
 // Winograd's 3 x 3 convolution in integers, with the very sums that the plain product gives.
 //
-// The transforms are scaled until they have no fractions. Points are then int16, their products
+// These are the transforms, around the int16 rows of kernels/gemm/gemm.h.
+// They are scaled until they have no fractions. Points are then int16, their products
 // wrap in 32 bits, and the output transform gives a known multiple of each sum, modulo 2^32. The
 // odd part of that multiple has an inverse, so only its factors of two cost any bits.
 #pragma once
 
 #include <cstdint>
 
-#include "kernels/gemm/gemm.h"
 #include "kernels/quantized_gemm/quantized_gemm.h"
 
 namespace swath::kernels {
@@ -31,8 +31,10 @@ struct LevelTiles {
 struct SumTiles {
   TileGrid grid;
   const int32_t* points;
-  // The outputs that exist, and how many rows of the results one line is from the next.
-  int64_t height, width, line_stride;
+  // The outputs that exist.
+  int64_t height, width;
+  // In bytes, from one line of the results to the next, and the same for their residual.
+  int64_t line_stride, residual_line_stride;
 };
 
 struct QuantizedWinogradFamily {
@@ -40,23 +42,15 @@ struct QuantizedWinogradFamily {
   // The outputs along one side of a tile: 2 or 4.
   using Problem = int;
   struct Function {
-    // From nine arrays of `count` weights, in whole vectors, to one for each point. Each column's
-    // weights for two input channels are side by side.
+    // From nine arrays of `count` weights, in whole vectors, to one for each point.
     void (*weights)(const int16_t* taps, int64_t count, int16_t* points, int64_t point_stride);
     void (*input)(const LevelTiles&);
-    // A "float" of a and b is the int16 of two channels, and one of c is an int32.
-    GemmFamily::Function product;
     // Finishes as the block says, whose rows and weights it does not read.
     void (*output)(const SumTiles&, const QuantizedBlock&);
     // Results are exact up to these magnitudes: of a weight, and of all one output's weights.
     int largest_weight, largest_total;
-    // Multiply-adds in a cycle, roughly.
-    int speed;
   };
 };
 SWATH_DECLARE_FAMILY(QuantizedWinogradFamily);
-#if defined(__x86_64__)
-SWATH_DECLARE_ROWS(QuantizedWinogradFamily, kAvx512Vnni);
-#endif
 
 }  // namespace swath::kernels

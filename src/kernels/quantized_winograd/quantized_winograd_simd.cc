@@ -1,7 +1,7 @@
 #include "kernels/quantized_winograd/quantized_winograd.h"
 
 #include "kernels/accepts_only.h"
-#include "kernels/gemm/tiles.h"
+#include "kernels/opaque.h"
 #include "kernels/quantized_gemm/finish.h"
 #include "kernels/winograd/square.h"
 
@@ -74,50 +74,11 @@ struct FourOutputs {
   }
 };
 
-// The matrix tiles' arithmetic, on the bits of their float vectors.
-struct PairLanes : FloatLanes {
-  static HWY_INLINE FloatVec add(FloatVec a, FloatVec b) {
-    return hn::BitCast(kFloats, hn::BitCast(kWords, a) + hn::BitCast(kWords, b));
-  }
-
-#if HWY_ARCH_X86
-  static constexpr int kSpeed = 3 * kLanes;
-
-  static HWY_INLINE ShortVec arranged(ShortVec pairs) { return pairs; }
-  static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
-    IntVec sums = hn::BitCast(kInts, sum);
-    add_pairs(sums, hn::BitCast(kShorts, a), hn::BitCast(kShorts, b));
-    sum = hn::BitCast(kFloats, sums);
-  }
-#else
-  static constexpr int kSpeed = 4;
-
-  // The first channel's weights in the lower half, and the second's in the upper.
-  static HWY_INLINE ShortVec arranged(ShortVec pairs) {
-    const int16x4_t low = vget_low_s16(pairs.raw), high = vget_high_s16(pairs.raw);
-    return ShortVec(vcombine_s16(vuzp1_s16(low, high), vuzp2_s16(low, high)));
-  }
-  template <int kNumber>
-  static HWY_INLINE void add_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
-    float32x4_t raw = sum.raw;
-    asm("smlal %0.4s, %1.4h, %2.h[%3]" : "+w"(raw) : "w"(b.raw), "x"(a.raw), "i"(2 * kNumber));
-    sum = FloatVec(raw);
-  }
-  template <int kNumber>
-  static HWY_INLINE void add_upper_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
-    float32x4_t raw = sum.raw;
-    asm("smlal2 %0.4s, %1.8h, %2.h[%3]" : "+w"(raw) : "w"(b.raw), "x"(a.raw), "i"(2 * kNumber + 1));
-    sum = FloatVec(raw);
-  }
-#endif
-};
-
 template <class Method>
 void transform_weights(const int16_t* taps, int64_t count, int16_t* points, int64_t stride) {
   for (int64_t i = 0; i < count; i += 2 * kLanes) {
     transform_square<3, Method::kPoints, Method::weights>(
-        [&](int tap)
-            HWY_ATTR { return PairLanes::arranged(hn::Load(kShorts, taps + tap * count + i)); },
+        [&](int tap) HWY_ATTR { return hn::Load(kShorts, taps + tap * count + i); },
         [&](int row, int column, ShortVec value) HWY_ATTR {
           hn::Store(value, kShorts, points + (row * Method::kPoints + column) * stride + i);
         });
@@ -177,6 +138,12 @@ void transform_output(const SumTiles& given, const QuantizedBlock& block) {
   const auto* points = reinterpret_cast<const uint32_t*>(tiles.points);
   HWY_ALIGN int32_t sums[kOutputs][kOutputs][kByteLanes] = {};
   for (int64_t y = 0; y < tiles.height; y += kOutputs) {
+    QuantizedBlock lines[kOutputs];
+    for (int i = 0; i < kOutputs && y + i < tiles.height; ++i) {
+      lines[i] = block;
+      lines[i].y.data += (y + i) * tiles.line_stride;
+      if (block.y.residual != nullptr) lines[i].y.residual += (y + i) * tiles.residual_line_stride;
+    }
     for (int64_t x = 0; x < tiles.width; x += kOutputs, points += tiles.grid.tile_stride) {
       for (int c = 0; c < channels; c += kLanes) {
         const uint32_t* from = nullptr;
@@ -190,48 +157,28 @@ void transform_output(const SumTiles& given, const QuantizedBlock& block) {
                 HWY_ATTR { hn::Store(unscaled<Method>(value) + offset, kInts, sums[i][j] + c); });
       }
       for (int i = 0; i < kOutputs && y + i < tiles.height; ++i) {
-        finish_rows(block, finisher, sums[i][0], (y + i) * tiles.line_stride + x,
+        finish_rows(lines[i], finisher, sums[i][0], x,
                     std::min<int64_t>(kOutputs, tiles.width - x));
       }
     }
   }
 }
 
-template <class Method, class Lanes>
+template <class Method>
 constexpr Kernel<QuantizedWinogradFamily> row(const char* name) {
   // A level is within 128 of zero.
   constexpr int kLargestTotal = (1 << (31 - 2 * Method::kShift)) / 128 - 1;
   return {name,
           accepts_only<Method::kOutputs>,
-          {transform_weights<Method>, transform_input<Method>, gemm::kMultiply<Lanes>,
-           transform_output<Method>, INT16_MAX / (Method::kGain * Method::kGain), kLargestTotal,
-           Lanes::kSpeed}};
+          {transform_weights<Method>, transform_input<Method>, transform_output<Method>,
+           INT16_MAX / (Method::kGain * Method::kGain), kLargestTotal}};
 }
 
-template <class Lanes>
-constexpr Kernel<QuantizedWinogradFamily> kRows[] = {row<FourOutputs, Lanes>("4x4"),
-                                                     row<TwoOutputs, Lanes>("2x2")};
-constexpr auto& kPlainRows = kRows<PairLanes>;
-
-#if HWY_TARGET == HWY_AVX3
-struct VnniPairLanes : PairLanes {
-  static constexpr int kSpeed = 48;
-
-  static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
-    __m512 raw = sum.raw;  // an operand that is a member would keep the whole tile in memory
-    asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
-    sum.raw = raw;
-  }
-};
-constexpr auto& kVnniRows = kRows<VnniPairLanes>;
-#endif
+constexpr Kernel<QuantizedWinogradFamily> kRows[] = {row<FourOutputs>("4x4"),
+                                                     row<TwoOutputs>("2x2")};
 
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER::integer_winograd
 HWY_AFTER_NAMESPACE();
 
-SWATH_EXPORT_ROWS(QuantizedWinogradFamily, integer_winograd::kPlainRows);
-
-#if HWY_TARGET == HWY_AVX3
-SWATH_EXPORT_TIER_ROWS(QuantizedWinogradFamily, kAvx512Vnni, integer_winograd::kVnniRows);
-#endif
+SWATH_EXPORT_ROWS(QuantizedWinogradFamily, integer_winograd::kRows);

@@ -18,13 +18,13 @@ struct WinogradInput {
   int64_t point_stride, vector_stride;
 };
 
-// y = clamp(bias + transformed points + addend), for the rows and columns that exist.
+// y = clamp(scales * transformed points + bias + addend), for the rows and columns that exist.
 struct WinogradOutput {
   const float* points;
   int64_t point_stride;
   int64_t channels, rows, columns;
-  // Padded to whole vectors.
-  const float* bias;
+  // Readable to the end of the last vector. The first may be null.
+  const float *scales, *bias;
   // May be null, or y itself.
   const float* addend;
   int64_t addend_row_stride, addend_pixel_stride;
@@ -36,7 +36,7 @@ struct WinogradOutput {
 // Every point's products for one vector of output channels, from weights that still have nine taps.
 // Transformed weights are four times as large, and with few tiles it takes longer to read those
 // from memory than to transform them in registers each time.
-struct WinogradLateProduct {
+struct OnTheFlyProduct {
   // [vector of channels][group of tiles][point][tile][lane]
   const float* inputs;
   int64_t channels, groups;
@@ -55,15 +55,15 @@ struct WinogradFamily {
     // m, which is 2 or 4.
     int tile;
     // Whether the weights are transformed during the product.
-    bool late;
+    bool on_the_fly;
   };
   struct Function {
-    // From nine arrays of `count` weights, in whole vectors, to one for each point. For a late
-    // product, from `count` weights of each tap to as many that are ready for it.
+    // From nine arrays of `count` weights, in whole vectors, to one for each point. For a product
+    // on the fly, from `count` weights of each tap to as many that are ready for it.
     void (*weights)(const float* taps, float* points, int64_t count);
     void (*input)(const WinogradInput&);
     void (*output)(const WinogradOutput&);
-    void (*late_product)(const WinogradLateProduct&) = nullptr;
+    void (*multiply_on_the_fly)(const OnTheFlyProduct&) = nullptr;
     int tiles_per_group = 1;
   };
 };

@@ -4,7 +4,7 @@
 
 #include "kernels/opaque.h"
 #include "kernels/simd.h"
-#include "kernels/winograd/late_product.h"
+#include "kernels/winograd/on_the_fly.h"
 #include "kernels/winograd/square.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -117,11 +117,13 @@ void transform_output(const WinogradOutput& given) {
   const FloatVec high = splat(tile.high);
   for (int64_t c = 0; c < tile.channels; c += kLanes) {
     const FloatVec bias = hn::LoadU(kFloats, tile.bias + c);
+    const FloatVec scale = tile.scales != nullptr ? hn::LoadU(kFloats, tile.scales + c) : splat(1);
     FloatVec sums[kOutputs][kOutputs];
     transform_square<Method::kPoints, kOutputs, Method::output>(
         [&](int point)
             HWY_ATTR { return hn::Load(kFloats, tile.points + point * tile.point_stride + c); },
-        [&](int row, int column, FloatVec value) HWY_ATTR { sums[row][column] = value + bias; });
+        [&](int row, int column, FloatVec value)
+            HWY_ATTR { sums[row][column] = hn::MulAdd(value, scale, bias); });
 
     const int64_t count = tile.channels - c;
     const auto addend = [&](int64_t row, int64_t column) {
@@ -155,10 +157,10 @@ void transform_output(const WinogradOutput& given) {
   }
 }
 
-template <int kTile, bool kLate>
+template <int kTile, bool kOnTheFly>
 const char* needs_form(const WinogradFamily::Problem& problem) {
   if (problem.tile != kTile) return "its own tile size";
-  return problem.late == kLate ? nullptr : kLate ? "few tiles" : "many tiles";
+  return problem.on_the_fly == kOnTheFly ? nullptr : kOnTheFly ? "few tiles" : "many tiles";
 }
 
 template <class Method>
@@ -171,10 +173,10 @@ constexpr Kernel<WinogradFamily> row(const char* name) {
 constexpr Kernel<WinogradFamily> kRows[] = {
     row<FourOutputs>("4x4"),
     row<TwoOutputs>("2x2"),
-    {"4x4_late",
+    {"4x4_on_the_fly",
      needs_form<4, true>,
-     {winograd_late::scale_weights, transform_input<FourOutputs>, transform_output<FourOutputs>,
-      winograd_late::multiply, winograd_late::kTiles}}};
+     {on_the_fly::scale_weights, transform_input<FourOutputs>, transform_output<FourOutputs>,
+      on_the_fly::multiply, on_the_fly::kTiles}}};
 
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER

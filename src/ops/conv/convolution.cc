@@ -6,79 +6,109 @@ namespace {
 
 constexpr std::string_view kOp = "conv";
 
+ConvOperands with_five_axes(Layout layout, const TensorView& x, const TensorView* addend,
+                            const MutableView& y) {
+  ConvOperands operands{as_ncdhw(x, layout), {}, as_ncdhw(y, layout)};
+  if (addend != nullptr) operands.addend = as_ncdhw(broadcast_to(*addend, y.shape()), layout);
+  return operands;
+}
+
+class PreparedConvolution final : public PreparedFloatLayer {
+ public:
+  PreparedConvolution(Driver driver, Layout layout, std::optional<BandStage> stage)
+      : driver_(std::move(driver)), layout_(layout), stage_(std::move(stage)) {}
+
+  void run(const TensorView& x, const TensorView* addend, const MutableView& y) const override {
+    driver_.run(with_five_axes(layout_, x, addend, y));
+  }
+  std::string explain() const override { return driver_.explain(); }
+  std::optional<BandStage> band_stage() const override {
+    std::optional<BandStage> stage = stage_;
+    if (stage) {
+      stage->run = [driver = driver_](const Context& context, const Band& band) {
+        driver.run_band(context, band);
+      };
+    }
+    return stage;
+  }
+
+ private:
+  Driver driver_;
+  Layout layout_;
+  std::optional<BandStage> stage_;
+};
+
 }  // namespace
 
-Convolution::Convolution(const Context& context, Tensor weights, std::optional<Tensor> bias,
-                         const ConvOptions& options, FilterUse use)
-    : weights_(std::move(weights)), bias_(std::move(bias)), options_(options) {
-  if (!attempt([&] { return check_conv_constants(kOp, weights_, bias_, options_); }))
-    return;  // `check` will say why
-  use.method = options.method;
-  filter_.emplace(FilterSpec{context, split_groups(weights_, options.groups), bias_,
-                             kernel_window(weights_.shape(), options), options.activation},
-                  use);
+void check_addend(std::string_view op, const TensorInfo& addend, const TensorInfo& y) {
+  require(addend.dtype == y.dtype && broadcast_shapes(op, addend.shape, y.shape) == y.shape, op,
+          ": the addend is ", addend, "; it must broadcast to ", y);
 }
 
-bool check_conv_constants(std::string_view op, const Tensor& weights,
-                          const std::optional<Tensor>& bias, const ConvOptions& options,
-                          bool transposed) {
-  check_filter_types(op, weights, bias);
-  check_filter(op, weights.shape(), bias ? &bias->shape() : nullptr, options, transposed);
-  check_winograd(op, weights.shape(), options);
-  return true;
+void FloatLayer::check_operands(std::string_view op, const TensorView& x, const TensorView* addend,
+                                const TensorView& y) const {
+  require_float(op, "y", y.dtype());
+  require_output(op, y, {y.dtype(), check(x.info()).shape});
+  if (addend == nullptr) return;
+  require_float(op, "the addend", addend->dtype());
+  check_addend(op, addend->info(), {addend->dtype(), y.shape()});
 }
+
+Tensor run_once(const FloatLayer& layer, const TensorView& x) {
+  Tensor y(layer.check(x.info()));
+  layer.prepare(x, nullptr, y)->run(x, nullptr, y);
+  return y;
+}
+
+Convolution::Convolution(const Context& context, const FloatConstants& constants,
+                         const ConvOptions& options, FilterUse use)
+    : options_(options), filter_(conv_filter(kOp, context, constants, options, use, false)) {}
 
 ConvGeometry Convolution::resolve(const TensorInfo& x) const {
-  if (!filter_) check_conv_constants(kOp, weights_, bias_, options_);
-  require_dtype(kOp, "x", x.dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
-  return resolve_conv(kOp, x.shape, weights_.shape(), options_);
+  require_float(kOp, "x", x.dtype);
+  return resolve_conv(kOp, x.shape, filter_.weights->info().shape, options_);
 }
 
-void Convolution::run(const TensorView& x, const TensorView* addend, const MutableView& y) const {
-  const ConvGeometry geometry = resolve(x.info());
-  const bool mixes_types = filter_->use().operands == DType::kFloat16;
-  require_output(kOp, y, {mixes_types ? y.dtype() : x.dtype(), geometry.output});
-  require_apart(kOp, x, y);
-  ConvOperands operands{as_ncdhw(x, options_.layout), {}, as_ncdhw(y, options_.layout)};
-  if (addend != nullptr) {
-    check_addend(kOp, {mixes_types ? y.dtype() : addend->dtype(), addend->shape()}, y.info());
-    require_apart_or_same(kOp, *addend, y);
-    operands.addend = as_ncdhw(broadcast_to(*addend, y.shape()), options_.layout);
-  }
-  filter_->run(geometry.window, operands);
+std::optional<BandStage> Convolution::band_stage(const TensorInfo& x, DType y) const {
+  return filter_.band_stage(resolve(x).window, x.shape[0], x.dtype, y);
 }
 
-std::string Convolution::explain(const TensorInfo& x) const {
-  const ConvGeometry geometry = resolve(x);
-  return filter_->explain(geometry.window, x.shape[0]);
+std::shared_ptr<const PreparedFloatLayer> Convolution::prepare(const TensorView& x,
+                                                               const TensorView* addend,
+                                                               const TensorView& y) const {
+  check_operands(kOp, x, addend, y);
+  return std::make_shared<const PreparedConvolution>(
+      filter_.prepare(resolve(x.info()).window,
+                      with_five_axes(options_.layout, x, addend, without_data(y))),
+      options_.layout, band_stage(x.info(), y.dtype()));
 }
 
 }  // namespace ops
 
-struct Conv::State : ops::Convolution {
-  using Convolution::Convolution;
+struct Conv::State : ops::CheckedLayer<ops::Convolution> {
+  using CheckedLayer::CheckedLayer;
 };
 
 Conv::Conv(const Context& context, const TensorView& weights, const std::optional<TensorView>& bias,
            const ConvOptions& options)
-    : state_(std::make_shared<const State>(context, Tensor::copy_of(weights), ops::copy_of(bias),
-                                           options)) {}
+    : state_(std::make_shared<const State>(
+          context, ops::FloatConstants{ops::copied_weights(weights), bias}, options)) {}
 
 Result<TensorInfo> Conv::validate(const TensorInfo& x) const {
   return attempt([&] { return state_->check(x); });
 }
 
-void Conv::run(const TensorView& x, const MutableView& y) const { state_->run(x, nullptr, y); }
+void Conv::run(const TensorView& x, const MutableView& y) const {
+  state_->run(ops::kOp, x, nullptr, y);
+}
 
 std::string Conv::explain(const TensorInfo& x) const { return state_->explain(x); }
 
 Tensor conv(const Context& context, const TensorView& x, const TensorView& weights,
             const std::optional<TensorView>& bias, const ConvOptions& options) {
-  const ops::Convolution op(context, ops::borrow(weights), ops::borrow(bias), options,
-                            {.once = true});
-  Tensor y(op.check(x.info()));
-  op.run(x, nullptr, y);
-  return y;
+  return run_once(
+      ops::Convolution(context, {ops::borrowed_weights(weights), bias}, options, {.once = true}),
+      x);
 }
 
 }  // namespace swath

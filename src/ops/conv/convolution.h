@@ -1,95 +1,133 @@
-// The operators behind `Conv`, `ConvTranspose` and `FullyConnected`. They share their weights with
-// whoever gives them, and a graph's nodes use them directly. `check` throws where `validate` would
-// return a reason.
+// The float layers behind `Conv`, `ConvTranspose` and `FullyConnected`, and a graph's nodes. Each
+// computes y = activation(scales * sums + bias + addend), in three stages:
+//
+//   the layer   describes it. It is cheap, packs nothing, and refuses bad constants and inputs
+//   `prepare`   chooses a method for one shape, gets its packed weights, and cuts it into tiles
+//   `run`       takes no lock, weighs no costs and allocates nothing
 #pragma once
 
-#include <deque>
-
 #include "ops/conv/filter.h"
-#include "ops/conv/geometry.h"
+#include "ops/driver/cached_layer.h"
 
 namespace swath::ops {
 
-// Everything that can be checked without an input. Returns true, for `attempt`.
-bool check_conv_constants(std::string_view op, const Tensor& weights,
-                          const std::optional<Tensor>& bias, const ConvOptions& options,
-                          bool transposed = false);
-
-class Convolution {
+// It keeps alive all that it needs, and may outlive its layer.
+class PreparedFloatLayer {
  public:
-  Convolution(const Context& context, Tensor weights, std::optional<Tensor> bias,
-              const ConvOptions& options, FilterUse use = {});
+  virtual ~PreparedFloatLayer() = default;
 
-  ConvGeometry resolve(const TensorInfo& x) const;
-  TensorInfo check(const TensorInfo& x) const { return {x.dtype, resolve(x).output}; }
-  void run(const TensorView& x, const MutableView& y) const { run(x, nullptr, y); }
-  // `addend` is broadcast to `y`, and added before the activation. It may be `y` itself. Where the
-  // filter may compute in float16, each operand may have any float type.
-  void run(const TensorView& x, const TensorView* addend, const MutableView& y) const;
-  std::string explain(const TensorInfo& x) const;
-  // Once `resolve` has accepted an input.
-  const Filter& filter() const { return *filter_; }
+  // The types and shapes are those given to `prepare`, and nothing is checked. Other strides work,
+  // but may be tiled afresh. `addend` may be `y` itself.
+  virtual void run(const TensorView& x, const TensorView* addend, const MutableView& y) const = 0;
+  virtual std::string explain() const = 0;
+  // The layer's own `band_stage`, with the function that runs it.
+  virtual std::optional<BandStage> band_stage() const { return {}; }
+};
+
+class FloatLayer {
+ public:
+  using Prepared = PreparedFloatLayer;
+
+  virtual ~FloatLayer() = default;
+
+  // The output, in the type of `x`.
+  virtual TensorInfo check(const TensorInfo& x) const = 0;
+  // What a `BandChain` needs to know, without the function that runs it. Nothing, if the result
+  // would depend on where bands start.
+  virtual std::optional<BandStage> band_stage(const TensorInfo& /*x*/, DType /*y*/) const {
+    return {};
+  }
+  // The views' elements are not read. `addend` may be null, and is broadcast to `y`. Both may have
+  // another float type than `x`.
+  virtual std::shared_ptr<const Prepared> prepare(const TensorView& x, const TensorView* addend,
+                                                  const TensorView& y) const = 0;
+
+ protected:
+  // For `prepare`.
+  void check_operands(std::string_view op, const TensorView& x, const TensorView* addend,
+                      const TensorView& y) const;
+};
+
+class Convolution final : public FloatLayer {
+ public:
+  Convolution(const Context& context, const FloatConstants& constants, const ConvOptions& options,
+              FilterUse use = {});
+
+  TensorInfo check(const TensorInfo& x) const override { return {x.dtype, resolve(x).output}; }
+  std::optional<BandStage> band_stage(const TensorInfo& x, DType y) const override;
+  std::shared_ptr<const Prepared> prepare(const TensorView& x, const TensorView* addend,
+                                          const TensorView& y) const override;
 
  private:
-  Tensor weights_;
-  std::optional<Tensor> bias_;
+  ConvGeometry resolve(const TensorInfo& x) const;
+
   ConvOptions options_;
-  std::optional<Filter> filter_;
+  Filter filter_;
 };
 
 // Outputs that are a stride apart use the same taps of the kernel, so each such phase is a plain
-// convolution with stride one, and no work is spent on inserted zeros.
-class TransposedConvolution {
+// convolution with stride one, and no work is spent on inserted zeros. It takes no addend.
+class TransposedConvolution final : public FloatLayer {
  public:
   // `size`, unless it is empty, is the spatial shape of the output.
-  TransposedConvolution(const Context& context, Tensor weights, std::optional<Tensor> bias,
+  TransposedConvolution(const Context& context, const FloatConstants& constants,
                         const ConvTransposeOptions& options, FilterUse use = {},
                         const Dims& size = {});
 
-  TensorInfo check(const TensorInfo& x) const { return {x.dtype, resolve(x).output}; }
-  void run(const TensorView& x, const MutableView& y) const;
-  std::string explain(const TensorInfo& x) const;
+  TensorInfo check(const TensorInfo& x) const override { return {x.dtype, resolve(x).output}; }
+  std::shared_ptr<const Prepared> prepare(const TensorView& x, const TensorView* addend,
+                                          const TensorView& y) const override;
 
  private:
-  struct Phase {
-    Phase(const std::array<int64_t, 3>& taps, FilterSpec spec, const FilterUse& use)
-        : first_taps(taps), filter(std::move(spec), use) {}
-
-    std::array<int64_t, 3> first_taps;
-    Filter filter;
-  };
-
   ConvGeometry resolve(const TensorInfo& x) const;
-  void fill_with_bias(const Activation& activation, const MutableView& y) const;
 
-  Context context_;
-  Tensor weights_;
-  std::optional<Tensor> bias_;
   ConvOptions options_;
   PerAxis output_padding_;
   Dims size_;
-  bool is_valid_;
-  std::deque<Phase> phases_;
+  // With all the taps.
+  Filter whole_;
 };
 
 // A pointwise convolution over the last axis.
-class Linear {
+class Linear final : public FloatLayer {
  public:
-  // `weights` is [outputs, inputs].
-  Linear(const Context& context, Tensor weights, std::optional<Tensor> bias,
-         const Activation& activation, const FilterUse& use = {});
+  // The weights are [outputs, inputs], or the reverse with `inputs_first`.
+  Linear(const Context& context, const FloatConstants& constants, const Activation& activation,
+         const FilterUse& use = {}, bool inputs_first = false);
 
-  TensorInfo check(const TensorInfo& x) const;
-  // `addend` is as for `Convolution`.
-  void run(const TensorView& x, const TensorView* addend, const MutableView& y) const;
-  std::string explain(const TensorInfo& x) const;
+  TensorInfo check(const TensorInfo& x) const override;
+  std::shared_ptr<const Prepared> prepare(const TensorView& x, const TensorView* addend,
+                                          const TensorView& y) const override;
 
  private:
-  bool check_constants() const;
-
-  Tensor weights_;
-  std::optional<Tensor> bias_;
-  std::optional<Filter> filter_;
+  Filter filter_;
 };
+
+// Refuses an addend that cannot be added to an output like `y`.
+void check_addend(std::string_view op, const TensorInfo& addend, const TensorInfo& y);
+
+// What a public operator does with its layer.
+template <class Layer>
+struct CheckedLayer : CachedLayer<Layer> {
+  using CachedLayer<Layer>::CachedLayer;
+
+  TensorInfo check(const TensorInfo& x) const { return this->layer().check(x); }
+  void run(std::string_view op, const TensorView& x, const TensorView* addend,
+           const MutableView& y) const {
+    const TensorInfo expected = check(x.info());
+    if (addend != nullptr) check_addend(op, addend->info(), expected);
+    require_output(op, y, expected);
+    require_apart(op, x, y);
+    if (addend != nullptr) require_apart_or_same(op, *addend, y);
+    this->prepared(x, addend, y)->run(x, addend, y);
+  }
+  std::string explain(const TensorInfo& x) const {
+    const TensorInfo y = check(x);
+    return this->prepared(without_data(x), nullptr, without_data(y))->explain();
+  }
+};
+
+// For a function that uses its weights once.
+Tensor run_once(const FloatLayer& layer, const TensorView& x);
 
 }  // namespace swath::ops

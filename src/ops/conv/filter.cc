@@ -1,168 +1,172 @@
 #include "ops/conv/filter.h"
 
+#include <cmath>
 #include <cstring>
 #include <limits>
 
-#include "ops/conv/geometry.h"
-#include "ops/conv/paired_filter.h"
 #include "ops/gemm/split.h"
 #include "ops/movement/copy.h"
 
 namespace swath::ops {
 namespace {
 
-// Makes `axis` of every operand part of its width, if their strides allow that.
-bool merge_into_width(ConvOperands& operands, int axis) {
-  if (operands.y.shape()[axis] == 1) return true;
-  TensorView* views[] = {&operands.x, &operands.y, operands.addend ? &*operands.addend : nullptr};
-  const std::span present(views, operands.addend ? 3 : 2);
-  const int64_t width = operands.y.shape()[4];
-  for (const TensorView* view : present) {
-    if (width > 1 && view->strides()[axis] != width * view->strides()[4]) return false;
+// Zeros, where there are no values.
+Tensor padded_terms(std::string_view op, const Context& context, std::string_view name,
+                    const std::optional<TensorView>& values, int64_t outputs) {
+  constexpr int64_t kWidestVector = 16;
+  if (values) {
+    require_float(op, text("the type of the ", name), values->dtype());
+    require(values->shape() == Shape{outputs}, op, ": the ", name, " has the shape ",
+            values->shape(), "; it must be [", outputs, "]");
   }
-  for (TensorView* view : present) {
-    Shape shape = view->shape();
-    Strides strides = view->strides();
-    if (width == 1) strides[4] = strides[axis];
-    shape[4] *= std::exchange(shape[axis], 1);
-    view->reframe(shape, strides);
-  }
-  return true;
-}
-
-// A pointwise convolution does not care where rows end, and one long row is cut most evenly.
-void flatten(Window& window, ConvOperands& operands) {
-  for (const int axis : {3, 2, 0}) {
-    if (!merge_into_width(operands, axis)) break;
-  }
-  for (int i = 0; i < 3; ++i) window[i].input = window[i].output = operands.y.shape()[2 + i];
-}
-
-bool is_planar(const TensorView& view) { return view.shape()[1] > 1 && view.strides()[1] != 1; }
-
-// May reshape the operands to suit it.
-ConvProblem problem_of(Window window, ConvOperands& operands) {
-  if (is_pointwise(window)) flatten(window, operands);
-  return {window, operands.y.shape()[0], !has_float_pixels(operands.x),
-          !has_float_pixels(operands.y), is_planar(operands.x) || is_planar(operands.y)};
-}
-
-}  // namespace
-
-void check_filter_types(std::string_view op, const Tensor& weights,
-                        const std::optional<Tensor>& bias) {
-  const auto floats = {DType::kFloat32, DType::kFloat16, DType::kBFloat16};
-  require_dtype(op, "the type of the weights", weights.dtype(), floats);
-  if (bias) require_dtype(op, "the type of the bias", bias->dtype(), floats);
-}
-
-void check_addend(std::string_view op, const TensorInfo& addend, const TensorInfo& y) {
-  require(addend.dtype == y.dtype && broadcast_shapes(op, addend.shape, y.shape) == y.shape, op,
-          ": the addend is ", addend, "; it must broadcast to ", y);
-}
-
-Tensor padded_bias(const FilterSpec& filter, int64_t group_stride) {
-  Tensor padded({DType::kFloat32, {filter.groups(), group_stride}});
+  Tensor padded({DType::kFloat32, {outputs + kWidestVector}});
   std::memset(padded.data(), 0, padded.info().bytes());
-  if (filter.bias) {
-    const int64_t stride = filter.bias->strides()[0];
-    const Shape shape{filter.groups(), filter.group_outputs()};
-    copy_here(filter.context, reframed(*filter.bias, shape, {shape[1] * stride, stride}),
-              sliced(padded, 1, 0, shape[1]));
-  }
+  if (values) copy_here(context, *values, sliced(padded, 0, 0, outputs));
   return padded;
 }
 
-DType Filter::gemm_operands() const {
-  if (spec_.paired) return DType::kFloat16;
-  return use_.operands == DType::kBFloat16 ? DType::kBFloat16 : DType::kFloat32;
+Filter make_filter(std::string_view op, const Context& context, const FloatConstants& constants,
+                   const ConvOptions& options, const FilterUse& use, bool inputs_first) {
+  const Shape& shape = constants.weights->info().shape;
+  const Window window = kernel_window(shape, options);
+  const int64_t first = shape[0] / options.groups;
+  const int64_t outputs = inputs_first ? shape[1] : first, all_outputs = outputs * options.groups;
+  ChannelTerms terms{padded_terms(op, context, "bias", constants.bias, all_outputs)};
+  if (constants.scales) {
+    terms.scales = padded_terms(op, context, "list of scales", constants.scales, all_outputs);
+  }
+  return {context,
+          constants.weights,
+          {inputs_first, options.groups, {window[0].kernel, window[1].kernel, window[2].kernel}},
+          outputs,
+          inputs_first ? first : shape[1],
+          window,
+          terms,
+          options.activation,
+          options.method,
+          use};
 }
 
-Filter::Choice Filter::choose(const Window& window, int64_t batch) const {
-  if (use_.method == ConvMethod::kDirect) return kDirect;
-  if (use_.method == ConvMethod::kGemm) return kGemm;
-  if (use_.method == ConvMethod::kWinograd2) return kWinograd2;
+// Its kernels take channels in pairs, and a scale must not become infinite.
+bool suits_float16(const Filter& filter, DType x) {
+  constexpr float kLargest = 65504;
+  if (x == DType::kBFloat16 || filter.inputs() == 0) return false;
+  if (const auto& scales = filter.terms.scales) {
+    const std::span values(scales->data<float>(), filter.outputs());
+    if (std::ranges::any_of(values, [](float v) { return std::abs(v) > kLargest; })) return false;
+  }
+  return filter.is_depthwise() ? filter.groups() % 2 == 0
+                               : filter.group_inputs % 2 == 0 && filter.group_outputs % 2 == 0;
+}
+
+struct MethodChoice {
+  enum Kind : uint8_t { kDirect, kGemm, kWinograd };
+
+  Kind kind;
+  DType operands = DType::kFloat32;
+  WinogradVariant variant{};
+};
+
+MethodChoice choose_method(const Filter& filter, const Window& window, int64_t batch, DType x) {
+  using enum MethodChoice::Kind;
+  const FilterUse& use = filter.use;
+  const DType matrices = use.operands == DType::kBFloat16 ? use.operands : DType::kFloat32;
+  const MethodChoice gemm{kGemm, matrices}, winograd2{kWinograd, matrices, {2}};
+  if (filter.method == ConvMethod::kDirect) return {kDirect};
+  if (filter.method == ConvMethod::kGemm) return gemm;
+  if (filter.method == ConvMethod::kWinograd2) return winograd2;
+
   constexpr double kCyclesToPackAByte = 1;
-  Choice best = kGemm;
+  MethodChoice best = gemm;
   double least = std::numeric_limits<double>::infinity();
-  const auto consider = [&](Choice choice, const MethodCost& cost) {
+  const auto consider = [&](const MethodChoice& choice) {
+    const MethodCost cost =
+        choice.kind == kDirect ? estimate_direct(filter, window, choice.operands)
+        : choice.kind == kGemm ? estimate_gemm(filter, window, choice.operands)
+                               : estimate_winograd(filter, window, choice.operands, choice.variant);
     double cycles = with_waiting(cost.cycles, cost.packed_bytes);
-    if (use_.once) {
-      cycles += cost.packed_bytes * kCyclesToPackAByte / real(batch * window[0].output);
-    }
+    if (use.once) cycles += cost.packed_bytes * kCyclesToPackAByte / real(batch * window[0].output);
     if (cycles < least) best = choice;
     least = std::min(least, cycles);
   };
-  const bool is_free = use_.method == ConvMethod::kAuto;
-  if (is_free) consider(kGemm, estimate_gemm(spec_, window, gemm_operands()));
-  if (spec_.groups() > 1) consider(kDirect, estimate_direct(spec_, window));
-  if (is_free && use_.operands == DType::kFloat16 && PairedFilter::suits(spec_)) {
-    const MethodCost cost = spec_.is_depthwise() ? estimate_direct(spec_, window)
-                                                 : estimate_gemm(spec_, window, DType::kFloat32);
-    consider(kPaired, {cost.cycles / 2, cost.packed_bytes / 2});
+  const bool is_free = filter.method == ConvMethod::kAuto;
+  if (is_free) consider(gemm);
+  if (filter.groups() > 1) consider({kDirect});
+  if (is_free && use.operands == DType::kFloat16 && suits_float16(filter, x)) {
+    consider({filter.is_depthwise() ? kDirect : kGemm, DType::kFloat16});
   }
-  if (!is_free || (!use_.low_memory && suits_winograd(window, spec_.groups()))) {
+  if (!is_free || (!use.low_memory && suits_winograd(window, filter.groups()))) {
     // Tiles of 4 x 4 magnify rounding errors too much for bfloat16.
-    consider(kWinograd4, estimate_winograd(spec_, window, 4, false, DType::kFloat32));
-    consider(kLateWinograd4, estimate_winograd(spec_, window, 4, true, DType::kFloat32));
-    if (is_free) consider(kWinograd2, estimate_winograd(spec_, window, 2, false, gemm_operands()));
+    consider({kWinograd, DType::kFloat32, {4}});
+    consider({kWinograd, DType::kFloat32, {4, true}});
+    if (is_free) consider(winograd2);
   }
   return best;
 }
 
-const PairedFilter* Filter::paired(const Window& window, int64_t batch) const {
-  if (use_.operands != DType::kFloat16 || choose(window, batch) != kPaired) return nullptr;
-  const std::lock_guard lock(mutex_);
-  if (paired_ == nullptr) paired_ = std::make_shared<const PairedFilter>(spec_);
-  return paired_.get();
+}  // namespace
+
+void require_float(std::string_view op, std::string_view argument, DType dtype) {
+  require_dtype(op, argument, dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
 }
 
-const Method& Filter::method(const Window& window, int64_t batch) const {
-  const Choice chosen = choose(window, batch);
-  const std::lock_guard lock(mutex_);
-  std::unique_ptr<Method>& method = methods_.at(chosen);
-  if (method == nullptr) {
-    method = chosen == kDirect ? make_direct(spec_)
-             : chosen == kGemm ? make_gemm(spec_, gemm_operands())
-             : chosen == kWinograd2
-                 ? make_winograd(spec_, 2, false, gemm_operands())
-                 : make_winograd(spec_, 4, chosen == kLateWinograd4, DType::kFloat32);
-  }
-  return *method;
+Filter conv_filter(std::string_view op, const Context& context, const FloatConstants& constants,
+                   const ConvOptions& options, const FilterUse& use, bool inputs_first) {
+  const auto& [dtype, shape] = constants.weights->info();
+  require_float(op, "the type of the weights", dtype);
+  check_filter(op, shape, nullptr, options, inputs_first);
+  check_winograd(op, shape, options);
+  return make_filter(op, context, constants, options, use, inputs_first);
 }
 
-void Filter::run(const Window& window, ConvOperands operands) const {
-  if (operands.y.elements() == 0) return;
-  const int64_t batch = operands.y.shape()[0];
-  if (const PairedFilter* halves = paired(window, batch)) return halves->run(window, operands);
-  if (operands.x.elements() == 0) {
-    static constexpr float kNeverRead = 0;
-    operands.x = {&kNeverRead, {DType::kFloat32, operands.x.shape()}, {0, 1, 0, 0, 0}};
-  }
-
-  const ConvProblem problem = problem_of(window, operands);
-  const auto tiling = tilings_.get(problem, [&] {
-    return std::make_shared<const Tiling>(spec_.context, method(window, batch), problem);
-  });
-  tiling->run(spec_.context, operands);
+Filter matrix_filter(std::string_view op, const Context& context, const FloatConstants& constants,
+                     const Activation& activation, const FilterUse& use, bool inputs_first) {
+  const auto& [dtype, shape] = constants.weights->info();
+  require_float(op, "the type of the weights", dtype);
+  require(shape.rank() == 2, op, ": the weights have the shape ", shape, "; they need two axes");
+  check_empty_weights(op, shape);
+  return make_filter(op, context, constants, {.activation = activation}, use, inputs_first);
 }
 
-std::optional<BandStage> Filter::band_stage(const Window& window, int64_t batch) const {
-  // The tensors of a chain all have one type, which those of a float16 network do not.
-  if (use_.operands == DType::kFloat16) return {};
-  if (spec_.weights.elements() == 0 || choose(window, batch) > kGemm) return {};
-  const auto run = [&method = method(window, batch)](const Context& context, const Band& band) {
-    ConvOperands operands{band.x, band.addend, band.y};
-    Tiling(context, method, problem_of(band.window, operands)).run(context, operands);
+ChannelTerms ChannelTerms::as(const Context& context, DType dtype) const {
+  if (dtype == bias.dtype()) return *this;
+  const auto converted = [&](const Tensor& values) {
+    Tensor result({dtype, values.shape()});
+    copy_here(context, values, result);
+    return result;
   };
-  return BandStage{window, spec_.outputs(), spec_.weights.elements(), run};
+  return {converted(bias), scales ? std::optional(converted(*scales)) : std::nullopt};
 }
 
-std::string Filter::explain(const Window& window, int64_t batch) const {
-  if (spec_.outputs() == 0) return "nothing to compute\n";
-  batch = std::max<int64_t>(batch, 1);
-  const PairedFilter* halves = paired(window, batch);
-  return halves != nullptr ? halves->explain(window) : method(window, batch).explain();
+PackedFormat Filter::format(std::string_view name, DType operands,
+                            std::initializer_list<int64_t> tile) const {
+  PackedFormat format{name, operands, {view.inputs_first, view.groups}};
+  for (const auto& values : {view.taps, view.first_tap, view.tap_step}) {
+    format.details.insert(format.details.end(), values.begin(), values.end());
+  }
+  format.details.insert(format.details.end(), tile);
+  return format;
+}
+
+Driver Filter::prepare(const Window& whole, const ConvOperands& operands) const {
+  if (operands.y.elements() == 0) return Driver(context);
+  const MethodChoice choice =
+      choose_method(*this, whole, operands.y.shape()[0], operands.x.dtype());
+  return {context,
+          choice.kind == MethodChoice::kDirect ? make_direct(*this, choice.operands)
+          : choice.kind == MethodChoice::kGemm
+              ? make_gemm(*this, choice.operands)
+              : make_winograd(*this, choice.operands, choice.variant),
+          whole, operands};
+}
+
+std::optional<BandStage> Filter::band_stage(const Window& whole, int64_t batch, DType x,
+                                            DType y) const {
+  const int64_t count = outputs() * group_inputs * taps();
+  if (count == 0) return {};
+  const MethodChoice choice = choose_method(*this, whole, batch, x);
+  if (choice.kind == MethodChoice::kWinograd) return {};
+  return BandStage{whole, y, outputs(), count * size_of(choice.operands)};
 }
 
 }  // namespace swath::ops

@@ -1,74 +1,108 @@
-// Weights, the choice of a method for them, and what has been prepared so far. Convolutions, each
+// Float weights, what follows their sums, and the choice of a method for them. Convolutions, each
 // phase of a transposed one, and fully connected layers are all this.
 #pragma once
 
-#include <mutex>
-
-#include "base/shape_cache.h"
-#include "ops/conv/tiling.h"
-#include "ops/window/bands.h"
+#include "ops/conv/geometry.h"
+#include "ops/driver/driver.h"
+#include "ops/weights/weights.h"
 
 namespace swath::ops {
 
+struct FloatConstants {
+  std::shared_ptr<const Weights> weights;
+  // One for each output channel. A layer copies them.
+  std::optional<TensorView> bias{}, scales{};
+};
+
 // How weights will be used, which decides how much preparing them is worth.
 struct FilterUse {
-  ConvMethod method = ConvMethod::kAuto;
   // Packed weights should be no larger than the plain ones.
   bool low_memory = false;
   // They serve one call, which pays for the packing.
   bool once = false;
-  // What it may compute in, where that is faster. See `has_half_gemm`.
+  // What it may compute in, where that is faster. See `has_gemm`.
   DType operands = DType::kFloat32;
 };
 
-// Refuses weights or a bias that is not float32 or a 16-bit float.
-void check_filter_types(std::string_view op, const Tensor& weights,
-                        const std::optional<Tensor>& bias);
+// How a filter sees its tensor: with the six axes of `split_groups`, and outputs before inputs.
+struct FilterView {
+  template <class View>
+  View of(const View& tensor) const {
+    View view = split_groups(tensor, groups);
+    if (inputs_first) view = transposed(view, {0, 2, 1, 3, 4, 5});
+    for (int i = 0; i < 3; ++i) view = sliced(view, 3 + i, first_tap[i], taps[i], tap_step[i]);
+    return view;
+  }
 
-// Refuses an addend that cannot be added to an output like `y`.
-void check_addend(std::string_view op, const TensorInfo& addend, const TensorInfo& y);
-
-// For weights that outlive their filter.
-inline Tensor borrow(const TensorView& view) {
-  return {MutableView(const_cast<void*>(view.data()), view.info(), view.strides()), nullptr};
-}
-inline std::optional<Tensor> borrow(const std::optional<TensorView>& view) {
-  return view ? std::optional(borrow(*view)) : std::nullopt;
-}
-inline std::optional<Tensor> copy_of(const std::optional<TensorView>& view) {
-  return view ? std::optional(Tensor::copy_of(*view)) : std::nullopt;
-}
-
-class PairedFilter;
-
-// Arguments are trusted. Safe from many threads.
-class Filter {
- public:
-  Filter(FilterSpec spec, const FilterUse& use) : spec_(std::move(spec)), use_(use) {}
-
-  const FilterSpec& spec() const { return spec_; }
-  const FilterUse& use() const { return use_; }
-  void run(const Window& window, ConvOperands operands) const;
-  std::string explain(const Window& window, int64_t batch) const;
-
-  // For bands.h. Nothing, if the result would depend on where bands start.
-  std::optional<BandStage> band_stage(const Window& window, int64_t batch) const;
-
- private:
-  enum Choice : uint8_t { kDirect, kGemm, kWinograd2, kWinograd4, kLateWinograd4, kPaired };
-
-  Choice choose(const Window& window, int64_t batch) const;
-  DType gemm_operands() const;
-  // These pack the weights, if that has not been done. The first is null unless it is the choice.
-  const PairedFilter* paired(const Window& window, int64_t batch) const;
-  const Method& method(const Window& window, int64_t batch) const;
-
-  FilterSpec spec_;
-  FilterUse use_;
-  mutable std::mutex mutex_;
-  mutable std::array<std::unique_ptr<Method>, kPaired> methods_;
-  mutable std::shared_ptr<const PairedFilter> paired_;
-  ShapeCache<ConvProblem, Tiling> tilings_;
+  bool inputs_first = false;
+  int64_t groups = 1;
+  std::array<int64_t, 3> taps{1, 1, 1}, first_tap{}, tap_step{1, 1, 1};
 };
+
+// A bias, and perhaps scales. Each is followed by a vector of zeros, for kernels to read on into.
+struct ChannelTerms {
+  ChannelTerms as(const Context& context, DType dtype) const;
+  const void* bias_at(int64_t channel) const { return at(bias, channel); }
+  const void* scales_at(int64_t channel) const { return scales ? at(*scales, channel) : nullptr; }
+  static const void* at(const Tensor& values, int64_t channel) {
+    return static_cast<const std::byte*>(values.data()) + channel * size_of(values.dtype());
+  }
+
+  Tensor bias;
+  std::optional<Tensor> scales;
+};
+
+// Arguments are trusted.
+struct Filter {
+  int64_t groups() const { return view.groups; }
+  bool is_depthwise() const { return group_outputs == 1 && group_inputs == 1; }
+  int64_t outputs() const { return groups() * group_outputs; }
+  int64_t inputs() const { return groups() * group_inputs; }
+  int64_t taps() const { return view.taps[0] * view.taps[1] * view.taps[2]; }
+  // `tile` is whatever of its kernel a method's packing depends on.
+  PackedFormat format(std::string_view name, DType operands,
+                      std::initializer_list<int64_t> tile) const;
+
+  // Chooses a method from the shapes alone, and packs the weights for it if nobody has.
+  Driver prepare(const Window& whole, const ConvOperands& operands) const;
+  // Without its function. Nothing, if the result would depend on where bands start.
+  std::optional<BandStage> band_stage(const Window& whole, int64_t batch, DType x, DType y) const;
+
+  Context context;
+  std::shared_ptr<const Weights> weights;
+  FilterView view;
+  int64_t group_outputs, group_inputs;
+  // Its kernel, stride and dilation.
+  Window window;
+  ChannelTerms terms;
+  Activation activation;
+  ConvMethod method;
+  FilterUse use;
+};
+
+// Refuses a type that is not float32 or a 16-bit float.
+void require_float(std::string_view op, std::string_view argument, DType dtype);
+
+// Both check all that can be checked without an input.
+Filter conv_filter(std::string_view op, const Context& context, const FloatConstants& constants,
+                   const ConvOptions& options, const FilterUse& use, bool inputs_first);
+Filter matrix_filter(std::string_view op, const Context& context, const FloatConstants& constants,
+                     const Activation& activation, const FilterUse& use, bool inputs_first);
+
+// The methods. `on_the_fly` weights are transformed on every run, so a quarter as many are read.
+struct WinogradVariant {
+  int tile;
+  bool on_the_fly = false;
+};
+
+MethodCost estimate_direct(const Filter& filter, const Window& window, DType operands);
+MethodCost estimate_gemm(const Filter& filter, const Window& window, DType operands);
+MethodCost estimate_winograd(const Filter& filter, const Window& window, DType operands,
+                             WinogradVariant variant);
+
+std::shared_ptr<const Method> make_direct(const Filter& filter, DType operands);
+std::shared_ptr<const Method> make_gemm(const Filter& filter, DType operands);
+std::shared_ptr<const Method> make_winograd(const Filter& filter, DType operands,
+                                            WinogradVariant variant);
 
 }  // namespace swath::ops

@@ -87,6 +87,20 @@ ConvGeometry resolve_transposed_conv(std::string_view op, const Shape& x, const 
   return {window, window_output_shape(window, input[0], channels, x.rank(), options.layout)};
 }
 
+bool suits_winograd(const Window& window, int64_t groups) {
+  const auto plain = [](const WindowAxis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  return groups == 1 && window[0].kernel == 1 && plain(window[1]) && plain(window[2]);
+}
+
+void check_winograd(std::string_view op, const Shape& weights, const ConvOptions& options) {
+  require(options.method < ConvMethod::kWinograd4 ||
+              suits_winograd(kernel_window(weights, options), options.groups),
+          op, ": method is ", options.method,
+          ", which needs a 3 x 3 kernel without stride, dilation or groups");
+}
+
 Window kernel_window(const Shape& weights, const ConvOptions& options) {
   const int axes = weights.rank() - 2;
   const auto along = [](const PerAxis& option, int i) {

@@ -1,5 +1,4 @@
 #include "ops/conv/convolution.h"
-#include "ops/conv/geometry.h"
 #include "swath/matmul.h"
 
 namespace swath {
@@ -15,87 +14,81 @@ View as_pixels(View view) {
   return channels_first(view, Layout::kNHWC);
 }
 
-Window pointwise_window(const Shape& ncdhw) {
-  Window window;
-  for (int i = 0; i < 3; ++i) window[i].input = window[i].output = ncdhw[2 + i];
-  return window;
+// Calls `visit` with the operands as pixels, for each place on the axes before the last five. If
+// `all` is false, only for the first.
+template <class Visit>
+void for_each_slice(const ConvOperands& rows, bool all, const Visit& visit) {
+  const auto& [x, addend, y, unused] = rows;
+  if (x.rank() <= 5) {
+    return visit({as_pixels(x), addend ? std::optional(as_pixels(*addend)) : addend, as_pixels(y)});
+  }
+  for (int64_t i = 0; i < x.shape()[0] && (all || i == 0); ++i) {
+    for_each_slice({selected(x, 0, i), addend ? std::optional(selected(*addend, 0, i)) : addend,
+                    selected(y, 0, i)},
+                   all, visit);
+  }
 }
 
-void run_rows(const Filter& filter, const TensorView& x, const std::optional<TensorView>& addend,
-              const MutableView& y) {
-  if (x.rank() <= 5) {
-    const ConvOperands operands{
-        as_pixels(x), addend ? std::optional(as_pixels(*addend)) : std::nullopt, as_pixels(y)};
-    return filter.run(pointwise_window(operands.y.shape()), operands);
-  }
-  for (int64_t i = 0; i < x.shape()[0]; ++i) {
-    run_rows(filter, selected(x, 0, i), addend ? std::optional(selected(*addend, 0, i)) : addend,
-             selected(y, 0, i));
-  }
+ConvOperands rows_of(const TensorView& x, const TensorView* addend, const MutableView& y) {
+  return {x, addend != nullptr ? std::optional(broadcast_to(*addend, y.shape())) : std::nullopt, y};
 }
+
+class PreparedLinear final : public PreparedFloatLayer {
+ public:
+  PreparedLinear(const Filter& filter, const ConvOperands& rows) : driver_(filter.context) {
+    for_each_slice(rows, false, [&](const ConvOperands& pixels) {
+      Window window;
+      for (int i = 0; i < 3; ++i) window[i].input = window[i].output = pixels.y.shape()[2 + i];
+      driver_ = filter.prepare(window, pixels);
+    });
+  }
+
+  void run(const TensorView& x, const TensorView* addend, const MutableView& y) const override {
+    if (y.elements() == 0) return;
+    for_each_slice(rows_of(x, addend, y), true,
+                   [&](const ConvOperands& pixels) { driver_.run(pixels); });
+  }
+  std::string explain() const override { return driver_.explain(); }
+
+ private:
+  Driver driver_;
+};
 
 }  // namespace
 
-Linear::Linear(const Context& context, Tensor weights, std::optional<Tensor> bias,
-               const Activation& activation, const FilterUse& use)
-    : weights_(std::move(weights)), bias_(std::move(bias)) {
-  if (!attempt([&] { return check_constants(); })) return;  // `check` will say why
-  filter_.emplace(FilterSpec{context, split_groups(weights_, 1), bias_, {}, activation}, use);
-}
-
-bool Linear::check_constants() const {
-  check_filter_types(kOp, weights_, bias_);
-  require(weights_.rank() == 2, kOp, ": the weights have the shape ", weights_.shape(),
-          "; they need two axes");
-  check_empty_weights(kOp, weights_.shape());
-  if (bias_) {
-    require(bias_->shape() == Shape{weights_.shape()[0]}, kOp, ": the bias has the shape ",
-            bias_->shape(), "; it must be [", weights_.shape()[0], "]");
-  }
-  return true;
-}
+Linear::Linear(const Context& context, const FloatConstants& constants,
+               const Activation& activation, const FilterUse& use, bool inputs_first)
+    : filter_(matrix_filter(kOp, context, constants, activation, use, inputs_first)) {}
 
 TensorInfo Linear::check(const TensorInfo& x) const {
-  if (!filter_) check_constants();
-  require_dtype(kOp, "x", x.dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
+  require_float(kOp, "x", x.dtype);
   require_addressable(x.shape);
-  require(x.shape.rank() > 0 && x.shape.back() == weights_.shape()[1], kOp, ": x has the shape ",
-          x.shape, "; the weights need a last axis of ", weights_.shape()[1]);
+  require(x.shape.rank() > 0 && x.shape.back() == filter_.inputs(), kOp, ": x has the shape ",
+          x.shape, "; the weights need a last axis of ", filter_.inputs());
   TensorInfo y = x;
-  y.shape[y.shape.rank() - 1] = weights_.shape()[0];
+  y.shape[y.shape.rank() - 1] = filter_.outputs();
   require_addressable(y.shape);
   return y;
 }
 
-void Linear::run(const TensorView& x, const TensorView* addend, const MutableView& y) const {
-  const TensorInfo expected = check(x.info());
-  if (addend != nullptr) check_addend(kOp, addend->info(), expected);
-  require_output(kOp, y, expected);
-  require_apart(kOp, x, y);
-  std::optional<TensorView> broadcast;
-  if (addend != nullptr) {
-    require_apart_or_same(kOp, *addend, y);
-    broadcast = broadcast_to(*addend, y.shape());
-  }
-  if (y.elements() > 0) run_rows(*filter_, x, broadcast, y);
-}
-
-std::string Linear::explain(const TensorInfo& x) const {
-  check(x);
-  return filter_->explain({}, 1);
+std::shared_ptr<const PreparedFloatLayer> Linear::prepare(const TensorView& x,
+                                                          const TensorView* addend,
+                                                          const TensorView& y) const {
+  check_operands(kOp, x, addend, y);
+  return std::make_shared<const PreparedLinear>(filter_, rows_of(x, addend, without_data(y)));
 }
 
 }  // namespace ops
 
-struct FullyConnected::State : ops::Linear {
-  using Linear::Linear;
+struct FullyConnected::State : ops::CheckedLayer<ops::Linear> {
+  using CheckedLayer::CheckedLayer;
 };
 
 FullyConnected::FullyConnected(const Context& context, const TensorView& weights,
                                const std::optional<TensorView>& bias,
                                const FullyConnectedOptions& options)
-    : state_(std::make_shared<const State>(context, Tensor::copy_of(weights), ops::copy_of(bias),
-                                           options.activation)) {}
+    : state_(std::make_shared<const State>(
+          context, ops::FloatConstants{ops::copied_weights(weights), bias}, options.activation)) {}
 
 Result<TensorInfo> FullyConnected::validate(const TensorInfo& x,
                                             const std::optional<TensorInfo>& addend) const {
@@ -107,12 +100,12 @@ Result<TensorInfo> FullyConnected::validate(const TensorInfo& x,
 }
 
 void FullyConnected::run(const TensorView& x, const MutableView& y) const {
-  state_->run(x, nullptr, y);
+  state_->run(ops::kOp, x, nullptr, y);
 }
 
 void FullyConnected::run(const TensorView& x, const TensorView& addend,
                          const MutableView& y) const {
-  state_->run(x, &addend, y);
+  state_->run(ops::kOp, x, &addend, y);
 }
 
 std::string FullyConnected::explain(const TensorInfo& x) const { return state_->explain(x); }
@@ -120,10 +113,8 @@ std::string FullyConnected::explain(const TensorInfo& x) const { return state_->
 Tensor fully_connected(const Context& context, const TensorView& x, const TensorView& weights,
                        const std::optional<TensorView>& bias,
                        const FullyConnectedOptions& options) {
-  const ops::Linear op(context, ops::borrow(weights), ops::borrow(bias), options.activation);
-  Tensor y(op.check(x.info()));
-  op.run(x, nullptr, y);
-  return y;
+  return run_once(ops::Linear(context, {ops::borrowed_weights(weights), bias}, options.activation),
+                  x);
 }
 
 }  // namespace swath

@@ -1,4 +1,5 @@
 #include <numeric>
+#include <vector>
 
 #include "kernels/activation/activation.h"
 #include "ops/conv/convolution.h"
@@ -35,134 +36,153 @@ struct PhaseAxis {
   int64_t first_output;
 };
 
-Window phase_window(const Window& whole, const std::array<int64_t, 3>& first_taps) {
-  Window window;
-  for (int i = 0; i < 3; ++i) window[i] = PhaseAxis(whole[i], first_taps[i]).axis;
-  return window;
-}
+// Every phase reads the whole input and writes a comb of the output, so both are converted once, to
+// float32 with adjacent channels.
+class PreparedTransposed final : public PreparedFloatLayer {
+ public:
+  PreparedTransposed(const Filter& whole, const Window& window, Layout layout, const TensorView& x,
+                     const TensorView& y)
+      : context_(whole.context),
+        window_(window),
+        layout_(layout),
+        bias_(sliced(whole.terms.bias, 0, 0, whole.outputs())),
+        activation_(whole.activation) {
+    if (y.elements() == 0 || whole.inputs() == 0) return;
+    const auto converted = [&](const TensorView& view) {
+      return reframed(without_data({DType::kFloat32, view.shape()}), view.shape(),
+                      dense_strides(view.shape(), channels_last_order(5)));
+    };
+    const TensorView input = converted(as_ncdhw(x, layout)), output = as_ncdhw(y, layout);
+    const MutableView pixels =
+        has_pixels_of(DType::kFloat32, output) ? without_data(output) : converted(output);
+    Filter filter = whole;
+    filter.activation = clamp();
+    const int64_t count = phase_count(window[0]) * phase_count(window[1]) * phase_count(window[2]);
+    for (int64_t phase = 0; phase < count; ++phase) {
+      std::array<Interval, 3> teeth;
+      int64_t rest = phase;
+      for (int i = 2; i >= 0; rest /= phase_count(window[i--])) {
+        const int64_t first_tap = rest % phase_count(window[i]), period = tap_period(window[i]);
+        const PhaseAxis part(window[i], first_tap);
+        filter.window[i] = part.axis;
+        filter.view.taps[i] = part.axis.kernel;
+        filter.view.first_tap[i] = first_tap + (part.axis.kernel - 1) * period;
+        filter.view.tap_step[i] = -period;
+        teeth[i] = {part.first_output, part.first_output + part.axis.output};
+      }
+      phases_.push_back({teeth, filter.prepare(filter.window, {input, {}, comb(pixels, teeth)})});
+    }
+  }
+
+  void run(const TensorView& x, const TensorView*, const MutableView& y) const override {
+    if (y.elements() == 0) return;
+    const MutableView output = as_ncdhw(y, layout_);
+    if (phases_.empty()) return fill_with_bias(activation_, output);
+
+    const DenseInput input(context_, as_ncdhw(x, layout_), DType::kFloat32, channels_last_order(5));
+    std::optional<DenseOutput> converted;
+    if (!has_pixels_of(DType::kFloat32, output)) {
+      converted.emplace(context_, output, DType::kFloat32, channels_last_order(5));
+    }
+    const MutableView& pixels = converted ? converted->view() : output;
+    const auto leaves_gaps = [](const WindowAxis& axis) { return phase_count(axis) < axis.stride; };
+    if (std::any_of(window_.begin(), window_.end(), leaves_gaps)) fill_with_bias(clamp(), pixels);
+    for (const Phase& phase : phases_)
+      phase.driver.run({input.view(), {}, comb(pixels, phase.teeth)});
+    if (!kernels::is_clamp(activation_.kind)) Activate(context_, activation_).run(pixels, pixels);
+    if (converted) converted->finish();
+  }
+
+  std::string explain() const override {
+    return (phases_.empty() ? Driver(context_) : phases_.front().driver).explain();
+  }
+
+ private:
+  struct Phase {
+    // Along each axis, it gives `size()` outputs a stride apart, from `begin` on.
+    std::array<Interval, 3> teeth;
+    Driver driver;
+  };
+
+  // Any other function is applied afterwards, when whole rows of pixels are there to fill vectors.
+  Activation clamp() const {
+    return kernels::is_clamp(activation_.kind) ? activation_ : Activation();
+  }
+
+  MutableView comb(MutableView pixels, const std::array<Interval, 3>& teeth) const {
+    for (int i = 0; i < 3; ++i) {
+      pixels = sliced(pixels, 2 + i, teeth[i].begin, teeth[i].size(), window_[i].stride);
+    }
+    return pixels;
+  }
+
+  void fill_with_bias(const Activation& activation, const MutableView& y) const {
+    const ScratchTensor values(bias_.info());
+    Activate(context_, activation).run(bias_, values);
+    copy(context_, reshaped<TensorView>(values, {y.shape()[1], 1, 1, 1}), y);
+  }
+
+  Context context_;
+  Window window_;
+  Layout layout_;
+  Tensor bias_;
+  Activation activation_;
+  std::vector<Phase> phases_;
+};
 
 }  // namespace
 
-TransposedConvolution::TransposedConvolution(const Context& context, Tensor weights,
-                                             std::optional<Tensor> bias,
+TransposedConvolution::TransposedConvolution(const Context& context,
+                                             const FloatConstants& constants,
                                              const ConvTransposeOptions& options, FilterUse use,
                                              const Dims& size)
-    : context_(context),
-      weights_(std::move(weights)),
-      bias_(std::move(bias)),
-      options_{options.stride,     options.padding, options.dilation, options.groups,
+    : options_{options.stride,     options.padding, options.dilation, options.groups,
                options.activation, options.layout,  options.method},
       output_padding_(options.output_padding),
       size_(size),
-      is_valid_(attempt([&] {
-                  return check_conv_constants(kOp, weights_, bias_, options_, true);
-                }).ok()) {
-  if (!is_valid_ || weights_.elements() == 0) return;
-  use.method = options.method;
-  // Any other function is applied afterwards, when whole rows of pixels are there to fill vectors.
-  const Activation clamp =
-      kernels::is_clamp(options.activation.kind) ? options.activation : Activation();
-  const Window whole = kernel_window(weights_.shape(), options_);
-  const Tensor by_output = transposed(split_groups(weights_, options.groups), {0, 2, 1, 3, 4, 5});
-  const int64_t count = phase_count(whole[0]) * phase_count(whole[1]) * phase_count(whole[2]);
-  for (int64_t phase = 0; phase < count; ++phase) {
-    std::array<int64_t, 3> first_taps{};
-    Tensor taps = by_output;
-    int64_t rest = phase;
-    for (int i = 2; i >= 0; rest /= phase_count(whole[i--])) {
-      first_taps[i] = rest % phase_count(whole[i]);
-      const int64_t period = tap_period(whole[i]);
-      const int64_t kernel = PhaseAxis(whole[i], first_taps[i]).axis.kernel;
-      taps = sliced(taps, 3 + i, first_taps[i] + (kernel - 1) * period, kernel, -period);
-    }
-    phases_.emplace_back(
-        first_taps, FilterSpec{context, taps, bias_, phase_window(whole, first_taps), clamp}, use);
-  }
-}
+      whole_(conv_filter(kOp, context, constants, options_, use, true)) {}
 
 ConvGeometry TransposedConvolution::resolve(const TensorInfo& x) const {
-  if (!is_valid_) check_conv_constants(kOp, weights_, bias_, options_, true);
-  require_dtype(kOp, "x", x.dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
-  return resolve_transposed_conv(kOp, x.shape, weights_.shape(), options_, output_padding_, size_);
+  require_float(kOp, "x", x.dtype);
+  return resolve_transposed_conv(kOp, x.shape, whole_.weights->info().shape, options_,
+                                 output_padding_, size_);
 }
 
-void TransposedConvolution::fill_with_bias(const Activation& activation,
-                                           const MutableView& y) const {
-  static constexpr float kZero = 0;
-  const ScratchTensor values({DType::kFloat32, {y.shape()[1]}});
-  copy(context_, bias_ ? TensorView(*bias_) : TensorView(&kZero, Shape{}), values);
-  Activate(context_, activation).run(values, values);
-  copy(context_, reshaped<TensorView>(values, {y.shape()[1], 1, 1, 1}), y);
-}
-
-void TransposedConvolution::run(const TensorView& x, const MutableView& y) const {
-  const ConvGeometry geometry = resolve(x.info());
-  require_output(kOp, y, {x.dtype(), geometry.output});
-  require_apart(kOp, x, y);
-  if (y.elements() == 0) return;
-  const Window& whole = geometry.window;
-  const MutableView output = as_ncdhw(y, options_.layout);
-  if (phases_.empty()) return fill_with_bias(options_.activation, output);
-
-  // Every phase reads the whole input and writes a comb of the output, so convert both once.
-  const DenseInput input(context_, as_ncdhw(x, options_.layout), DType::kFloat32,
-                         channels_last_order(5));
-  std::optional<DenseOutput> converted;
-  if (!has_float_pixels(output)) {
-    converted.emplace(context_, output, DType::kFloat32, channels_last_order(5));
-  }
-  const MutableView& pixels = converted ? converted->view() : output;
-  const auto leaves_gaps = [](const WindowAxis& axis) { return phase_count(axis) < axis.stride; };
-  if (std::any_of(whole.begin(), whole.end(), leaves_gaps)) {
-    fill_with_bias(phases_.front().filter.spec().activation, pixels);
-  }
-  for (const Phase& phase : phases_) {
-    MutableView comb = pixels;
-    for (int i = 0; i < 3; ++i) {
-      const PhaseAxis part(whole[i], phase.first_taps[i]);
-      comb = sliced(comb, 2 + i, part.first_output, part.axis.output, whole[i].stride);
-    }
-    phase.filter.run(phase_window(whole, phase.first_taps), {input.view(), {}, comb});
-  }
-  if (!kernels::is_clamp(options_.activation.kind))
-    Activate(context_, options_.activation).run(pixels, pixels);
-  if (converted) converted->finish();
-}
-
-std::string TransposedConvolution::explain(const TensorInfo& x) const {
-  const ConvGeometry geometry = resolve(x);
-  if (phases_.empty()) return "nothing to compute\n";
-  const Phase& first = phases_.front();
-  return first.filter.explain(phase_window(geometry.window, first.first_taps), x.shape[0]);
+std::shared_ptr<const PreparedFloatLayer> TransposedConvolution::prepare(
+    const TensorView& x, const TensorView* addend, const TensorView& y) const {
+  require(addend == nullptr, kOp, ": it takes no addend");
+  check_operands(kOp, x, nullptr, y);
+  return std::make_shared<const PreparedTransposed>(whole_, resolve(x.info()).window,
+                                                    options_.layout, x, y);
 }
 
 }  // namespace ops
 
-struct ConvTranspose::State : ops::TransposedConvolution {
-  using TransposedConvolution::TransposedConvolution;
+struct ConvTranspose::State : ops::CheckedLayer<ops::TransposedConvolution> {
+  using CheckedLayer::CheckedLayer;
 };
 
 ConvTranspose::ConvTranspose(const Context& context, const TensorView& weights,
                              const std::optional<TensorView>& bias,
                              const ConvTransposeOptions& options)
-    : state_(std::make_shared<const State>(context, Tensor::copy_of(weights), ops::copy_of(bias),
-                                           options)) {}
+    : state_(std::make_shared<const State>(
+          context, ops::FloatConstants{ops::copied_weights(weights), bias}, options)) {}
 
 Result<TensorInfo> ConvTranspose::validate(const TensorInfo& x) const {
   return attempt([&] { return state_->check(x); });
 }
 
-void ConvTranspose::run(const TensorView& x, const MutableView& y) const { state_->run(x, y); }
+void ConvTranspose::run(const TensorView& x, const MutableView& y) const {
+  state_->run(ops::kOp, x, nullptr, y);
+}
 
 std::string ConvTranspose::explain(const TensorInfo& x) const { return state_->explain(x); }
 
 Tensor conv_transpose(const Context& context, const TensorView& x, const TensorView& weights,
                       const std::optional<TensorView>& bias, const ConvTransposeOptions& options) {
-  const ops::TransposedConvolution op(context, ops::borrow(weights), ops::borrow(bias), options,
-                                      {.once = true});
-  Tensor y(op.check(x.info()));
-  op.run(x, y);
-  return y;
+  return run_once(ops::TransposedConvolution(context, {ops::borrowed_weights(weights), bias},
+                                             options, {.once = true}),
+                  x);
 }
 
 }  // namespace swath

@@ -80,15 +80,15 @@ class AttentionJob {
     if (const float cap = spec.options.softcap; cap != 0) {
       cap_ = Epilogue(context, {ActivationKind::kScaledTanh, cap, 1 / cap});
     }
-    packed_keys_ =
-        layout_.add<float>(checked_mul(gemm_.panel_rows(depth_), key_panels_.padded_columns()));
-    packed_values_ =
-        layout_.add<float>(checked_mul(gemm_.panel_rows(keys_), value_panels_.padded_columns()));
-    if (gemm_.narrows()) {
+    packed_keys_ = layout_.add<std::byte>(
+        checked_mul(gemm_.column_bytes(depth_), key_panels_.padded_columns()));
+    packed_values_ = layout_.add<std::byte>(
+        checked_mul(gemm_.column_bytes(keys_), value_panels_.padded_columns()));
+    if (gemm_.converts_panels()) {
       wide_panel_ = layout_.add<float>(std::max(checked_mul(depth_, key_panels_.width(0)),
                                                 checked_mul(keys_, value_panels_.width(0))));
     }
-    narrowed_ = layout_.add<float>(gemm_.narrowed_floats(block_rows_, std::max(depth_, keys_)));
+    narrowed_ = layout_.add<std::byte>(gemm_.narrowed_bytes(block_rows_, std::max(depth_, keys_)));
     scores_ = layout_.add<float>(block_rows_ * key_panels_.padded_columns());
   }
 
@@ -104,6 +104,7 @@ class AttentionJob {
             .row_parts;
     parallel_ranges(context_, product(batch_) * parts, 1000 + cycles / static_cast<double>(parts),
                     {layout_.bytes(), Denormals::kFlush}, [&](Interval range, std::byte* scratch) {
+                      const kernels::HookScope hooks(gemm_.hooks());
                       for (int64_t i = range.begin; i < range.end; ++i) {
                         if (i == range.begin || i % parts == 0) pack(i / parts, scratch);
                         run_queries(i / parts, spread_part(queries, parts, i % parts), scratch);
@@ -114,14 +115,15 @@ class AttentionJob {
  private:
   void pack(int64_t head, std::byte* scratch) const {
     const auto pack_all = [&](const TensorView& matrix, const Panels& panels, const Epilogue& scale,
-                              float* packed) {
+                              std::byte* packed) {
       const int64_t depth = matrix.shape()[0];
       for (int64_t panel = 0; panel < panels.count(); ++panel) {
-        float* to = packed + panels.first_column(panel) * gemm_.panel_rows(depth);
-        float* floats = gemm_.narrows() ? wide_panel_.in(scratch) : to;
+        std::byte* to = packed + panels.first_column(panel) * gemm_.column_bytes(depth);
+        float* floats =
+            gemm_.converts_panels() ? wide_panel_.in(scratch) : reinterpret_cast<float*>(to);
         gemm_.pack_panel(matrix, panels, panel, floats);
         scale.finish(floats, 1, depth * panels.width(panel), 0);
-        if (gemm_.narrows()) gemm_.narrow_panel(floats, depth, panels.width(panel), to);
+        if (gemm_.converts_panels()) gemm_.convert_panel(floats, depth, panels.width(panel), to);
       }
     };
     pack_all(transposed(matrix_at(io_.k, batch_, head), {1, 0}), key_panels_, scale_,
@@ -214,7 +216,8 @@ class AttentionJob {
   kernels::SoftmaxFamily::Function softmax_;
   int64_t block_rows_;
   ScratchLayout layout_;
-  ScratchLayout::Slot<float> packed_keys_, packed_values_, scores_, wide_panel_, narrowed_;
+  ScratchLayout::Slot<std::byte> packed_keys_, packed_values_, narrowed_;
+  ScratchLayout::Slot<float> scores_, wide_panel_;
 };
 
 }  // namespace

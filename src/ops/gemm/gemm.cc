@@ -8,19 +8,30 @@
 
 namespace swath::ops {
 
+namespace {
+
 using kernels::GemmFamily;
-using kernels::HalfGemmFamily;
 
 // Long enough to make light of reloading the sums, and short enough to prefetch the next block of
 // b.
-constexpr int64_t kDepthPerBlock = 256;
-// Rounding errors grow with the terms of one sum, of which this allows 128.
-constexpr int64_t kFloat16DepthPerBlock = 64;
+constexpr int64_t kStepsPerBlock = 256;
+// Rounding errors grow with the terms of one sum.
+constexpr int64_t kFloat16TermsPerBlock = 128;
 
-bool has_half_gemm(const Context& context, DType operands) {
+// Null stays null.
+template <class Void>
+void move_by(Void*& pointer, int64_t bytes) {
+  using Byte = std::conditional_t<std::is_const_v<Void>, const std::byte, std::byte>;
+  if (pointer != nullptr) pointer = static_cast<Byte*>(pointer) + bytes;
+}
+
+}  // namespace
+
+bool has_gemm(const Context& context, DType operands) {
   bool found = false;
-  kernels::visit_table<HalfGemmFamily>([&](const kernels::Kernel<HalfGemmFamily>& kernel, Isa isa) {
-    found = context.state().isas.has(isa) && kernel.declines(operands) == nullptr;
+  kernels::visit_table<GemmFamily>([&](const kernels::Kernel<GemmFamily>& kernel, Isa isa) {
+    found =
+        context.state().isas.has(isa) && kernel.declines(kernels::gemm_types(operands)) == nullptr;
     return found;
   });
   return found;
@@ -28,45 +39,44 @@ bool has_half_gemm(const Context& context, DType operands) {
 
 PanelGemm::PanelGemm(const Context& context, const Activation& activation, DType operands)
     : context_(context),
-      operands_(operands),
-      half_(is_half() ? kernels::select<HalfGemmFamily>(context, operands).function()
-                      : HalfGemmFamily::Function{}),
-      kernel_(is_half() ? half_.product : kernels::select<GemmFamily>(context, {}).function()),
-      epilogue_(context, activation),
-      rows_per_step_(operands == DType::kFloat16 ? 2 : 1),
-      depth_per_block_(operands == DType::kFloat16 ? kFloat16DepthPerBlock : kDepthPerBlock) {}
+      types_(kernels::gemm_types(operands)),
+      kernel_(kernels::select<GemmFamily>(context, types_).function()),
+      epilogue_(context, activation, types_.sums),
+      depth_per_block_(types_.sums == DType::kFloat16 ? kFloat16TermsPerBlock
+                                                      : kStepsPerBlock * kernel_.step) {}
 
 double PanelGemm::cycles(double rows, double depth, int64_t columns) const {
-  constexpr double kFmaUnits = 2;
-  const double steps = narrows() ? depth / 2 : depth * static_cast<double>(rows_per_step_);
   // A single vector of columns takes a load for each multiplication.
   const double vectors =
       columns <= kernel_.lanes ? 1.6 : static_cast<double>(ceil_div(columns, kernel_.lanes));
-  return rows * steps * vectors / kFmaUnits;
+  return rows * depth * vectors * kernel_.lanes / kernel_.speed;
 }
 
-int64_t PanelGemm::rows_per_block(int64_t depth, int64_t weights) const {
-  const int64_t l2_floats = context_.state().caches.l2 / static_cast<int64_t>(sizeof(float));
+int64_t PanelGemm::rows_per_block(int64_t row_bytes, int64_t weight_bytes) const {
+  const CacheSizes& caches = context_.state().caches;
   // Weights that stay in L2 cost nothing to meet again, so short blocks can stay in L1.
-  const bool small_weights = weights <= l2_floats / 4;
-  const int64_t room = small_weights ? context_.state().caches.l1 / 8 : l2_floats / 2;
+  const bool small_weights = weight_bytes <= caches.l2 / 4;
+  const int64_t room = (small_weights ? caches.l1 : caches.l2) / 2;
   constexpr int64_t kWholeTiles = 24;  // of six rows or of eight
   // Narrowed rows repeat their inputs for each tap, which must not cut a 7 x 7 image in two.
   const int64_t least = narrows() && !small_weights ? 3 : 2;
-  return std::clamp<int64_t>(room / std::max<int64_t>(depth, 1) / kWholeTiles, least, 11) *
+  return std::clamp<int64_t>(room / std::max<int64_t>(row_bytes, 1) / kWholeTiles, least, 11) *
          kWholeTiles;
 }
 
-std::string PanelGemm::explain() const {
-  return is_half() ? kernels::explain<HalfGemmFamily>(context_, operands_)
-                   : kernels::explain<GemmFamily>(context_, {});
+std::string PanelGemm::explain() const { return kernels::explain<GemmFamily>(context_, types_); }
+
+kernels::GemmRows PanelGemm::narrowed(const kernels::GemmRows& a, void* to) const {
+  if (!narrows()) return a;
+  kernel_.narrow_rows(a, to);
+  const int64_t depth = round_up(a.taps * a.depth, kernel_.step);
+  return {.matrix = to, .stride = depth, .count = a.count, .depth = depth};
 }
 
-kernels::GemmRows PanelGemm::narrowed(const kernels::GemmRows& a, float* to) const {
-  if (!narrows()) return a;
-  half_.narrow_rows(a, to);
-  const int64_t depth = panel_rows(a.taps * a.depth);
-  return {.matrix = to, .stride = depth, .count = a.count, .depth = depth};
+void PanelGemm::convert_panel(const float* packed, int64_t depth, int64_t width, void* to) const {
+  if (kernel_.narrow_panel != nullptr) return kernel_.narrow_panel(packed, depth, width, to);
+  const Shape shape{depth * width};
+  copy_here(context_, TensorView(packed, shape), MutableView(to, {types_.weights, shape}));
 }
 
 void PanelGemm::pack_panel(const TensorView& b, const Panels& panels, int64_t panel,
@@ -81,12 +91,13 @@ void PanelGemm::pack_panel(const TensorView& b, const Panels& panels, int64_t pa
 }
 
 // The sum is taken in blocks that depend on the shape of b alone, so its bits do not depend on
-// how rows and panels are shared among threads.
+// how rows and panels are shared among threads. Each block is scaled before it is added.
 void PanelGemm::multiply(const PanelProduct& product) const {
   const kernels::GemmRows& a = product.a;
   kernels::GemmBlock block{a,
                            product.b,
                            product.columns,
+                           product.scales,
                            product.bias,
                            product.addend,
                            product.addend_stride,
@@ -100,7 +111,8 @@ void PanelGemm::multiply(const PanelProduct& product) const {
   } else {
     const int64_t width = round_up(product.columns, kernel_.lanes);
     const int64_t taps_per_block = std::max<int64_t>(1, depth_per_block_ / a.depth);
-    const int64_t depth_per_block = round_up(even_size(a.depth, depth_per_block_), 16);
+    const int64_t depth_per_block =
+        round_up(even_size(a.depth, depth_per_block_), int64_t{16} * kernel_.step);
     for (int64_t tap = 0; tap < a.taps; tap += taps_per_block) {
       for (int64_t k = 0; k < a.depth; k += depth_per_block) {
         if (a.table != nullptr) block.a.table = a.table + tap * a.stride;
@@ -111,7 +123,7 @@ void PanelGemm::multiply(const PanelProduct& product) const {
         block.low = last ? epilogue_.low() : -Epilogue::kInfinity;
         block.high = last ? epilogue_.high() : Epilogue::kInfinity;
         kernel_.multiply(block);
-        block.b += block.a.taps * block.a.depth * rows_per_step_ * width;
+        move_by(block.b, block.a.taps * block.a.depth * width * size_of(types_.weights));
         block.bias = nullptr;
         block.addend = block.c;
         block.addend_stride = block.c_stride;
@@ -122,18 +134,18 @@ void PanelGemm::multiply(const PanelProduct& product) const {
 }
 
 void PanelGemm::multiply(PanelProduct product, const Panels& panels, Interval range) const {
-  const int64_t depth = product.a.taps * product.a.depth * rows_per_step_;
-  int64_t width = 0;
-  product.b += panels.first_column(range.begin) * depth;
-  if (product.bias != nullptr) product.bias += panels.first_column(range.begin);
+  const int64_t column_bytes = product.a.taps * product.a.depth * size_of(types_.weights);
+  const int64_t size = size_of(types_.sums);
+  int64_t skipped = panels.first_column(range.begin), written = 0;
   for (int64_t panel = range.begin; panel < range.end; ++panel) {
-    product.b += width * depth;
-    product.c += width;
-    if (product.bias != nullptr) product.bias += width;
-    if (product.addend != nullptr) product.addend += width;
+    move_by(product.b, skipped * column_bytes);
+    move_by(product.scales, skipped * size);
+    move_by(product.bias, skipped * size);
+    move_by(product.c, written * size);
+    move_by(product.addend, written * size);
     product.columns = panels.columns({panel, panel + 1}).size();
     multiply(product);
-    width = product.columns;
+    skipped = written = product.columns;
   }
 }
 

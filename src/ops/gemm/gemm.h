@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.h"
+#include "base/memory.h"
 #include "kernels/gemm/gemm.h"
 #include "ops/gemm/epilogue.h"
 
@@ -33,75 +34,75 @@ class Panels {
   int64_t columns_, lanes_, vectors_, count_, narrow_, wide_count_;
 };
 
-// c = activation(bias + a b + addend) for one panel of b. The rest start at its first column.
+// c = activation(scales * (a b) + bias + addend) for one panel of b. The rest start at its first
+// column.
 struct PanelProduct {
   kernels::GemmRows a;
-  const float* b;
+  const void* b;
   int64_t columns;
-  float* c;
+  void* c;
   int64_t c_stride;
-  // Padded to whole vectors.
-  const float* bias = nullptr;
+  // Readable to the end of the last vector.
+  const void *scales = nullptr, *bias = nullptr;
   // May be c itself.
-  const float* addend = nullptr;
+  const void* addend = nullptr;
   int64_t addend_stride = 0;
   // Whether b, and what follows it, is likely to be out of cache.
   bool prefetch = false;
 };
 
-// Whether this context can multiply in that 16-bit type.
-bool has_half_gemm(const Context& context, DType operands);
+// Whether this context can multiply floats of that type.
+bool has_gemm(const Context& context, DType operands);
 
+// A thread that multiplies must be inside a `kernels::HookScope` for `hooks`.
 class PanelGemm {
  public:
-  // 16-bit `operands` are laid out as `HalfGemmFamily` says.
   explicit PanelGemm(const Context& context, const Activation& activation = {},
                      DType operands = DType::kFloat32);
 
+  // The type that a is given in, the one that it is multiplied in, and that of c.
+  DType inputs() const { return narrows() ? DType::kFloat32 : types_.operands; }
+  DType operands() const { return types_.operands; }
+  DType sums() const { return types_.sums; }
   Panels panels(int64_t columns) const { return {columns, kernel_.lanes, kernel_.vectors}; }
-  DType operands() const { return operands_; }
   int lanes() const { return kernel_.lanes; }
   int tile_rows() const { return kernel_.rows; }
-  // At the FMA peak.
+  const kernels::Hooks& hooks() const { return kernel_.hooks; }
+  // At the kernel's peak.
   double cycles(double rows, double depth, int64_t columns) const;
   // How many rows of a to take at once, so that they stay in cache from one panel to the next.
-  int64_t rows_per_block(int64_t depth, int64_t weights) const;
+  int64_t rows_per_block(int64_t row_bytes, int64_t weight_bytes) const;
   std::string explain() const;
 
-  // The last axis of `b` is its columns, and the others together are its rows. It may have any
-  // strides, and 16-bit floats.
+  // To float32. The last axis of `b` is its columns, and the others together are its rows. It may
+  // have any strides, and 16-bit floats.
   void pack_panel(const TensorView& b, const Panels& panels, int64_t panel, float* to) const;
+  // Whether a packed panel must go through `convert_panel` before `multiply`.
+  bool converts_panels() const { return types_.weights != DType::kFloat32; }
+  void convert_panel(const float* packed, int64_t depth, int64_t width, void* to) const;
+  // Of one column of a finished panel.
+  int64_t column_bytes(int64_t depth) const {
+    return checked_mul(round_up(depth, kernel_.step), size_of(types_.weights));
+  }
 
-  // Whether a and b go through `narrowed` and `narrow_panel` before `multiply`.
-  bool narrows() const { return operands_ == DType::kBFloat16; }
-  // The rows of a finished panel, for an `a` that is first given with this depth.
-  int64_t panel_rows(int64_t depth) const {
-    return narrows() ? ceil_div(depth, 2) : depth * rows_per_step_;
+  // Whether a must go through `narrowed`, and the room that needs. If not, that returns a itself.
+  bool narrows() const { return kernel_.narrow_rows != nullptr; }
+  int64_t narrowed_bytes(int64_t rows, int64_t depth) const {
+    return narrows() ? checked_add(checked_mul(rows, column_bytes(depth)), kCacheLine) : 0;
   }
-  void narrow_panel(const float* packed, int64_t depth, int64_t width, float* to) const {
-    half_.narrow_panel(packed, depth, width, to);
-  }
-  // The room that `narrowed` needs.
-  int64_t narrowed_floats(int64_t rows, int64_t depth) const {
-    return narrows() ? checked_add(checked_mul(rows, panel_rows(depth)), kernel_.lanes) : 0;
-  }
-  // `a` itself, unless this narrows.
-  kernels::GemmRows narrowed(const kernels::GemmRows& a, float* to) const;
+  kernels::GemmRows narrowed(const kernels::GemmRows& a, void* to) const;
 
   void multiply(const PanelProduct& product) const;
-  // For a range of panels of a whole packed matrix. `product.b` and `product.bias` are those of
-  // panel 0, and `product.c` and `product.addend` those of the range's first.
+  // For a range of panels of a whole packed matrix. The b, scales and bias are those of panel 0,
+  // and the c and addend those of the range's first.
   void multiply(PanelProduct product, const Panels& panels, Interval range) const;
 
  private:
-  bool is_half() const { return operands_ != DType::kFloat32; }
-
   Context context_;
-  DType operands_;
-  kernels::HalfGemmFamily::Function half_;
-  kernels::GemmFamily::Function kernel_;
+  kernels::GemmTypes types_;
+  kernels::GemmKernel kernel_;
   Epilogue epilogue_;
-  int64_t rows_per_step_, depth_per_block_;
+  int64_t depth_per_block_;
 };
 
 }  // namespace swath::ops

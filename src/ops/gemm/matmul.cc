@@ -79,6 +79,7 @@ void multiply_floats(const Context& context, const TensorView& a, const TensorVi
   };
   parallel_ranges(context, product(batch) * parts, 300 + cycles / static_cast<double>(parts),
                   options, [&](Interval range, std::byte* scratch) {
+                    const kernels::HookScope hooks(gemm.hooks());
                     for (int64_t index = range.begin; index < range.end; ++index) {
                       run_part(index, reinterpret_cast<float*>(scratch));
                     }

@@ -157,7 +157,7 @@ std::optional<BandStage> pooling_band_stage(const Pooling& pooling, const Tensor
     job.y = band.y;
     run_pool_job(context, job);
   };
-  return BandStage{whole.window, x.shape[1], 0, run};
+  return BandStage{whole.window, x.dtype, x.shape[1], 0, run};
 }
 
 std::string explain_pool(const Context& context, const Pooling& pooling, const TensorView& x) {

@@ -39,6 +39,20 @@ kernels::ByteCoding output_coding(std::string_view op, DType dtype, const Quanti
   return coding;
 }
 
+DType check_coding(std::string_view op, DType x, const Requantization& how,
+                   const Activation& clamp) {
+  byte_coding(op, "x", x, how.input.zero_point);
+  const DType dtype = how.dtype.value_or(x);
+  require_dtype(op, "dtype", dtype, {DType::kUInt8, DType::kInt8, DType::kInt32, DType::kFloat32});
+  if (is_byte(dtype)) {
+    output_coding(op, dtype, how.output, clamp);
+  } else {
+    require(how.output == Quantization() && clamp.kind == ActivationKind::kIdentity, op,
+            ": dtype is ", dtype, "; an output quantization or an activation needs uint8 or int8");
+  }
+  return dtype;
+}
+
 kernels::ByteArithmetic byte_arithmetic(std::string_view op, BinaryKind kind, DType a, DType b,
                                         const QuantizedBinaryOptions& options) {
   require(kind == BinaryKind::kAdd || kind == BinaryKind::kSub || kind == BinaryKind::kMul, op,

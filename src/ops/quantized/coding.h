@@ -22,6 +22,10 @@ kernels::ByteCoding input_coding(std::string_view op, std::string_view argument,
 kernels::ByteCoding output_coding(std::string_view op, DType dtype, const Quantization& output,
                                   const Activation& clamp = {});
 
+// Checks the types and quantizations of a product, and returns the type of its result.
+DType check_coding(std::string_view op, DType x, const Requantization& how,
+                   const Activation& clamp);
+
 kernels::ByteArithmetic byte_arithmetic(std::string_view op, BinaryKind kind, DType a, DType b,
                                         const QuantizedBinaryOptions& options);
 

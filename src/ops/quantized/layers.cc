@@ -1,241 +1,258 @@
 #include "ops/quantized/layers.h"
 
-#include "ops/conv/method.h"
-#include "ops/movement/copy.h"
+#include "ops/gemm/matmul.h"
+#include "ops/gemm/split.h"
 #include "ops/quantized/coding.h"
-#include "ops/quantized/winograd.h"
 
-namespace swath {
-namespace ops {
+namespace swath::ops {
 namespace {
 
-// The axes before the two of a matrix.
-Shape batch_of(const Shape& shape) {
-  return Shape(std::span(shape.begin(), std::max(0, shape.rank() - 2)));
-}
-
-template <class View>
-View as_ndhwc(const View& view, Layout layout) {
-  return transposed(as_ncdhw(view, layout), channels_last_order(5));
+ConvOperands conv_operands(Layout layout, const TensorView& x, const TensorView* residual,
+                           const MutableView& y, const QuantizedCall* call) {
+  ConvOperands operands{as_ncdhw(x, layout), {}, as_ncdhw(y, layout), call};
+  if (residual != nullptr) operands.addend = as_ncdhw(broadcast_to(*residual, y.shape()), layout);
+  return operands;
 }
 
 }  // namespace
 
-WeightOperands conv_weights(const QuantizedWeights& weights, const ConvOptions& options) {
-  const Shape& shape = weights.levels.shape();
-  check_filter(kQuantizedConv, shape, weights.bias ? &weights.bias->shape() : nullptr, options);
-  require(options.method != ConvMethod::kDirect, kQuantizedConv,
-          ": method is direct, which only floats have");
-  check_winograd(kQuantizedConv, shape, options);
-  require_addressable(shape);
-  WeightShape matrices{options.groups, shape[0] / options.groups, product(shape, 2), shape[1]};
-  if (options.groups > 1 && matrices.columns == 1 && matrices.depth == 1) {
-    matrices = {1, options.groups, matrices.taps, 1, true};
-  } else if (options.groups == 1 && options.dilation.values.back() == 1) {
-    // A row of the window is then one run of bytes, which matters most with few channels.
-    matrices.taps /= shape.back();
-    matrices.depth *= shape.back();
-  }
-  matrices.groups_are_channels = true;
-  WeightOperands operands{weights, kQuantizedConv, matrices};
-  operands.levels = transposed(weights.levels, channels_last_order(shape.rank()));
-  return operands;
+QuantizedLayer::QuantizedLayer(const Context& context, const TensorInfo& levels,
+                               const QuantizedSpec& spec)
+    : context_(context),
+      spec_(spec),
+      shape_(levels.shape),
+      matrices_(LevelMatrices::of(spec.kind, levels, spec.options)) {}
+
+QuantizedLayer::QuantizedLayer(const Context& context, const QuantizedConstants& constants,
+                               const QuantizedSpec& spec)
+    : QuantizedLayer(context, constants.levels->info(), spec) {
+  weights_ = constants.levels;
+  column_memory_ = Tensor({DType::kUInt8, {ColumnBuilder::bytes(matrices_)}});
+  ColumnBuilder builder(context, matrices_,
+                        {{}, constants.scale, constants.zero_point, constants.bias},
+                        static_cast<std::byte*>(column_memory_.data()));
+  summary_ = LevelSummary::of(context, *weights_, matrices_, builder.zero_points());
+  columns_ = builder.finish(*summary_);
+  const ConvMethod method = spec.options.method;
+  require(method < ConvMethod::kWinograd4 ||
+              is_winograd_exact(context, *summary_, method == ConvMethod::kWinograd4 ? 4 : 2),
+          matrices_.op(), ": method is ", method,
+          ", whose sums would not be exact with weights this large");
 }
 
-WeightOperands matmul_weights(const QuantizedWeights& weights) {
-  require(weights.levels.rank() > 0, kQuantizedMatMul, ": the weights need at least one axis");
-  check_empty_weights(kQuantizedMatMul, weights.levels.shape());
-  const TensorView levels =
-      weights.levels.rank() == 1 ? unsqueezed(weights.levels, 1) : weights.levels;
-  const int last = levels.rank() - 1;
-  WeightOperands operands{
-      weights,
-      kQuantizedMatMul,
-      {product(levels.shape(), 0, last - 1), levels.shape()[last], 1, levels.shape()[last - 1]}};
-  Dims order = row_major_order(levels.rank());
-  std::swap(order[last - 1], order[last]);
-  operands.levels = transposed(levels, order);
-  return operands;
-}
-
-std::string explain_product(const Context& context, const PackedWeights& weights,
-                            const WinogradWeights* winograd, const Window& window) {
-  const auto* form = winograd != nullptr ? winograd->choose(window) : nullptr;
-  return form != nullptr ? winograd->explain(*form) : weights.explain(context);
-}
-
-void run_quantized_conv(const Context& context, const PackedWeights& weights,
-                        const WinogradWeights* winograd, const Window& window, Layout layout,
-                        const ProductCoding& coding, const ProductOperands& operands) {
-  ProductOperands pixels{as_ndhwc(operands.x, layout), as_ndhwc(operands.y, layout)};
-  if (operands.residual) pixels.residual = as_ndhwc(*operands.residual, layout);
-  run_product(context, kQuantizedConv, weights, window, coding, pixels, winograd);
-}
-
-Shape quantized_matmul_shape(const Shape& x, const Shape& weights) {
+ConvGeometry QuantizedLayer::resolve(const Shape& x) const {
+  const std::string_view op = matrices_.op();
+  if (is_conv()) return resolve_conv(op, x, shape_, spec_.options);
   require_addressable(x);
-  require(
-      x.rank() > 0 && weights.rank() > 0 && x.back() == weights[std::max(0, weights.rank() - 2)],
-      kQuantizedMatMul, ": cannot multiply ", x, " by ", weights);
-  Shape shape = broadcast_shapes(kQuantizedMatMul, batch_of(x), batch_of(weights));
+  require(x.rank() > 0 && x.back() == matrices_.depth, op, ": cannot multiply ", x, " by ", shape_,
+          spec_.kind == ProductKind::kTransposedMatMul ? ", transposed" : "");
+  Shape shape = broadcast_shapes(op, batch_shape(x), batch_shape(shape_));
   if (x.rank() > 1) shape.push_back(x[x.rank() - 2]);
-  if (weights.rank() > 1) shape.push_back(weights.back());
+  if (shape_.rank() > 1) shape.push_back(matrices_.columns);
   require_addressable(shape);
-  return shape;
+  return {{}, shape};
 }
 
-void run_quantized_matmul(const Context& context, const PackedWeights& weights,
-                          const Shape& weight_shape, const ProductCoding& coding,
-                          const ProductOperands& operands) {
-  const auto& [x, y, residual] = operands;
-  if (y.elements() == 0) return;
-  const Shape own_batch = batch_of(weight_shape);
-  const Shape batch = broadcast_shapes(kQuantizedMatMul, batch_of(x.shape()), own_batch);
-  // With one matrix of weights, all the rows are one product.
-  const int64_t items = weights.groups == 1 ? 1 : product(batch);
-  const int64_t rows = y.elements() / weights.columns / items;
-  Shape whole = batch;
-  whole.push_back(x.rank() > 1 ? x.shape()[x.rank() - 2] : 1);
-  whole.push_back(weights.depth);
+TensorInfo QuantizedLayer::check(const TensorInfo& x, DType result) const {
+  const std::string_view op = matrices_.op();
+  require_dtype(op, "x", x.dtype, {DType::kUInt8, DType::kInt8});
+  require_dtype(op, "dtype", result, {DType::kUInt8, DType::kInt8, DType::kInt32, DType::kFloat32});
+  require(
+      result != DType::kInt32 || (columns_.real_bias == nullptr && columns_.large_bias == nullptr),
+      op, ": dtype is int32; the bias must be int32 too, and leave room for any sum");
+  return {result, resolve(x.shape).output};
+}
 
-  const Shape x_shape{items, 1, 1, rows, weights.depth},
-      y_shape{items, 1, 1, rows, weights.columns};
-  const auto as_rows = [&](TensorView view, const Shape& shape, std::optional<DenseInput>& dense) {
-    if (!strides_for_reshape(view, shape)) view = dense.emplace(context, view).view();
-    view.reframe(shape, *strides_for_reshape(view, shape));
-    return view;
+LevelPacking QuantizedLayer::packing() const {
+  // Weights that come with a run may be anything.
+  return {context_,
+          matrices_,
+          {!weights_ || columns_.zero_points != nullptr, !weights_ || summary_->has_minus_128}};
+}
+
+int QuantizedLayer::choose_tile(const Window& window) const {
+  const ConvMethod method = spec_.options.method;
+  if (!weights_ || !is_conv() || method == ConvMethod::kGemm || matrices_.length() == 0 ||
+      !suits_winograd(window, spec_.options.groups)) {
+    return 0;
+  }
+  if (method != ConvMethod::kAuto) return method == ConvMethod::kWinograd4 ? 4 : 2;
+  if (spec_.low_memory) return 0;
+  // Transformed weights take up to eight times the room.
+  constexpr double kShareWorthTheMemory = 0.8;
+  const auto cycles = [](const MethodCost& cost) {
+    return with_waiting(cost.cycles, cost.packed_bytes);
+  };
+  double least = kShareWorthTheMemory * cycles(estimate_quantized_gemm(packing(), window));
+  int best = 0;
+  for (const int tile : {4, 2}) {
+    const double own = cycles(estimate_quantized_winograd(context_, matrices_, window, tile));
+    if (own > least || !is_winograd_exact(context_, *summary_, tile)) continue;
+    least = own;
+    best = tile;
+  }
+  return best;
+}
+
+std::optional<BandStage> QuantizedLayer::band_stage(const TensorInfo& x, DType y) const {
+  if (!weights_ || !is_conv() || weights_->info().elements() == 0) return {};
+  // Winograd's tiles would give the same bytes in bands, but most would be cut in two.
+  const Window window = resolve(x.shape).window;
+  if (choose_tile(window) != 0) return {};
+  return BandStage{window, y, matrices_.all_columns(), weights_->info().elements()};
+}
+
+std::shared_ptr<const PreparedQuantizedLayer> QuantizedLayer::prepare(const TensorView& x,
+                                                                      const TensorView* residual,
+                                                                      const TensorView& y) const {
+  const std::string_view op = matrices_.op();
+  require_output(op, y, check(x.info(), y.dtype()));
+  if (residual != nullptr) {
+    require(is_byte(y.dtype()) && is_byte(residual->dtype()) &&
+                broadcast_shapes(op, residual->shape(), y.shape()) == y.shape(),
+            op, ": the residual is ", residual->info(), "; it must be levels that broadcast to ",
+            y.info());
+  }
+  return std::make_shared<const Prepared>(*this, x, residual, without_data(y));
+}
+
+PreparedQuantizedLayer::PreparedQuantizedLayer(const QuantizedLayer& layer, const TensorView& x,
+                                               const TensorView* residual, const MutableView& y)
+    : layer_(layer), packing_(layer.packing()), driver_(layer.context_) {
+  if (y.elements() == 0) return;
+  const Context& context = layer.context_;
+  const LevelMatrices& matrices = layer.matrices_;
+  Window window = layer.resolve(x.shape()).window;
+  ConvOperands operands;
+  QuantizedShapes shapes{x.dtype(), y.dtype()};
+  if (layer.is_conv()) {
+    operands = conv_operands(layer.spec_.options.layout, x, residual, y, nullptr);
+    stage_ = layer.band_stage(x.info(), y.dtype());
+  } else {
+    whole_x_ = broadcast_shapes(matrices.op(), batch_shape(x.shape()), batch_shape(layer.shape_));
+    // With one matrix of weights, all the rows are one product.
+    if (matrices.groups > 1) {
+      shapes.matrices = batch_shape(layer.shape_);
+      shapes.images = whole_x_;
+      images_ = product(whole_x_);
+    }
+    whole_x_.push_back(x.rank() > 1 ? x.shape()[x.rank() - 2] : 1);
+    whole_x_.push_back(matrices.depth);
+    window[2].input = window[2].output = rows_ = y.elements() / matrices.columns / images_;
+    const auto pixels = [&](const TensorView& view, const Shape& shape) {
+      return as_pixels(view, shape)
+          .value_or(*as_pixels(without_data({view.dtype(), shape}), shape));
+    };
+    operands = {pixels(x, whole_x_), {}, pixels(y, y.shape())};
+    if (residual != nullptr) operands.addend = pixels(*residual, y.shape());
+  }
+  shapes.inputs = operands.x.shape()[1];
+  shapes.outputs = operands.y.shape()[1];
+
+  const int32_t* zero_points = layer.columns_.zero_points;
+  const int tile = layer.choose_tile(window);
+  if (tile == 0 && layer.weights_) levels_ = packing_.packed(context, *layer.weights_, zero_points);
+  driver_ = {context,
+             tile == 0 ? make_quantized_gemm(context, packing_, shapes)
+                       : make_quantized_winograd(context, *layer.weights_, matrices, zero_points,
+                                                 shapes, tile),
+             window, operands};
+}
+
+std::optional<MutableView> PreparedQuantizedLayer::as_pixels(const TensorView& view,
+                                                             const Shape& shape) const {
+  const Shape rows{images_, 1, 1, rows_, product(shape) / (images_ * rows_)};
+  const std::optional<Strides> strides = strides_for_reshape(broadcast_to(view, shape), rows);
+  if (!strides) return {};
+  return channels_first(MutableView(const_cast<void*>(view.data()), {view.dtype(), rows}, *strides),
+                        Layout::kNHWC);
+}
+
+QuantizedCall PreparedQuantizedLayer::call_for(const ProductCoding& coding, DType x,
+                                               const TensorView* residual) const {
+  const std::string_view op = layer_.matrices_.op();
+  const auto& [input, output, dtype] = coding.requantization;
+  const DType own = check_coding(op, x, coding.requantization, coding.clamp);
+  QuantizedCall call{byte_coding(op, "x", x, input.zero_point),
+                     input.scale,
+                     {.dtype = own, .scale = 1},
+                     layer_.columns_,
+                     levels_.get()};
+  if (!is_byte(own)) return call;
+  call.results.scale = output.scale;
+  call.results.coding = output_coding(op, own, output, coding.clamp);
+  if (residual != nullptr) {
+    call.results.addition =
+        byte_arithmetic(op, BinaryKind::kAdd, own, residual->dtype(), coding.addition);
+  }
+  return call;
+}
+
+void PreparedQuantizedLayer::run(const ProductCoding& coding, const TensorView& x,
+                                 const TensorView* residual, const MutableView& y,
+                                 const QuantizedWeights* weights) const {
+  QuantizedCall call = call_for(coding, x.dtype(), residual);
+  if (layer_.weights_) return run_with(call, x, residual, y);
+
+  const Context& context = layer_.context_;
+  const LevelMatrices& matrices = layer_.matrices_;
+  const Scratch columns(ColumnBuilder::bytes(matrices)), packed(packing_.bytes());
+  ColumnBuilder builder(context, matrices, *weights, columns.data());
+  const DenseInput dense(context,
+                         transposed(weights->levels, matrices.order(weights->levels.rank())));
+  const auto* levels = static_cast<const uint8_t*>(dense.view().data());
+  call.columns = builder.finish(levels);
+  call.levels = packed.data<int8_t>();
+  packing_.pack(context, levels, builder.zero_points(), packed.data<int8_t>());
+  run_with(call, x, residual, y);
+}
+
+void PreparedQuantizedLayer::run_with(const QuantizedCall& call, const TensorView& x,
+                                      const TensorView* residual, const MutableView& y) const {
+  if (y.elements() == 0) return;
+  if (layer_.is_conv())
+    return driver_.run(conv_operands(layer_.spec_.options.layout, x, residual, y, &call));
+
+  const Context& context = layer_.context_;
+  const auto input = [&](const TensorView& view, const Shape& shape,
+                         std::optional<DenseInput>& dense) {
+    if (const auto pixels = as_pixels(view, shape)) return *pixels;
+    return *as_pixels(dense.emplace(context, broadcast_to(view, shape)).view(), shape);
   };
   std::optional<DenseInput> dense_x, dense_residual;
   std::optional<DenseOutput> dense_y;
-  ProductOperands matrices{as_rows(broadcast_to(x, whole), x_shape, dense_x), y};
-  if (residual) matrices.residual = as_rows(*residual, y_shape, dense_residual);
-  if (!strides_for_reshape(y, y_shape)) matrices.y = dense_y.emplace(context, y).view();
-  matrices.y.reframe(y_shape, *strides_for_reshape(matrices.y, y_shape));
-
-  const auto matrix_at = [&](int64_t item) {
-    int64_t matrix = 0, stride = 1;
-    for (int own = own_batch.rank() - 1, axis = batch.rank() - 1; own >= 0; --own, --axis) {
-      matrix += item % own_batch[own] * stride;
-      stride *= own_batch[own];
-      item /= batch[axis];
-    }
-    return matrix;
-  };
-  const MatrixOfItem matrix_of = matrix_at;
-  run_product(context, kQuantizedMatMul, weights,
-              {WindowAxis(), WindowAxis(), WindowAxis{rows, rows}}, coding, matrices, nullptr,
-              weights.groups == 1 ? nullptr : &matrix_of);
+  ConvOperands operands{input(x, whole_x_, dense_x), {}, {}, &call};
+  if (residual != nullptr) operands.addend = input(*residual, y.shape(), dense_residual);
+  const auto in_place = as_pixels(y, y.shape());
+  operands.y = in_place ? *in_place : *as_pixels(dense_y.emplace(context, y).view(), y.shape());
+  driver_.run(operands);
   if (dense_y) dense_y->finish();
 }
 
-}  // namespace ops
-
-namespace {
-
-// Weights that are refused are reported by `validate`, like any other argument.
-struct Layer {
-  Layer(const Context& on, const QuantizedWeights& weights, const ops::ProductCoding& how,
-        FunctionRef<ops::WeightOperands()> describe)
-      : context(on),
-        shape(weights.levels.shape()),
-        coding(how),
-        has_real_bias(weights.bias && weights.bias->dtype() != DType::kInt32),
-        packed(attempt([&] { return ops::pack_weights(on, describe()); })) {}
-
-  DType check(std::string_view op, DType x) const {
-    const bool may_overflow = packed.value()->column.large_bias != nullptr;
-    ops::input_coding(op, "x", x, coding.requantization.input);
-    const DType dtype = ops::check_product(op, x, coding);
-    require(dtype != DType::kInt32 || !(has_real_bias || may_overflow), op,
-            ": dtype is int32; the bias must be int32 too, and leave room for any sum");
-    return dtype;
-  }
-
-  Context context;
-  Shape shape;
-  ops::ProductCoding coding;
-  bool has_real_bias;
-  Result<std::shared_ptr<const ops::PackedWeights>> packed;
-};
-
-}  // namespace
-
-struct QuantizedConv::State {
-  State(const Context& context, const QuantizedWeights& weights, const Requantization& how,
-        const ConvOptions& given)
-      : layer(context, weights, {how, given.activation},
-              [&] { return ops::conv_weights(weights, given); }),
-        options(given) {
-    if (!layer.packed) return;
-    winograd = ops::WinogradWeights::make(context, layer.packed.value(), layer.shape, options);
-  }
-  std::pair<TensorInfo, ops::Window> resolve(const TensorInfo& x) const {
-    const DType dtype = layer.check(ops::kQuantizedConv, x.dtype);
-    const ops::ConvGeometry geometry =
-        ops::resolve_conv(ops::kQuantizedConv, x.shape, layer.shape, options);
-    if (winograd && options.method != ConvMethod::kAuto) winograd->choose(geometry.window);
-    return {{dtype, geometry.output}, geometry.window};
-  }
-
-  Layer layer;
-  ConvOptions options;
-  std::shared_ptr<const ops::WinogradWeights> winograd;
-};
-
-QuantizedConv::QuantizedConv(const Context& context, const QuantizedWeights& weights,
-                             const Requantization& requantization, const ConvOptions& options)
-    : state_(std::make_shared<const State>(context, weights, requantization, options)) {}
-
-Result<TensorInfo> QuantizedConv::validate(const TensorInfo& x) const {
-  return attempt([&] { return state_->resolve(x).first; });
+std::optional<BandStage> PreparedQuantizedLayer::band_stage(const ProductCoding& coding) const {
+  std::optional<BandStage> stage = stage_;
+  if (!stage) return {};
+  stage->run = [self = *this, coding](const Context& context, const Band& band) {
+    const QuantizedCall call =
+        self.call_for(coding, band.x.dtype(), band.addend ? &*band.addend : nullptr);
+    self.driver_.run_band(context, band, &call);
+  };
+  return stage;
 }
 
-void QuantizedConv::run(const TensorView& x, const MutableView& y) const {
-  const auto [output, window] = state_->resolve(x.info());
-  require_output(ops::kQuantizedConv, y, output);
-  require_apart(ops::kQuantizedConv, x, y);
-  const Layer& layer = state_->layer;
-  ops::run_quantized_conv(layer.context, *layer.packed.value(), state_->winograd.get(), window,
-                          state_->options.layout, layer.coding, {x, y});
+bool sums_could_overflow(const Context& context, ProductKind kind, const TensorView& levels,
+                         const std::optional<TensorView>& zero_point) {
+  // Weights that are refused for another reason are left for the layer to explain.
+  const auto overflows = attempt([&] {
+    const LevelMatrices matrices = LevelMatrices::of(kind, levels.info(), {});
+    if (matrices.length() <= kTermsThatAlwaysFit) return false;
+    const Scratch memory(ColumnBuilder::bytes(matrices));
+    const ColumnBuilder builder(context, matrices, {.zero_point = zero_point}, memory.data());
+    const auto summary =
+        LevelSummary::of(context, *borrowed_weights(levels), matrices, builder.zero_points());
+    return 255 * summary->largest_total > INT32_MAX;
+  });
+  return overflows.ok() && overflows.value();
 }
 
-std::string QuantizedConv::explain(const TensorInfo& x) const {
-  const ops::Window window = state_->resolve(x).second;
-  return ops::explain_product(state_->layer.context, *state_->layer.packed.value(),
-                              state_->winograd.get(), window);
-}
-
-struct QuantizedMatMul::State {
-  TensorInfo check(const TensorInfo& x) const {
-    return {layer.check(ops::kQuantizedMatMul, x.dtype),
-            ops::quantized_matmul_shape(x.shape, layer.shape)};
-  }
-
-  Layer layer;
-};
-
-QuantizedMatMul::QuantizedMatMul(const Context& context, const QuantizedWeights& weights,
-                                 const Requantization& requantization, const Activation& activation)
-    : state_(
-          std::make_shared<const State>(State{{context, weights, {requantization, activation}, [&] {
-                                                 return ops::matmul_weights(weights);
-                                               }}})) {}
-
-Result<TensorInfo> QuantizedMatMul::validate(const TensorInfo& x) const {
-  return attempt([&] { return state_->check(x); });
-}
-
-void QuantizedMatMul::run(const TensorView& x, const MutableView& y) const {
-  require_output(ops::kQuantizedMatMul, y, state_->check(x.info()));
-  require_apart(ops::kQuantizedMatMul, x, y);
-  const Layer& layer = state_->layer;
-  ops::run_quantized_matmul(layer.context, *layer.packed.value(), layer.shape, layer.coding,
-                            {x, y});
-}
-
-std::string QuantizedMatMul::explain(const TensorInfo& x) const {
-  state_->check(x);
-  return state_->layer.packed.value()->explain(state_->layer.context);
-}
-
-}  // namespace swath
+}  // namespace swath::ops

@@ -2,115 +2,107 @@
 
 #include <cstring>
 
-#include "base/memory.h"
-
 namespace swath::ops {
 
 // One axis of the copy. It is the stretch of input that the outputs reach, unless a large stride or
 // dilation makes that longer than a list of each output's own taps.
 class Stager::Axis {
  public:
-  Axis(const WindowAxis& window, Interval outputs)
-      : window_(window),
-        outputs_(outputs),
-        listed_(window.kernel * outputs.size() < window.reach(outputs).size()) {}
+  Axis(const WindowAxis& window)
+      : window_(window), listed_(window.kernel * window.output < reach()) {}
 
+  const WindowAxis& window() const { return window_; }
   bool listed() const { return listed_; }
-  int64_t length() const {
-    return listed_ ? window_.kernel * outputs_.size() : window_.reach(outputs_).size();
-  }
+  int64_t length() const { return listed_ ? window_.kernel * window_.output : reach(); }
   int64_t output_step() const { return listed_ ? window_.kernel : window_.stride; }
   int64_t tap_step() const { return listed_ ? 1 : window_.dilation; }
   // Where a place of the copy is in the input.
   int64_t source(int64_t place) const {
-    if (!listed_) return window_.start(outputs_.begin) + place;
-    return window_.start(outputs_.begin + place / window_.kernel) +
-           place % window_.kernel * window_.dilation;
+    if (!listed_) return window_.start(0) + place;
+    return window_.start(place / window_.kernel) + place % window_.kernel * window_.dilation;
   }
   bool is_inside(int64_t source) const { return source >= 0 && source < window_.input; }
 
  private:
+  int64_t reach() const { return window_.reach({0, window_.output}).size(); }
+
   const WindowAxis& window_;
-  Interval outputs_;
   bool listed_;
 };
 
-Stager::Stager(const Context& context, const TensorView& x, const Window& window,
-               kernels::ByteCoding coding, kernels::LevelForm form)
-    : x_(x),
-      window_(window),
-      copy_(kernels::select<kernels::StagingFamily>(context, {}).function()),
+Stager::Stager(const Context& context, DType dtype, int64_t channels, kernels::LevelForm form)
+    : copy_(kernels::select<kernels::StagingFamily>(context, {}).function()),
       widen_(form == kernels::LevelForm::kWide),
-      flip_(coding.flip ^ (form == kernels::LevelForm::kSigned ? 0x80 : 0)),
-      padding_(coding.zero_point ^ coding.flip ^ flip_),
-      pixel_bytes_(x.shape()[4] * level_bytes()) {}
+      flip_((dtype == DType::kInt8) != (form == kernels::LevelForm::kSigned) ? 0x80 : 0),
+      channels_(channels),
+      pixel_bytes_(channels * level_bytes()) {}
 
-bool Stager::is_ready() const {
-  return flip_ == 0 && !widen_ && std::ranges::all_of(window_, [](const WindowAxis& axis) {
+bool Stager::is_ready(const Window& window) const {
+  return flip_ == 0 && !widen_ && std::ranges::all_of(window, [](const WindowAxis& axis) {
            return axis.pad_before == 0 && axis.reach({0, axis.output}).end <= axis.input;
          });
 }
 
-PlacedInput Stager::in_place(int64_t item, const OutputBox& box) const {
-  PlacedInput placed{static_cast<const uint8_t*>(x_.data()) + item * x_.strides()[0]};
+PlacedInput Stager::in_place(const InputPixels& x, const Window& window) {
+  PlacedInput placed{reinterpret_cast<const uint8_t*>(x.data)};
   for (int i = 0; i < 3; ++i) {
-    const int64_t stride = x_.strides()[1 + i];
-    placed.base += window_[i].start(box[i].begin) * stride;
-    placed.output_step[i] = window_[i].stride * stride;
-    placed.tap_step[i] = window_[i].dilation * stride;
+    placed.output_step[i] = window[i].stride * x.strides[i];
+    placed.tap_step[i] = window[i].dilation * x.strides[i];
   }
   return placed;
 }
 
-int64_t Stager::bytes_per_output() const {
-  return pixel_bytes_ * window_[0].kernel * std::min(window_[1].stride, window_[1].kernel) *
-         std::min(window_[2].stride, window_[2].kernel);
+int64_t Stager::bytes_per_output(const Window& window) const {
+  return pixel_bytes_ * window[0].kernel * std::min(window[1].stride, window[1].kernel) *
+         std::min(window[2].stride, window[2].kernel);
 }
 
-int64_t Stager::bytes(const OutputBox& box) const {
+int64_t Stager::bytes(const Window& window) const {
   int64_t total = pixel_bytes_;
-  for (int i = 0; i < 3; ++i) total = checked_mul(total, Axis(window_[i], box[i]).length());
+  for (const Axis axis : window) total = checked_mul(total, axis.length());
   return checked_add(total, kCacheLine);
 }
 
-void Stager::fill(uint8_t* to, int64_t pixels) const {
+void Stager::fill(uint8_t* to, int64_t pixels, uint8_t padding) const {
   if (pixels == 0) return;
   if (widen_) {
     // Blocks of a fixed length are what compilers turn into vector code at -O2.
     auto* levels = reinterpret_cast<int16_t*>(to);
-    int64_t left = pixels * x_.shape()[4];
-    for (; left >= 32; left -= 32) levels = std::fill_n(levels, 32, int16_t{padding_});
-    std::fill_n(levels, left, int16_t{padding_});
+    int64_t left = pixels * channels_;
+    for (; left >= 32; left -= 32) levels = std::fill_n(levels, 32, int16_t{padding});
+    std::fill_n(levels, left, int16_t{padding});
   } else {
-    std::memset(to, padding_, pixels * pixel_bytes_);
+    std::memset(to, padding, pixels * pixel_bytes_);
   }
 }
 
-void Stager::stage_line(const uint8_t* from, const Axis& width, uint8_t* to) const {
-  const WindowAxis& window = window_[2];
+void Stager::stage_line(const uint8_t* from, int64_t stride, const Axis& width, uint8_t padding,
+                        uint8_t* to) const {
+  const WindowAxis& window = width.window();
   const int64_t runs = width.listed() ? window.kernel : 1;
   const int64_t step = width.listed() ? window.stride : 1;
   const int64_t count = width.length() / runs;
-  const int64_t stride = x_.strides()[3];
-  if (runs > 1) fill(to, width.length());
+  if (runs > 1) fill(to, width.length(), padding);
   for (int64_t run = 0; run < runs; ++run) {
     const int64_t first = width.source(run);
     const int64_t begin = std::min(count, ceil_div(std::max<int64_t>(0, -first), step));
     const int64_t end =
         std::clamp(ceil_div(std::max<int64_t>(0, window.input - first), step), begin, count);
     if (runs == 1) {
-      fill(to, begin);
-      fill(to + end * pixel_bytes_, count - end);
+      fill(to, begin, padding);
+      fill(to + end * pixel_bytes_, count - end, padding);
     }
     if (begin == end) continue;
     copy_({from + (first + begin * step) * stride, step * stride,
-           to + (run + begin * runs) * pixel_bytes_, runs * pixel_bytes_, end - begin,
-           x_.shape()[4], flip_, widen_});
+           to + (run + begin * runs) * pixel_bytes_, runs * pixel_bytes_, end - begin, channels_,
+           flip_, widen_});
   }
 }
 
-PlacedInput Stager::stage(int64_t item, const OutputBox& box, uint8_t* to) const {
-  const Axis axes[] = {{window_[0], box[0]}, {window_[1], box[1]}, {window_[2], box[2]}};
+PlacedInput Stager::stage(const InputPixels& x, const Window& window, kernels::ByteCoding coding,
+                          uint8_t* to) const {
+  const uint8_t padding = coding.zero_point ^ coding.flip ^ flip_;
+  const Axis axes[] = {window[0], window[1], window[2]};
   const auto& [depth, height, width] = axes;
   const int64_t line_bytes = width.length() * pixel_bytes_;
   const int64_t strides[] = {height.length() * line_bytes, line_bytes, pixel_bytes_};
@@ -119,11 +111,10 @@ PlacedInput Stager::stage(int64_t item, const OutputBox& box, uint8_t* to) const
       const int64_t z = depth.source(plane), y = height.source(line);
       uint8_t* target = to + plane * strides[0] + line * strides[1];
       if (depth.is_inside(z) && height.is_inside(y)) {
-        stage_line(static_cast<const uint8_t*>(x_.data()) + item * x_.strides()[0] +
-                       z * x_.strides()[1] + y * x_.strides()[2],
-                   width, target);
+        stage_line(reinterpret_cast<const uint8_t*>(x.at(z, y, 0)), x.strides[2], width, padding,
+                   target);
       } else {
-        fill(target, width.length());
+        fill(target, width.length(), padding);
       }
     }
   }

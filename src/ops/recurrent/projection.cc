@@ -40,6 +40,7 @@ void Projection::run(StridedRows<const float> x, StridedRows<float> y, Projectio
   const int64_t blocks = ceil_div(x.count, kRowsPerPart);
   const int64_t parts = blocks * panels_.count();
   const auto multiply = [&](Interval range, std::byte*) {
+    const kernels::HookScope hooks(gemm_.hooks());
     for (int64_t i = 0; i < range.size(); ++i) {
       const int64_t part = pass.backwards ? range.end - 1 - i : range.begin + i;
       const int64_t panel = part / blocks;

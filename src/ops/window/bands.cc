@@ -28,13 +28,11 @@ Context on_one_thread(const Context& context) {
 }  // namespace
 
 BandChain::BandChain(Context context, const TensorInfo& x, BandStage first)
-    : context_(std::move(context)),
-      dtype_(x.dtype),
-      batch_(x.shape[0]),
-      stages_{std::move(first)} {}
+    : context_(std::move(context)), batch_(x.shape[0]), stages_{std::move(first)} {}
 
 int64_t BandChain::row_bytes(int stage) const {
-  return stages_[stage].window[2].output * stages_[stage].output_channels * size_of(dtype_);
+  const BandStage& own = stages_[stage];
+  return own.window[2].output * own.output_channels * size_of(own.output_type);
 }
 
 BandChain::Rows BandChain::rows_behind(int64_t rows) const {
@@ -58,11 +56,10 @@ bool BandChain::extend(BandStage next) {
   const int64_t l2 = context_.state().caches.l2;
   const int64_t threads = context_.threads();
   const int64_t between = batch_ * stages_.back().window[1].output * row_bytes(last());
-  int64_t weights = next.weights;
-  for (const BandStage& stage : stages_) weights += stage.weights;
-  if (between / threads <= l2 / 2 || weights * size_of(DType::kFloat32) > l2 / 4 ||
-      std::ssize(stages_) == kMostStages || !reads_input_everywhere(stages_.back()) ||
-      !reads_input_everywhere(next)) {
+  int64_t weight_bytes = next.weight_bytes;
+  for (const BandStage& stage : stages_) weight_bytes += stage.weight_bytes;
+  if (between / threads <= l2 / 2 || weight_bytes > l2 / 4 || std::ssize(stages_) == kMostStages ||
+      !reads_input_everywhere(stages_.back()) || !reads_input_everywhere(next)) {
     return false;
   }
   stages_.push_back(std::move(next));
@@ -113,7 +110,7 @@ void BandChain::run_stripe(const Band& image, Interval rows, std::byte* scratch)
     const int64_t channels = stages_[i].output_channels;
     const int64_t width = stages_[i].window[2].output;
     buffers[i] = {scratch,
-                  {dtype_, {1, channels, 1, capacity[i], width}},
+                  {stages_[i].output_type, {1, channels, 1, capacity[i], width}},
                   {0, 1, 0, width * channels, channels}};
     scratch += round_up(capacity[i] * row_bytes(i), kCacheLine);
   }

@@ -22,16 +22,17 @@ struct Band {
 struct BandStage {
   // Of the whole layer.
   Window window;
+  DType output_type;
   int64_t output_channels;
-  // Elements that every band reads again.
-  int64_t weights;
-  // The context has one thread.
-  std::function<void(const Context&, const Band&)> run;
+  // What every band reads again.
+  int64_t weight_bytes;
+  // The context has one thread. A chain that is only asked what it can `extend` does not need this.
+  std::function<void(const Context&, const Band&)> run{};
 };
 
 class BandChain {
  public:
-  // `x` has the axes N, C, H, W. Every tensor in the chain has its type.
+  // `x` has the axes N, C, H, W.
   BandChain(Context context, const TensorInfo& x, BandStage first);
 
   // Adds a stage, if that is likely to be faster than running it afterwards.
@@ -53,7 +54,6 @@ class BandChain {
 
   Context context_;
   std::optional<Context> one_thread_;
-  DType dtype_;
   int64_t batch_;
   std::vector<BandStage> stages_;
   // Threads take stripes of an image, and go down them band by band.

@@ -1,7 +1,8 @@
-#include "ops/conv/tiling.h"
+#include "ops/driver/tiling.h"
 
 #include <cstring>
 
+#include "base/dtypes.h"
 #include "cpu/parallel.h"
 #include "ops/conv/geometry.h"
 #include "ops/gemm/split.h"
@@ -23,9 +24,20 @@ WindowAxis largest_part(WindowAxis axis, int64_t step, int64_t parts, bool padde
   return axis;
 }
 
-MutableView view_of(const Pixels<float>& pixels, const Shape& shape) {
+MutableView view_of(const OutputPixels& pixels, DType dtype, const Shape& shape) {
   const auto& [depth, row, column] = pixels.strides;
-  return {pixels.data, {DType::kFloat32, shape}, {1, depth, row, column}};
+  return {pixels.data, {dtype, shape}, {1, depth, row, column}};
+}
+
+template <class Byte, class View>
+Pixels<Byte> pixels_of(const View& view, int64_t image, int64_t channel,
+                       const std::array<int64_t, 3>& first) {
+  const Strides& strides = view.strides();
+  const int64_t size = size_of(view.dtype());
+  const int64_t offset = image * strides[0] + channel * strides[1] + first[0] * strides[2] +
+                         first[1] * strides[3] + first[2] * strides[4];
+  return {
+      static_cast<Byte*>(view.data()) + offset * size, {strides[2], strides[3], strides[4]}, size};
 }
 
 // A box of one image, as C, D, H, W.
@@ -47,15 +59,14 @@ struct Tiling::Place {
   Window window;
 };
 
-Tiling::Tiling(const Context& context, const Method& method, const ConvProblem& problem)
-    : method_(method),
-      problem_(problem),
-      blocking_(method.blocking(problem.window, problem.planar)) {
+Tiling::Tiling(const Context& context, const Method& method, const ConvProblem& problem,
+               const Blocking& blocking)
+    : method_(&method), needs_(method.needs()), problem_(problem), blocking_(blocking) {
   cut(context);
   const auto& [depth, height, width] = problem.window;
   const Window largest{
       largest_part(depth, 1, depth.output), largest_part(height, blocking_.row_step, row_parts_),
-      largest_part(width, blocking_.column_step, column_parts_, method.needs_padded_rows())};
+      largest_part(width, blocking_.column_step, column_parts_, needs_.padded_rows)};
   int64_t most_inputs = 0;
   int64_t most_outputs = 0;
   double inputs_copied = 0;
@@ -69,14 +80,16 @@ Tiling::Tiling(const Context& context, const Method& method, const ConvProblem& 
   inputs_copied *= real(tile_pixels) * real(depth.output * row_parts_ * column_parts_);
   const double inputs = real(method.input_channels({0, method.units()}).size()) *
                         real(depth.input * height.input * width.input);
-  converts_whole_x_ =
-      problem.stages_x && !method.needs_padded_rows() && inputs_copied > 1.9 * inputs;
-  problem_.stages_x = method.needs_padded_rows() || (problem.stages_x && !converts_whole_x_);
+  copies_whole_x_ = problem.stages_x && !needs_.padded_rows && inputs_copied > 1.9 * inputs;
+  copies_x_by_tile_ = needs_.padded_rows || (problem.stages_x && !copies_whole_x_);
 
   ScratchLayout layout;
-  if (problem_.stages_x) staged_x_ = layout.add<float>(checked_mul(tile_pixels, most_inputs));
+  if (copies_x_by_tile_) {
+    staged_x_ = layout.add<std::byte>(product({tile_pixels, most_inputs, size_of(needs_.x)}));
+  }
   if (problem_.stages_y) {
-    staged_y_ = layout.add<float>(product({largest[1].output, largest[2].output, most_outputs}));
+    staged_y_ = layout.add<std::byte>(
+        product({largest[1].output, largest[2].output, most_outputs, size_of(needs_.y)}));
   }
   method_scratch_ =
       layout.add<std::byte>(method.scratch_bytes(largest, ceil_div(method.units(), unit_parts_)));
@@ -101,12 +114,12 @@ void Tiling::cut(const Context& context) {
   const bool by_rows = row_steps > 1;
   int64_t& shared_parts = by_rows ? row_parts_ : column_parts_;
   const int64_t other_parts = by_rows ? column_parts_ : 1;
-  const int64_t least_unit_parts = ceil_div(method_.units(), blocking_.most_units);
+  const int64_t least_unit_parts = ceil_div(method_->units(), blocking_.most_units);
   const double share = 1 / real(other_parts * least_unit_parts);
   const Split split = choose_split(
       context, {.count = problem_.batch * depth.output * other_parts * least_unit_parts,
                 .row_steps = by_rows ? row_steps : column_steps,
-                .column_steps = method_.units() / least_unit_parts,
+                .column_steps = method_->units() / least_unit_parts,
                 .least_row_parts = shared_parts,
                 .cycles = blocking_.cycles * share,
                 .cycles_per_row_part = blocking_.cycles_per_pixel_part,
@@ -129,9 +142,9 @@ Tiling::Place Tiling::place_of(int64_t index) const {
   outputs[0] = outputs_of_part(depth.output, 1, depth.output, take(depth.output));
   Place place;
   place.image = take(problem_.batch);
-  place.units = spread_part(method_.units(), unit_parts_, index);
-  place.inputs = method_.input_channels(place.units);
-  place.outputs = method_.output_channels(place.units);
+  place.units = spread_part(method_->units(), unit_parts_, index);
+  place.inputs = method_->input_channels(place.units);
+  place.outputs = method_->output_channels(place.units);
   for (int axis = 0; axis < 3; ++axis) {
     const CroppedAxis cropped = crop(problem_.window[axis], outputs[axis]);
     place.window[axis] = cropped.axis;
@@ -142,39 +155,36 @@ Tiling::Place Tiling::place_of(int64_t index) const {
 }
 
 void Tiling::stage_input(const Context& context, const TensorView& x, const Place& place,
-                         ConvTile& tile, float* to) const {
+                         ConvTile& tile, std::byte* to) const {
   auto& [depth, height, width] = tile.window;
   const int64_t channels = place.inputs.size();
   const Shape shape{channels, depth.input, height.input, width.input};
+  const int64_t size = size_of(needs_.x), pixel_bytes = channels * size;
   int64_t left = 0;
-  if (method_.needs_padded_rows()) {
+  if (needs_.padded_rows) {
     const int64_t padded = width.reach({0, width.output}).size();
     left = std::clamp<int64_t>(std::exchange(width.pad_before, 0), 0, padded - width.input);
     const int64_t right = left + std::exchange(width.input, padded);
     for (int64_t row = 0; row < depth.input * height.input; ++row) {
-      float* line = to + row * padded * channels;
-      std::memset(line, 0, left * channels * sizeof(float));
-      std::memset(line + right * channels, 0, (padded - right) * channels * sizeof(float));
+      std::byte* line = to + row * padded * pixel_bytes;
+      std::memset(line, 0, left * pixel_bytes);
+      std::memset(line + right * pixel_bytes, 0, (padded - right) * pixel_bytes);
     }
   }
-  tile.x = {to, {height.input * width.input * channels, width.input * channels, channels}};
+  tile.x = {to, {height.input * width.input * channels, width.input * channels, channels}, size};
   const auto& [d, h, w] = place.first_input;
   copy_here(context, box_of(x, place.image, {place.inputs.begin, d, h, w}, shape),
-            view_of({to + left * channels, tile.x.strides}, shape));
+            view_of({to + left * pixel_bytes, tile.x.strides}, needs_.x, shape));
 }
 
 void Tiling::run_tile(const Context& context, const ConvOperands& operands, const Place& place,
                       std::byte* scratch) const {
-  ConvTile tile{place.window, place.units};
-  const auto moved_to = [](auto pixels, const std::array<int64_t, 3>& first) {
-    pixels.data = pixels.at(first[0], first[1], first[2]);
-    return pixels;
-  };
-  if (problem_.stages_x) {
+  ConvTile tile{place.window, place.image, place.units, operands.quantized};
+  if (copies_x_by_tile_) {
     stage_input(context, operands.x, place, tile, staged_x_.in(scratch));
   } else {
-    tile.x = moved_to(pixels_of<const float>(operands.x, place.image, place.inputs.begin),
-                      place.first_input);
+    tile.x =
+        pixels_of<const std::byte>(operands.x, place.image, place.inputs.begin, place.first_input);
   }
 
   const int64_t channels = place.outputs.size();
@@ -184,20 +194,23 @@ void Tiling::run_tile(const Context& context, const ConvOperands& operands, cons
     const auto& [d, h, w] = place.first_output;
     return box_of(view, place.image, {place.outputs.begin, d, h, w}, shape());
   };
-  tile.y = problem_.stages_y
-               ? Pixels<float>{staged_y_.in(scratch), {0, width * channels, channels}}
-               : moved_to(pixels_of<float>(operands.y, place.image, place.outputs.begin),
-                          place.first_output);
-  if (operands.addend && has_float_pixels(*operands.addend)) {
-    tile.addend =
-        moved_to(pixels_of<const float>(*operands.addend, place.image, place.outputs.begin),
-                 place.first_output);
-  } else if (operands.addend) {
-    copy_here(context, output_box(*operands.addend), view_of(tile.y, shape()));
-    tile.addend = {tile.y.data, tile.y.strides};
+  tile.y =
+      problem_.stages_y
+          ? OutputPixels{staged_y_.in(scratch), {0, width * channels, channels}, size_of(needs_.y)}
+          : pixels_of<std::byte>(operands.y, place.image, place.outputs.begin, place.first_output);
+  if (const auto& addend = operands.addend) {
+    const DType dtype = is_float(addend->dtype()) ? needs_.y : addend->dtype();
+    if (has_pixels_of(dtype, *addend)) {
+      tile.addend =
+          pixels_of<const std::byte>(*addend, place.image, place.outputs.begin, place.first_output);
+    } else {
+      copy_here(context, output_box(*addend), view_of(tile.y, dtype, shape()));
+      tile.addend = {tile.y.data, tile.y.strides, tile.y.size};
+    }
   }
-  method_.compute(tile, method_scratch_.in(scratch));
-  if (problem_.stages_y) copy_here(context, view_of(tile.y, shape()), output_box(operands.y));
+  method_->compute(tile, method_scratch_.in(scratch));
+  if (problem_.stages_y)
+    copy_here(context, view_of(tile.y, needs_.y, shape()), output_box(operands.y));
 }
 
 void Tiling::run(const Context& context, const ConvOperands& operands) const {
@@ -210,15 +223,16 @@ void Tiling::run(const Context& context, const ConvOperands& operands) const {
         static_cast<int64_t>(std::min(cycles / kCyclesPerTask, 1.0) * real(count)), 1, count);
     parallel_for(context, tasks, {scratch_bytes_, Denormals::kFlush},
                  [&](int64_t task, std::byte* scratch) {
+                   const kernels::HookScope hooks(needs_.hooks);
                    const Interval tiles = even_part(count, tasks, task);
                    for (int64_t index = tiles.begin; index < tiles.end; ++index) {
                      run_tile(context, ready, place_of(index), scratch);
                    }
                  });
   };
-  if (!converts_whole_x_) return run_tiles(operands);
-  const DenseInput x(context, operands.x, DType::kFloat32, channels_last_order(5));
-  run_tiles({x.view(), operands.addend, operands.y});
+  if (!copies_whole_x_) return run_tiles(operands);
+  const DenseInput x(context, operands.x, needs_.x, channels_last_order(5));
+  run_tiles({x.view(), operands.addend, operands.y, operands.quantized});
 }
 
 }  // namespace swath::ops

@@ -11,7 +11,7 @@
 #include "kernels/winograd/winograd.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace swath::kernels::SWATH_TIER::winograd_late {
+namespace swath::kernels::SWATH_TIER::on_the_fly {
 
 // Six points of four tiles, three weights, two constants and two temporaries take 31 registers.
 inline constexpr int kTiles = kVectorRegisters == 32 ? 4 : 1;
@@ -103,7 +103,7 @@ HWY_NOINLINE void multiply_row(Pass& pass) {
 }
 
 // While every row of points and every tile meets one stretch of weights, the next is fetched.
-inline void multiply(const WinogradLateProduct& product) {
+inline void multiply(const OnTheFlyProduct& product) {
   constexpr int64_t kStretch = 128;
   constexpr int64_t kChannelBytes = sizeof(float) * kTaps * kLanes;
   constexpr int64_t kGroupOfInputs = kPoints * kRowOfInputs;
@@ -127,5 +127,5 @@ inline void multiply(const WinogradLateProduct& product) {
   }
 }
 
-}  // namespace swath::kernels::SWATH_TIER::winograd_late
+}  // namespace swath::kernels::SWATH_TIER::on_the_fly
 HWY_AFTER_NAMESPACE();
