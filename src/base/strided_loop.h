@@ -15,7 +15,7 @@ namespace swath {
 // so dense tensors in any layout become one long run. There are always at least two axes.
 class StridedLoop {
  public:
-  static constexpr int kMaxOperands = 4;
+  static constexpr int kMaxOperands = 5;
   using Pointers = std::array<std::byte*, kMaxOperands>;
 
   // Operands after the first are broadcast to its shape.

@@ -112,6 +112,25 @@ void check_three_inputs(Case& c, kernels::VectorOp op, bool first_turn) {
   EXPECT_TRUE(matches(y, {wanted, Array(full, is_where ? 0 : 24 * reference::kFloatEpsilon)}));
 }
 
+void check_rescale(Case& c, bool first_turn) {
+  const Shape shape = first_turn ? Shape{3, 211} : some_shape(c);
+  const DType dtype = c.chance(0.8) ? DType::kFloat32 : DType::kFloat64;
+  const Tensor x = c.sometimes_scattered(c.tensor({dtype, shape}, 999, 1001));
+  const Tensor center = operand(c, dtype, shape, 999, 1001);
+  const Tensor factor = operand(c, dtype, shape, -2, 2);
+  const Tensor offset = operand(c, dtype, shape, -1, 1);
+  const Tensor y = c.run(x.info(), [&](const Context& on, const MutableView& out) {
+    ops::rescale(on, x, center, factor, offset, out);
+  });
+  const Array centers(center), factors(factor), offsets(offset);
+  Array wanted(x);
+  reference::for_each_index(shape, [&](const Dims& index) {
+    wanted[index] = (wanted[index] - centers.broadcast_at(index)) * factors.broadcast_at(index) +
+                    offsets.broadcast_at(index);
+  });
+  EXPECT_TRUE(matches(y, {wanted, Array(shape, 8 * reference::epsilon_of(dtype))}));
+}
+
 void check_cast(Case& c, bool first_turn, DType first_from) {
   const DType from = first_turn ? first_from : c.pick<DType>();
   const DType to = first_turn ? DType::kFloat32 : c.pick<DType>();
@@ -124,7 +143,7 @@ void check_cast(Case& c, bool first_turn, DType first_from) {
 TEST(Elementwise, MatchesReference) {
   constexpr int kUnary = names_of(UnaryKind{}).values.size();
   constexpr int kBinary = names_of(BinaryKind{}).values.size();
-  constexpr int kTurn = kUnary + kBinary + 12;
+  constexpr int kTurn = kUnary + kBinary + 13;
   for_each_case(12 * kTurn, rows_of<kernels::ElementwiseFamily>(), [](Case& c) {
     using Op = kernels::VectorOp;
     const bool first_turn = c.seed < kTurn;
@@ -136,6 +155,7 @@ TEST(Elementwise, MatchesReference) {
       return check_three_inputs(c, std::array{Op::kWhere, Op::kMulAdd, Op::kTimesPower}[n],
                                 first_turn);
     if (n == 3) return check_equal_int32(c);
+    if (n == 7) return check_rescale(c, first_turn);
     check_cast(c, first_turn, n == 4 ? DType::kBool : DType::kUInt8);
   });
 }

@@ -138,6 +138,82 @@ TEST(MeanVarianceNorm, MatchesReference) {
   });
 }
 
+// Each is given [2, 4, length], and normalizes what `axes` covers.
+struct CenteredNorm {
+  const char* name;
+  Dims axes;
+  double epsilon;
+  Tensor (*run)(const Context&, const TensorView&);
+};
+
+const CenteredNorm kCenteredNorms[] = {
+    {"instance",
+     {2},
+     1e-5F,
+     [](const Context& on, const TensorView& x) {
+       return evaluate(GroupNorm(on, std::nullopt), x);
+     }},
+    {"group",
+     {1, 2},
+     1e-5F,
+     [](const Context& on, const TensorView& x) { return evaluate(GroupNorm(on, 1), x); }},
+    {"layer",
+     {2},
+     1e-5F,
+     [](const Context& on, const TensorView& x) { return evaluate(LayerNorm(on), x); }},
+    {"wide layer",
+     {1, 2},
+     1e-5F,
+     [](const Context& on, const TensorView& x) {
+       return evaluate(LayerNorm(on, {}, {.axis = 1}), x);
+     }},
+    {"mean-variance",
+     {0, 2},
+     0,
+     [](const Context& on, const TensorView& x) {
+       return evaluate(MeanVarianceNorm(on, {0, 2}, 1e-9F), x);
+     }},
+};
+
+TEST(Normalization, OfAConstantIsZero) {
+  for_each_case(40, [](Case& c) {
+    const int64_t length = c.seed < 2 ? 4 : c.size(1, c.pick({20, 900, 6000}));
+    const double value =
+        c.seed < 2 ? std::array{255, 60001}[c.seed] : c.pick({0.1, -7777.7, 60001.0, 1e30});
+    const DType dtype = c.seed < 2 || value > 65504 ? DType::kFloat32 : some_float(c);
+    const Tensor x = c.sometimes_scattered(c.tensor({dtype, {2, 4, length}}, value, value));
+    c.describe(x.info(), " of ", value);
+    const reference::Expected zero{Array(x.shape(), 0), Array(x.shape(), 0)};
+    for (const CenteredNorm& norm : kCenteredNorms) {
+      EXPECT_TRUE(matches(norm.run(c.context, x), zero)) << norm.name;
+    }
+    const Tensor mean = c.tensor({dtype, {4}}, value, value);
+    EXPECT_TRUE(matches(evaluate(BatchNorm(c.context, mean, zeros(f32({4}))), x), zero));
+  });
+}
+
+// Adding a number to every element changes no answer, so it must not widen the tolerance either.
+TEST(Normalization, ALargeMeanCostsNoDigits) {
+  for_each_case(30, [](Case& c) {
+    const Shape shape{2, 4, c.size(4, c.pick({20, 900, 6000}))};
+    const double mean = c.pick({255.0, -60001.0, 4e6});
+    const Tensor x = c.sometimes_scattered(c.tensor(f32(shape), mean - 1, mean + 1));
+    Array centered(x);
+    reference::for_each_index(shape, [&](const Dims& index) { centered[index] -= mean; });
+    const Tensor small = centered.to_tensor(DType::kFloat32);
+    c.describe(shape, " around ", mean);
+    for (const CenteredNorm& norm : kCenteredNorms) {
+      EXPECT_TRUE(matches(
+          norm.run(c.context, x),
+          reference::normalize(small, norm.axes, true, norm.epsilon, Array({}, 1), Array({}, 0))))
+          << norm.name;
+    }
+    const double means[] = {mean, mean, mean, mean}, variance = 1;
+    const BatchNorm batch(c.context, TensorView(means, {4}), TensorView(&variance, {}), {}, {0});
+    EXPECT_TRUE(same_bits(evaluate(batch, x), small));
+  });
+}
+
 TEST(LpNorm, MatchesReference) {
   for_each_case(30, [](Case& c) {
     const Tensor x = some_input(c, {c.size(0, 4), c.size(1, 12), c.size(1, 30)});

@@ -43,12 +43,13 @@ Shape per_channel(const Shape& x) {
 
 Runner bind_folded_batch_norm(Binding& binding, float epsilon) {
   const TensorInfo& x = binding.info(0);
-  const Tensor factors({ops::working_type(x.dtype), {x.shape[1]}}), offsets(factors.info());
-  ops::fold_batch_norm(binding.context(), binding.tensor(3), binding.tensor(4),
-                       {binding.tensor(1), binding.tensor(2)}, epsilon, factors, offsets);
   const Shape shape = per_channel(x.shape);
-  return [a = reshaped(factors, shape), b = reshaped(offsets, shape)](const Operands& io) {
-    ops::mul_add(io.context(), io.input(0), a, b, io.output());
+  const Tensor storage(ops::Rescaling::storage_for(x.dtype, shape));
+  ops::prepare_batch_norm(binding.context(), binding.tensor(3), binding.tensor(4),
+                          {binding.tensor(1), binding.tensor(2)}, epsilon, x.shape[1],
+                          {storage, shape});
+  return [storage, shape](const Operands& io) {
+    ops::Rescaling(storage, shape).apply(io.context(), io.input(0), io.output());
   };
 }
 

@@ -165,6 +165,13 @@ void MeanStdDev::run(const TensorView& image, const MutableView& out) const {
       total.sum += partial.data<Moments>()[block * channels + c].sum;
       total.sum_of_squares += partial.data<Moments>()[block * channels + c].sum_of_squares;
     }
+    // Sums of integers are exact, and stay so as their origin moves to the nearest whole mean.
+    const double move = image.dtype() == DType::kFloat32 ? 0 : std::round(total.sum / pixels);
+    if (move != 0) {
+      const double moved_sum = total.sum - move * pixels;
+      total = {total.origin + move, moved_sum,
+               total.sum_of_squares - move * (total.sum + moved_sum)};
+    }
     const double shift = total.sum / pixels;
     const double variance = total.sum_of_squares / pixels - shift * shift;
     write(c, total.origin + shift, variance < 0 ? 0 : std::sqrt(variance));

@@ -8,7 +8,7 @@
 
 namespace swath::kernels {
 
-// Formulas of the inputs a, b and c, in order of how many they take.
+// Formulas of the inputs a, b, c and d, in order of how many they take.
 enum class VectorOp : uint8_t {
   kFromByte,  // a is uint8
   kAbs,
@@ -40,10 +40,11 @@ enum class VectorOp : uint8_t {
   kMulAdd,      // a * b + c
   kTimesPower,  // a * b^c, for positive b
   kWhere,       // a is bool
+  kRescale,     // (a - b) * c + d
 };
 
 constexpr int input_count(VectorOp op) {
-  return op < VectorOp::kAdd ? 1 : op < VectorOp::kMulAdd ? 2 : 3;
+  return op < VectorOp::kAdd ? 1 : op < VectorOp::kMulAdd ? 2 : op < VectorOp::kRescale ? 3 : 4;
 }
 
 // Operand 0 is the output and the rest are the inputs.
@@ -62,7 +63,7 @@ struct ElementwiseBlock {
     bool repeats;
   };
   // The output, which may be one of the inputs that follow it.
-  Operand operands[4];
+  Operand operands[5];
   int64_t rows, columns;
 };
 

@@ -10,7 +10,8 @@ namespace {
 using Op = VectorOp;
 
 template <Op kOp>
-HWY_INLINE FloatVec formula(FloatVec a, [[maybe_unused]] FloatVec b, [[maybe_unused]] FloatVec c) {
+HWY_INLINE FloatVec formula(FloatVec a, [[maybe_unused]] FloatVec b, [[maybe_unused]] FloatVec c,
+                            [[maybe_unused]] FloatVec d) {
   if constexpr (kOp == Op::kFromByte) return a;
   if constexpr (kOp == Op::kAbs) return hn::Abs(a);
   if constexpr (kOp == Op::kNeg) return hn::Neg(a);
@@ -45,6 +46,7 @@ HWY_INLINE FloatVec formula(FloatVec a, [[maybe_unused]] FloatVec b, [[maybe_unu
   if constexpr (kOp == Op::kMulAdd) return hn::MulAdd(a, b, c);
   if constexpr (kOp == Op::kTimesPower) return a * exp2_saturating(log(b) * (c * splat(kLog2E)));
   if constexpr (kOp == Op::kWhere) return hn::IfThenElse(a == splat(0), c, b);
+  if constexpr (kOp == Op::kRescale) return hn::MulAdd(a - b, c, d);
 }
 
 template <Op kOp, int kOperand>
@@ -98,27 +100,29 @@ class Input {
 template <Op kOp>
 void map_rows(const ElementwiseBlock& block) {
   using Y = Storage<kOp, 0>;
-  const Stored<Y> d;
+  const Stored<Y> stored;
   const int64_t columns = block.columns;
-  HWY_ALIGN float copies[3][kLanes];
+  HWY_ALIGN float copies[4][kLanes];
   for (int64_t row = 0; row < block.rows; ++row) {
     const ElementwiseBlock::Operand* operands = block.operands;
     auto* y = reinterpret_cast<Y*>(operands[0].data + row * operands[0].row_stride);
     const Input<Storage<kOp, 1>, true> a(operands[1], row, copies[0]);
     const Input<Storage<kOp, 2>, input_count(kOp) >= 2> b(operands[2], row, copies[1]);
     const Input<float, input_count(kOp) >= 3> c(operands[3], row, copies[2]);
+    const Input<float, input_count(kOp) >= 4> d(operands[4], row, copies[3]);
     if (columns < kLanes) {
-      const FloatVec part = formula<kOp>(a.first(columns), b.first(columns), c.first(columns));
-      store_first(narrow(d, part), d, y, columns);
+      const FloatVec part =
+          formula<kOp>(a.first(columns), b.first(columns), c.first(columns), d.first(columns));
+      store_first(narrow(stored, part), stored, y, columns);
       continue;
     }
     // The last vector overlaps the one before it, so it is computed before `y` changes.
     const int64_t last = columns - kLanes;
-    const FloatVec tail = formula<kOp>(a.at(last), b.at(last), c.at(last));
+    const FloatVec tail = formula<kOp>(a.at(last), b.at(last), c.at(last), d.at(last));
     for (int64_t i = 0; i < last; i += kLanes) {
-      hn::StoreU(narrow(d, formula<kOp>(a.at(i), b.at(i), c.at(i))), d, y + i);
+      hn::StoreU(narrow(stored, formula<kOp>(a.at(i), b.at(i), c.at(i), d.at(i))), stored, y + i);
     }
-    hn::StoreU(narrow(d, tail), d, y + last);
+    hn::StoreU(narrow(stored, tail), stored, y + last);
   }
 }
 
@@ -139,6 +143,7 @@ constexpr Kernel<ElementwiseFamily> kRows[] = {
     row<Op::kSub>("sub"),
     row<Op::kDiv>("div"),
     row<Op::kMulAdd>("mul_add"),
+    row<Op::kRescale>("rescale"),
     row<Op::kSquare>("square"),
     row<Op::kSqrt>("sqrt"),
     row<Op::kErf>("erf"),

@@ -7,6 +7,8 @@ namespace swath::kernels::SWATH_TIER {
 namespace {
 
 struct Moments {
+  HWY_INLINE StreamVec variance() const { return mean_square - mean * mean; }
+
   StreamVec mean, mean_square;
 };
 
@@ -48,30 +50,40 @@ HWY_NOINLINE void normalize_streams(const NormalizeBlock& block, bool centered) 
       x[k] = b.from + streams.row(k, first, b.rows) * b.columns;
       y[k] = b.to + streams.row(k, first, b.rows) * b.columns;
     }
-    const Moments raw = moments<false>(streams, x, y, zero, length);
-    const StreamVec mean = centered ? raw.mean : zero;
-    StreamVec variance = raw.mean_square - mean * mean;
-    // That difference loses under a bit, unless the mean is large. Such rows take a second pass.
-    const auto is_sound = mean * mean + mean * mean <= variance;
-    if (centered && !hn::AllTrue(kPerStream, is_sound)) {
-      variance = hn::IfThenElse(is_sound, variance,
-                                moments<true>(streams, x, y, mean, length).mean_square);
+    Moments around = moments<false>(streams, x, y, zero, length);
+    if (!centered) around.mean = zero;
+    // The variance loses under a bit, unless the mean is large. Such rows are measured again from
+    // their mean, and a third time if even its rounding error is large, as in a constant row.
+    StreamVec center = zero;
+    for (int pass = 0; pass < 2 && centered; ++pass) {
+      const auto is_sound = for_all_streams(2) * around.mean * around.mean <= around.variance();
+      if (hn::AllTrue(kPerStream, is_sound)) break;
+      center += hn::IfThenZeroElse(is_sound, around.mean);
+      around = moments<true>(streams, x, y, center, length);
     }
+    const StreamVec mean = center + around.mean;
+    const StreamVec factor =
+        for_all_streams(1) / hn::Sqrt(around.variance() + for_all_streams(b.epsilon));
 
-    FloatVec means[kStreams], factors[kStreams], tails[kStreams], results[kStreams];
+    // The shifts make up for the digits of the mean that a float has no room for.
+    FloatVec means[kStreams], factors[kStreams], shifts[kStreams], tails[kStreams],
+        results[kStreams];
     spread(mean, means);
-    spread(for_all_streams(1) / hn::Sqrt(variance + for_all_streams(b.epsilon)), factors);
+    spread(factor, factors);
+    spread((mean - center - around.mean) * factor, shifts);
     SWATH_EACH_STREAM(k) {
-      tails[k] = hn::MulAdd((streams.load_tail(k, x[k]) - means[k]) * factors[k],
-                            streams.load_tail(k, b.scale), streams.load_tail(k, b.bias));
+      tails[k] =
+          hn::MulAdd(hn::MulAdd(streams.load_tail(k, x[k]) - means[k], factors[k], shifts[k]),
+                     streams.load_tail(k, b.scale), streams.load_tail(k, b.bias));
     }
     const int64_t ahead = first + 2 * streams.kRows <= b.rows ? streams.kRows * b.columns : 0;
     for (int64_t i = 0; i < streams.body(); i += streams.kStep) {
       SWATH_EACH_STREAM(k) {
         const int64_t at = streams.column(k, i);
         __builtin_prefetch(x[k] + at + ahead);
-        results[k] = hn::MulAdd((hn::LoadU(kFloats, x[k] + at) - means[k]) * factors[k],
-                                hn::LoadU(kFloats, b.scale + at), hn::LoadU(kFloats, b.bias + at));
+        results[k] =
+            hn::MulAdd(hn::MulAdd(hn::LoadU(kFloats, x[k] + at) - means[k], factors[k], shifts[k]),
+                       hn::LoadU(kFloats, b.scale + at), hn::LoadU(kFloats, b.bias + at));
       }
       SWATH_EACH_STREAM(k) hn::StoreU(results[k], kFloats, y[k] + streams.column(k, i));
     }

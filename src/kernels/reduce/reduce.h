@@ -14,7 +14,7 @@ struct ReduceBlock {
   int64_t rows, columns;  // neither is zero
   int64_t row_stride;     // in elements
   float* to;
-  // For kSumSquare, null or one number for each result, which is subtracted before squaring.
+  // For kSum and kSumSquare, null or one number for each result, to subtract from its elements.
   const float* centers;
   // Each result is divided by this.
   float divisor;

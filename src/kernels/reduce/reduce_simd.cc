@@ -20,7 +20,8 @@ void reduce_rows(const ReduceBlock& block) {
 template <Reducer kReducer, int kCount>
 HWY_INLINE FloatVec add_rows(const ReduceBlock& b, const RowWalk& walk, const float* rows,
                              FloatVec tail) {
-  const bool centered = kReducer == Reducer::kSumSquare && b.centers != nullptr;
+  const bool centered =
+      (kReducer == Reducer::kSum || kReducer == Reducer::kSumSquare) && b.centers != nullptr;
   for (int64_t i = 0; i < walk.body; i += kLanes) {
     const FloatVec center = centered ? hn::LoadU(kFloats, b.centers + i) : splat(0);
     FloatVec total = hn::LoadU(kFloats, b.to + i);

@@ -22,6 +22,7 @@ HWY_INLINE FloatVec merged(FloatVec a, FloatVec b) {
 
 template <Reducer kReducer>
 HWY_INLINE FloatVec accumulated(FloatVec total, FloatVec x, [[maybe_unused]] FloatVec center) {
+  if constexpr (kReducer == Reducer::kSum) return total + (x - center);
   if constexpr (kReducer == Reducer::kSumAbs) return total + hn::Abs(x);
   if constexpr (kReducer == Reducer::kSumSquare) return hn::MulAdd(x - center, x - center, total);
   return merged<kReducer>(x, total);

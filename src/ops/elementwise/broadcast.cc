@@ -20,12 +20,14 @@ using kernels::VectorOp;
 using OperandList = std::array<const TensorView*, StridedLoop::kMaxOperands>;
 
 OperandList list_operands(const TensorView& y, Operands inputs) {
-  OperandList list{&y, &y, &y, &y};
+  OperandList list{&y, &y, &y, &y, &y};
   std::copy(inputs.begin(), inputs.end(), list.begin() + 1);
   return list;
 }
 
-StridedLoop loop_over(const OperandList& list) { return {list[0], list[1], list[2], list[3]}; }
+StridedLoop loop_over(const OperandList& list) {
+  return {list[0], list[1], list[2], list[3], list[4]};
+}
 
 double cycles_per_element(VectorOp op) {
   const bool transcendental =
@@ -207,6 +209,19 @@ void mul_add(const Context& context, const TensorView& a, const TensorView& b, c
     double* values = chunk.input<double>(0);
     for (int64_t i = 0; i < chunk.count; ++i) {
       values[i] = values[i] * chunk.input<double>(1)[i] + chunk.input<double>(2)[i];
+    }
+  });
+}
+
+void rescale(const Context& context, const TensorView& x, const TensorView& center,
+             const TensorView& factor, const TensorView& offset, const MutableView& y) {
+  const Operands inputs{&x, &center, &factor, &offset};
+  if (fits_float32(y.dtype())) return map_vectors(context, VectorOp::kRescale, inputs, y);
+  map_wide(context, DType::kFloat64, 1, inputs, y, [](WideChunk& chunk) {
+    double* values = chunk.input<double>(0);
+    for (int64_t i = 0; i < chunk.count; ++i) {
+      values[i] = (values[i] - chunk.input<double>(1)[i]) * chunk.input<double>(2)[i] +
+                  chunk.input<double>(3)[i];
     }
   });
 }

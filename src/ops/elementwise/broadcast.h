@@ -42,7 +42,7 @@ struct WideChunk {
   }
 
   int64_t count;
-  alignas(64) std::byte memory[3][kCapacity * 8];
+  alignas(64) std::byte memory[4][kCapacity * 8];
 };
 
 void map_wide(const Context& context, DType wide, double cycles_per_element, Operands inputs,
@@ -51,5 +51,10 @@ void map_wide(const Context& context, DType wide, double cycles_per_element, Ope
 // y = a * b + c, for a float `y` and inputs of any float types.
 void mul_add(const Context& context, const TensorView& a, const TensorView& b, const TensorView& c,
              const MutableView& y);
+
+// y = (x - center) * factor + offset, likewise. Subtracting first keeps the digits that
+// x * factor + offset would lose where x is large and close to the center.
+void rescale(const Context& context, const TensorView& x, const TensorView& center,
+             const TensorView& factor, const TensorView& offset, const MutableView& y);
 
 }  // namespace swath::ops

@@ -1,4 +1,4 @@
-// Batch, group and instance normalization. Each finds a factor and an offset for every channel, and
+// Batch, group and instance normalization. Each finds a mean and a factor for every channel, and
 // leaves the rest to the broadcasting engine, in whatever layout `x` has.
 #include <cmath>
 
@@ -14,8 +14,8 @@ namespace swath {
 namespace {
 
 using ops::AxisSet;
+using ops::Rescaling;
 using ops::ScratchTensor;
-using ops::working_type;
 
 constexpr DType kReal = DType::kFloat64;
 
@@ -63,24 +63,35 @@ int check_group_norm(std::optional<int64_t> groups, const Affine& affine,
   return axis;
 }
 
+// Calls `visit(channel, mean, factor, bias)`.
+template <class Visitor>
+void for_each_channel(const Context& context, const TensorView& mean, const TensorView& variance,
+                      const Affine& affine, float epsilon, int64_t channels, const Visitor& visit) {
+  const FloatMode mode(Denormals::kKeep);
+  const ChannelValues means(context, mean, channels), variances(context, variance, channels);
+  const ChannelValues scale(context, affine.scale, channels), bias(context, affine.bias, channels);
+  for (int64_t c = 0; c < channels; ++c) {
+    visit(c, means[c], scale[c] / std::sqrt(variances[c] + epsilon), bias[c]);
+  }
+}
+
 }  // namespace
+
+void ops::prepare_batch_norm(const Context& context, const TensorView& mean,
+                             const TensorView& variance, const Affine& affine, float epsilon,
+                             int64_t channels, const Rescaling& rescaling) {
+  for_each_channel(context, mean, variance, affine, epsilon, channels,
+                   [&](auto... numbers) { rescaling.set(numbers...); });
+}
 
 void ops::fold_batch_norm(const Context& context, const TensorView& mean,
                           const TensorView& variance, const Affine& affine, float epsilon,
                           const MutableView& factors, const MutableView& offsets) {
-  const FloatMode mode(Denormals::kKeep);
-  const int64_t channels = factors.elements();
-  const ChannelValues means(context, mean, channels), variances(context, variance, channels);
-  const ChannelValues scale(context, affine.scale, channels), bias(context, affine.bias, channels);
-  visit_dtype_among<float, double>(factors.dtype(), [&]<class T>(T) {
-    T* to_factors = factors.data<T>();
-    T* to_offsets = offsets.data<T>();
-    for (int64_t c = 0; c < channels; ++c) {
-      const double factor = scale[c] / std::sqrt(variances[c] + epsilon);
-      to_factors[c] = static_cast<T>(factor);
-      to_offsets[c] = static_cast<T>(bias[c] - means[c] * factor);
-    }
-  });
+  for_each_channel(context, mean, variance, affine, epsilon, factors.elements(),
+                   [&](int64_t c, double center, double factor, double bias) {
+                     factors.data<double>()[c] = factor;
+                     offsets.data<double>()[c] = bias - center * factor;
+                   });
 }
 
 Result<TensorInfo> BatchNorm::validate(const TensorInfo& x) const {
@@ -92,10 +103,11 @@ void BatchNorm::run(const TensorView& x, const MutableView& y) const {
   if (!ops::check_run("batch_norm", x, y)) return;
   Shape shape = Dims::filled(x.rank(), 1);
   shape[axis] = x.shape()[axis];
-  const ScratchTensor factors({working_type(x.dtype()), {shape[axis]}}), offsets(factors.info());
-  ops::fold_batch_norm(context_, mean_, variance_, affine_, options_.epsilon, factors, offsets);
-  ops::mul_add(context_, x, reshaped<TensorView>(factors, shape),
-               reshaped<TensorView>(offsets, shape), y);
+  const ScratchTensor storage(Rescaling::storage_for(x.dtype(), shape));
+  const Rescaling rescaling(storage, shape);
+  ops::prepare_batch_norm(context_, mean_, variance_, affine_, options_.epsilon, shape[axis],
+                          rescaling);
+  rescaling.apply(context_, x, y);
 }
 
 Result<TensorInfo> GroupNorm::validate(const TensorInfo& x) const {
@@ -108,29 +120,32 @@ void GroupNorm::run(const TensorView& x, const MutableView& y) const {
   const FloatMode mode(Denormals::kKeep);
   const AxisSet spatial("group_norm",
                         without_axis(without_axis(row_major_order(x.rank()), axis), 0), x.rank());
-  const ScratchTensor offsets({kReal, spatial.reduced(x.shape())}), factors(offsets.info());
-  ops::moments(context_, x, spatial, true, offsets, factors);
+  const Shape shape = spatial.reduced(x.shape());
+  const ScratchTensor all_means({kReal, shape}), all_variances(all_means.info());
+  ops::moments(context_, x, spatial, true, all_means, all_variances);
+  const ScratchTensor storage(Rescaling::storage_for(x.dtype(), shape));
+  const Rescaling rescaling(storage, shape);
 
-  // Each channel's moments are merged into its group's, and then replaced.
+  // Each channel's moments are merged into its group's.
   const int64_t channels = x.shape()[axis];
   const int64_t size = channels / groups_.value_or(channels);
   const ChannelValues scale(context_, affine_.scale, channels),
       bias(context_, affine_.bias, channels);
-  for (int64_t first = 0, end = offsets.elements(); first < end; first += size) {
-    double* means = offsets.data<double>() + first;
-    double* variances = factors.data<double>() + first;
-    double mean = 0;
+  for (int64_t first = 0, end = all_means.elements(); first < end; first += size) {
+    const double* means = all_means.data<double>() + first;
+    const double* variances = all_variances.data<double>() + first;
+    // Summed as distances from the first, equal means give exactly that mean.
+    double distances = 0;
     double variance = 0;
-    for (int64_t i = 0; i < size; ++i) mean += means[i];
-    mean /= static_cast<double>(size);
+    for (int64_t i = 0; i < size; ++i) distances += means[i] - means[0];
+    const double mean = means[0] + distances / static_cast<double>(size);
     for (int64_t i = 0; i < size; ++i) variance += variances[i] + std::pow(means[i] - mean, 2);
     const double factor = 1 / std::sqrt(variance / static_cast<double>(size) + options_.epsilon);
     for (int64_t i = 0, c = first % channels; i < size; ++i, ++c) {
-      variances[i] = factor * scale[c];
-      means[i] = bias[c] - mean * variances[i];
+      rescaling.set(first + i, mean, factor * scale[c], bias[c]);
     }
   }
-  ops::mul_add(context_, x, factors, offsets, y);
+  rescaling.apply(context_, x, y);
 }
 
 }  // namespace swath

@@ -7,6 +7,7 @@
 #include "ops/elementwise/broadcast.h"
 #include "ops/movement/copy.h"
 #include "ops/normalization/checks.h"
+#include "ops/normalization/rescaling.h"
 #include "ops/reduction/along_axes.h"
 
 namespace swath {
@@ -23,17 +24,17 @@ constexpr DType kStatistics = DType::kFloat64;
 void standardize(const Context& context, const TensorView& x, AxisSet axes, bool centered,
                  FunctionRef<double(double)> factor, const MutableView& y) {
   const ScratchTensor means({kStatistics, axes.reduced(x.shape())});
-  const ScratchTensor factors(means.info());
-  ops::moments(context, x, axes, centered, means, factors);
+  const ScratchTensor variances(means.info());
+  ops::moments(context, x, axes, centered, means, variances);
   const FloatMode mode(Denormals::kKeep);
-  double* values = factors.data<double>();
-  for (int64_t i = 0, count = factors.elements(); i < count; ++i) values[i] = factor(values[i]);
-  // Subtracting first is exact for a constant input, where the factor is huge.
-  const ScratchTensor distances({working_type(x.dtype()), x.shape()}, memory_order(y));
-  const Affine identity;
-  const float minus_one = -1;
-  ops::mul_add(context, means, TensorView(&minus_one, {}), x, distances);
-  ops::mul_add(context, distances, factors, identity.bias, y);
+  const ScratchTensor storage(ops::Rescaling::storage_for(x.dtype(), means.shape()));
+  const ops::Rescaling rescaling(storage, means.shape());
+  const double* mean = means.data<double>();
+  const double* variance = variances.data<double>();
+  for (int64_t i = 0, count = means.elements(); i < count; ++i) {
+    rescaling.set(i, mean[i], factor(variance[i]), 0);
+  }
+  rescaling.apply(context, x, y);
 }
 
 int check_layer_norm(const Affine& affine, const LayerNormOptions& options, const TensorInfo& x) {

@@ -36,6 +36,59 @@ Folding with_axes_at_one_end(const TensorView& x, AxisSet axes, bool last) {
   return folding;
 }
 
+// A point among a line's values to measure distances from. Sums of those round in proportion to
+// the values' spread and not their size, and are exact for a constant line. It is the median of
+// three, so that one outlier cannot be it.
+template <class T>
+T origin_of(const T* line, const Folding& f) {
+  const T a = line[f.length / 6 * f.inner], b = line[f.length / 2 * f.inner];
+  const T median = std::clamp(line[f.length * 5 / 6 * f.inner], std::min(a, b), std::max(a, b));
+  return std::isfinite(median) ? median : 0;
+}
+
+void moments_of_floats(const Context& context, const Folding& f, bool centered, const float* x,
+                       double* means, double* variances) {
+  const FloatMode mode(Denormals::kKeep);
+  const int64_t lines = f.outer * f.inner;
+  const auto count = static_cast<float>(f.length);
+  const Scratch memory(checked_mul(lines, 2 * sizeof(float)));
+  float* centers = memory.data<float>();
+  float* averages = centers + lines;
+  if (centered) {
+    for (int64_t outer = 0; outer < f.outer; ++outer) {
+      for (int64_t i = 0; i < f.inner; ++i) {
+        centers[outer * f.inner + i] = origin_of(x + outer * f.length * f.inner + i, f);
+      }
+    }
+    reduce_floats(context, Reducer::kSum, f, x, averages, centers, count);
+  }
+  for (int64_t i = 0; i < lines; ++i) {
+    means[i] = centered ? double{centers[i]} + averages[i] : 0;
+    centers[i] = static_cast<float>(means[i]);
+  }
+  reduce_floats(context, Reducer::kSumSquare, f, x, averages, centers, count);
+  for (int64_t i = 0; i < lines; ++i) {
+    const double rounding = means[i] - centers[i];
+    variances[i] = std::max(averages[i] - rounding * rounding, 0.0);
+  }
+}
+
+void moments_of_doubles(const Context& context, const Folding& f, bool centered, const double* x,
+                        double* means, double* variances) {
+  const auto count = static_cast<double>(f.length);
+  for_each_line(context, f, [&](int64_t index, int64_t first) {
+    const double* line = x + first;
+    const double origin = centered ? origin_of(line, f) : 0;
+    double distances = 0;
+    double squares = 0;
+    for (int64_t i = 0; i < f.length && centered; ++i) distances += line[i * f.inner] - origin;
+    const double mean = origin + distances / count;
+    for (int64_t i = 0; i < f.length; ++i) squares += std::pow(line[i * f.inner] - mean, 2);
+    means[index] = mean;
+    variances[index] = squares / count;
+  });
+}
+
 }  // namespace
 
 AxisSet::AxisSet(std::string_view op, const Dims& axes, int rank) {
@@ -133,30 +186,14 @@ void moments(const Context& context, const TensorView& x, AxisSet axes, bool cen
   const Folding f = fold(x, axes);
   const DType dtype = working_type(x.dtype());
   const DenseInput input(context, x, dtype, f.order);
-  const DenseOutput means(context, mean, dtype, f.order);
-  const DenseOutput variances(context, variance, dtype, f.order);
+  const DenseOutput means(context, mean, DType::kFloat64, f.order);
+  const DenseOutput variances(context, variance, DType::kFloat64, f.order);
+  double* to_means = means.view().data<double>();
+  double* to_variances = variances.view().data<double>();
   if (dtype == DType::kFloat32) {
-    const float* from = input.view().data<float>();
-    float* centers = means.view().data<float>();
-    const auto count = static_cast<float>(f.length);
-    if (centered) {
-      reduce_floats(context, Reducer::kSum, f, from, centers, nullptr, count);
-    } else {
-      std::fill_n(centers, mean.elements(), 0.0F);
-    }
-    reduce_floats(context, Reducer::kSumSquare, f, from, variances.view().data<float>(), centers,
-                  count);
+    moments_of_floats(context, f, centered, input.view().data<float>(), to_means, to_variances);
   } else {
-    for_each_line(context, f, [&](int64_t index, int64_t first) {
-      const double* line = input.view().data<double>() + first;
-      double center = 0;
-      double squares = 0;
-      for (int64_t i = 0; i < f.length && centered; ++i) center += line[i * f.inner];
-      center /= static_cast<double>(f.length);
-      for (int64_t i = 0; i < f.length; ++i) squares += std::pow(line[i * f.inner] - center, 2);
-      means.view().data<double>()[index] = center;
-      variances.view().data<double>()[index] = squares / static_cast<double>(f.length);
-    });
+    moments_of_doubles(context, f, centered, input.view().data<double>(), to_means, to_variances);
   }
   means.finish();
   variances.finish();

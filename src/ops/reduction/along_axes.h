@@ -49,6 +49,7 @@ void reduce_floats(const Context& context, kernels::Reducer reducer, const Foldi
 
 // The mean of a non-empty float `x` over `axes`, and the mean square of the distance from it. With
 // `centered` off the mean is taken as zero. The outputs are floats of the shape `axes.reduced`.
+// In float64 they keep the digits of a large mean that float32 has no room for.
 void moments(const Context& context, const TensorView& x, AxisSet axes, bool centered,
              const MutableView& mean, const MutableView& variance);
 
