@@ -33,10 +33,10 @@ void meet(std::atomic<int>& arrived, int threads) {
 
 TEST(Parallel, RangesCoverEachItemOnce) {
   Random random(1);
-  for (const int threads : {1, 2, 5}) {
+  for (const int threads : {1, 2, 3, 7, 64}) {
     const Context context({.threads = threads});
-    for (int i = 0; i < 100; ++i) {
-      std::vector<int> visits(random.between(0, 70));
+    for (int i = 0; i < 40; ++i) {
+      std::vector<int> visits(random.between(0, random.pick({10, 300})));
       parallel_ranges(context, std::ssize(visits), random.pick({1.0, 1e3, 1e9}), [&](Interval r) {
         EXPECT_GT(r.size(), 0);
         for (int64_t item = r.begin; item < r.end; ++item) ++visits[item];

@@ -45,7 +45,7 @@ Model pooling_model(const Context& context, const TensorInfo& input) {
 }
 
 TEST(ThreadPool, RunsEachTaskOnceHoweverMany) {
-  for (const int threads : {1, 3, 70}) {
+  for (const int threads : {1, 2, 3, 7, 64, 70}) {
     ThreadPool pool(threads);
     for (int count = 0; count < threads + 5; ++count) {
       std::vector<int> runs(count);

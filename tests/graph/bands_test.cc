@@ -58,7 +58,8 @@ TEST(Bands, GiveTheSameBitsAsWholeLayers) {
     const Model whole(with_small_cache(c.context), network.graph,
                       {.disabled_passes = {"run_in_bands"}});
     const Tensor wanted = whole.run(feeds).at("y");
-    for (const Context& context : {c.context, c.threaded}) {
+    // These images are too short to be cut into bands for many more threads.
+    for (const Context& context : {c.context, Context({.threads = 3, .isa = c.context.isa()})}) {
       const Model banded(with_small_cache(context), network.graph);
       EXPECT_LT(banded.profile(feeds).size(), whole.profile(feeds).size());
       const Tensor y(wanted.info());

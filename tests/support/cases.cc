@@ -8,6 +8,7 @@
 
 #include "base/dtypes.h"
 #include "cpu/context_state.h"
+#include "cpu/thread_pool.h"
 #include "ops/movement/copy.h"
 #include "support/bfloat16_emulation.h"
 #include "support/guarded.h"
@@ -64,6 +65,18 @@ Tensor guarded_copy(Random& random, const TensorView& values, const Strides& str
       guarded_tensor(values.info(), strides, random.chance(0.25) ? Guard::kBefore : Guard::kAfter);
   ops::copy_here(default_context(), values, copy);
   return copy;
+}
+
+// Puts a case on 3, 2 or 7 threads in turn, and now and then on 64. All tests share the pools,
+// which are slow to start.
+Context on_many_threads(const Context& context, int seed) {
+  static const std::shared_ptr<Scheduler> pools[] = {
+      std::make_shared<ThreadPool>(3), std::make_shared<ThreadPool>(2),
+      std::make_shared<ThreadPool>(7), std::make_shared<ThreadPool>(64)};
+  const auto& pool = pools[seed % 16 == 3 ? 3 : seed % 3];
+  context.state().scheduler = pool;
+  context.state().threads = pool->threads();
+  return context;
 }
 
 }  // namespace
@@ -127,7 +140,7 @@ Tensor Case::run(const TensorInfo& output,
   compute(threaded, together);
   EXPECT_TRUE(gaps_are_untouched(alone));
   EXPECT_TRUE(gaps_are_untouched(together));
-  EXPECT_TRUE(same_bits(together, alone)) << "between three threads and one";
+  EXPECT_TRUE(same_bits(together, alone)) << "between " << threaded.threads() << " threads and one";
   return alone;
 }
 
@@ -139,16 +152,16 @@ void for_each_case(int count, const std::vector<TableRow>& rows, FunctionRef<voi
   if (emulates) tiers.emplace_back("avx512_bf16");
   Coverage coverage;
   for (const std::string& tier : tiers) {
-    const auto make_context = [&](int threads) {
-      return emulates && tier == tiers.back() ? emulated_bfloat16_context(threads)
-                                              : Context({.threads = threads, .isa = tier});
+    const auto make_context = [&] {
+      return emulates && tier == tiers.back() ? emulated_bfloat16_context(1)
+                                              : Context({.threads = 1, .isa = tier});
     };
-    const Context one_thread = make_context(1), three_threads = make_context(3);
+    const Context one_thread = make_context(), threaded = make_context();
     one_thread.state().observer = &coverage;
     for (int seed = 0; seed < count; ++seed) {
       const std::string name = text(tier, ":", seed);
       if (only != nullptr && name != only) continue;
-      Case current(seed, one_thread, three_threads);
+      Case current(seed, one_thread, on_many_threads(threaded, seed));
       try {
         body(current);
       } catch (const Error& error) {

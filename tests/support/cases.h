@@ -51,11 +51,11 @@ class Random {
 
 class Case : public Random {
  public:
-  Case(int seed, Context one_thread, Context three_threads)
+  Case(int seed, Context one_thread, Context many_threads)
       : Random(seed),
         seed(seed),
         context(std::move(one_thread)),
-        threaded(std::move(three_threads)) {}
+        threaded(std::move(many_threads)) {}
 
   // Added to the report if the case fails.
   template <class... Pieces>
@@ -63,7 +63,7 @@ class Case : public Random {
     description += text(pieces..., " ");
   }
 
-  // Calls `compute(context, output)` on one thread and on three, into guarded and sometimes
+  // Calls `compute(context, output)` on one thread and on many, into guarded and sometimes
   // scattered outputs. Expects the same bits from both, and nothing written between elements.
   Tensor run(const TensorInfo& output,
              FunctionRef<void(const Context&, const MutableView&)> compute);
@@ -80,7 +80,7 @@ class Case : public Random {
   // Counts from 0, so `seed % n` walks through n options where chance might miss one.
   const int seed;
   const Context context;
-  const Context threaded;
+  const Context threaded;  // 2, 3, 7 or 64 threads, by the seed
   std::string description;
 };
 
