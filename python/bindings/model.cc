@@ -205,6 +205,24 @@ void bind_descriptions(nb::module_& module) {
                     1e3 * layer.seconds);
       });
 
+  nb::class_<ModelSummary>(module, "ModelSummary", "What is in an ONNX file.")
+      .def_ro("producer", &ModelSummary::producer, "The tool that wrote it.")
+      .def_ro("opset", &ModelSummary::opset, "The version of ONNX's default domain.")
+      .def_ro("inputs", &ModelSummary::inputs, "Those that must be given.")
+      .def_ro("outputs", &ModelSummary::outputs, "Those that `Model.run` returns by default.")
+      .def_ro("operators", &ModelSummary::operators, "How many nodes there are of each operator.")
+      .def_ro("weight_bytes", &ModelSummary::weight_bytes, "The size of its initializers.")
+      .def_ro("problems", &ModelSummary::problems, "Everything that keeps it from running.")
+      .def_ro("float_fallbacks", &ModelSummary::float_fallbacks,
+              "Nodes of a quantized model that run in floats, each with the reason.");
+  module.def(
+      "inspect",
+      [](nb::handle path) {
+        const std::string name = encoded_path(path);
+        return without_gil([&] { return inspect(name); });
+      },
+      "path"_a.none(), "Describes an ONNX file, whether or not it can run.");
+
   module.def("pass_names", pass_names, "The graph rewrites, in the order in which they run.");
   module.def("supported_operators", supported_operators,
              "ONNX operators that Swath runs, each with the oldest operator set that it follows.");

@@ -3,6 +3,7 @@
 
 #include "base/check.h"
 #include "graph/compile.h"
+#include "graph/dry_run.h"
 #include "graph/passes/quantized.h"
 #include "onnx/model_reader.h"
 
@@ -54,6 +55,8 @@ ModelSummary inspect(const std::string& path, const ModelOptions& options) {
     graph::prune(graph);
     const graph::Environment environment{Context({.threads = 1}), options};
     summary.problems = find_problems(environment, graph);
+    if (graph.outputs.empty()) summary.problems.emplace_back("the model has no outputs");
+    std::ranges::move(foresee_refusals(environment, graph), std::back_inserter(summary.problems));
     if (summary.problems.empty()) {
       summary.float_fallbacks = find_float_fallbacks(environment, std::move(graph));
     }

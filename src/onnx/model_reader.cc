@@ -59,7 +59,8 @@ struct ValueField {
   enum : uint8_t { kName = 1, kType = 2 };
 };
 struct TypeField {
-  enum : uint8_t { kTensor = 1, kElement = 1, kShape = 2, kDimension = 1, kSize = 1, kSymbol = 2 };
+  enum : uint8_t { kTensor = 1, kSequence = 4, kMap = 5 };
+  enum : uint8_t { kElement = 1, kShape = 2, kDimension = 1, kSize = 1, kSymbol = 2 };
 };
 
 // The version of each domain's operator set. The default domain is "".
@@ -100,14 +101,17 @@ std::vector<ValueInfo::Dimension> read_shape(Message message) {
   return shape;
 }
 
-// Anything but a tensor is left without a type.
-ValueInfo read_value_info(Message message, Graph& graph) {
+// Anything but a tensor is left without a type. Only tensors can be fed to a model.
+ValueInfo read_value_info(Message message, bool is_fed, Graph& graph) {
   ValueInfo info;
   int64_t element = 0;
+  std::string container;
   while (message.next()) {
     if (message.field() == ValueField::kName) info.name = message.name();
     if (message.field() != ValueField::kType) continue;
     for (Message type = message.message(); type.next();) {
+      if (type.field() == TypeField::kSequence) container = "a sequence";
+      if (type.field() == TypeField::kMap) container = "a map";
       if (type.field() != TypeField::kTensor) continue;
       for (Message tensor = type.message(); tensor.next();) {
         if (tensor.field() == TypeField::kElement) element = tensor.integer();
@@ -120,6 +124,7 @@ ValueInfo read_value_info(Message message, Graph& graph) {
   if (element != 0 && !info.dtype) {
     graph.unsupported[info.name] = {"a tensor of " + graph::onnx_type_name(element)};
   }
+  if (is_fed && !container.empty()) graph.unsupported[info.name] = {container + " to be fed"};
   return info;
 }
 
@@ -180,7 +185,8 @@ class GraphReader {
       if (field == GraphField::kNode) graph.nodes.push_back(read_node(message.message(), depth));
       if (field == GraphField::kInitializer) read_initializer(message.message(), graph);
       if (field == GraphField::kInput || field == GraphField::kOutput) {
-        ValueInfo info = read_value_info(message.message(), graph);
+        const bool is_fed = depth == 0 && field == GraphField::kInput;
+        ValueInfo info = read_value_info(message.message(), is_fed, graph);
         (field == GraphField::kInput ? graph.inputs : graph.outputs).push_back(std::move(info));
       }
       require(field != GraphField::kSparse, "sparse initializers are not supported");

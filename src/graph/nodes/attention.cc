@@ -20,7 +20,8 @@ template <class View>
 View by_head(const View& view, int64_t heads) {
   if (view.rank() == 4) return view;
   const Shape& shape = view.shape();
-  require(view.rank() == 3 && heads > 0 && shape[2] % heads == 0, "an input has the shape ", shape,
+  require(view.rank() == 3, "an input has the shape ", shape, "; it needs three or four axes");
+  require(heads > 0 && shape[2] % heads == 0, "an input has the shape ", shape,
           "; it needs four axes, or three and a number of heads that divides the last");
   const int64_t depth = shape[2] / heads;
   const Strides& strides = view.strides();

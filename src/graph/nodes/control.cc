@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "base/views.h"
+#include "graph/dry_run.h"
+#include "graph/sketch.h"
 #include "graph/step.h"
 #include "ops/movement/shared_with_nodes.h"
 
@@ -38,7 +40,19 @@ Runner set_outputs(Binding& binding, const std::vector<Value>& values) {
 // What one output of a subgraph gives on each trip.
 class Pile {
  public:
-  explicit Pile(const ValueInfo& declared) : declared_(&declared) {}
+  explicit Pile(const ValueInfo& declared)
+      : declared_(&declared), part_{declared.dtype.value_or(DType::kFloat32), {}} {
+    if (!declared.shape || std::ssize(*declared.shape) > kMaxRank) return;
+    for (const auto& length : *declared.shape) {
+      part_.shape.push_back(std::max<int64_t>(length.size, 0));
+    }
+  }
+
+  // Fills in what the declaration leaves out.
+  void expect(const TensorInfo& part) {
+    part_.dtype = part.dtype;
+    if (!declared_->shape) part_.shape = part.shape;
+  }
 
   void add(const Binding& binding, const Value& value) {
     const Tensor& part = parts_.emplace_back(as_tensor(value));
@@ -49,18 +63,14 @@ class Pile {
     std::vector<TensorView> views(parts_.begin(), parts_.end());
     if (reversed) std::reverse(views.begin(), views.end());
     if (!views.empty()) return stack(context, views, axis);
-    // Without a trip, the declaration is all there is to go by.
-    Shape shape;
-    if (declared_->shape) {
-      for (const auto& length : *declared_->shape)
-        shape.push_back(std::max<int64_t>(length.size, 0));
-    }
-    return Tensor({declared_->dtype.value_or(DType::kFloat32),
-                   with_axis(shape, normalize_axis("stack", axis, shape.rank() + 1), 0)});
+    const int first = normalize_axis("stack", axis, part_.shape.rank() + 1);
+    return Tensor({part_.dtype, with_axis(part_.shape, first, 0)});
   }
 
  private:
   const ValueInfo* declared_;
+  // What a trip would give, for when there is none. Free lengths are 0, as in ONNX Runtime.
+  TensorInfo part_;
   std::vector<Tensor> parts_;
 };
 
@@ -76,6 +86,18 @@ struct Trips {
     for (size_t i = 0; i < piles.size(); ++i) piles[i].add(binding, results[carried.size() + i]);
     results.resize(carried.size());
     carried = std::move(results);
+  }
+
+  // In place of any trip, works out what a first one with these arguments would pile up.
+  void foresee(const Binding& binding, const Subgraph& body, const std::vector<Value>& arguments) {
+    if (body.source == nullptr || piles.empty() || arguments.size() != body.inputs.size()) return;
+    std::vector<Value> captures;
+    for (const int index : body.captures) captures.push_back(binding.captured(index));
+    const auto parts =
+        foresee_outputs({binding.context(), binding.options()}, *body.source, arguments, captures);
+    for (size_t i = 0; i < piles.size(); ++i) {
+      if (const auto& part = parts[carried.size() + i]) piles[i].expect(*part);
+    }
   }
 
   std::vector<Value> carried;
@@ -96,10 +118,9 @@ Binder branch(NodeReader& node) {
   };
 }
 
-// Some exporters declare a loop's counter and condition with one axis.
 template <class T>
 Tensor one_element(const ValueInfo& declared, T value) {
-  return Tensor::of<T>(declared.shape && declared.shape->size() == 1 ? Shape{1} : Shape(), {value});
+  return Tensor::of<T>(loop_control_shape(declared), {value});
 }
 
 bool is_true(const Value& value) {
@@ -126,11 +147,15 @@ Binder loop(NodeReader& node) {
     initial.emplace(initial.begin(), one_element(body.inputs[1], starts));
 
     Trips trips(body, std::move(initial));
+    const auto arguments = [&](int64_t trip) {
+      std::vector<Value> values = trips.carried;
+      values.emplace(values.begin(), one_element(body.inputs[0], trip));
+      return values;
+    };
+    if (count <= 0 || !starts) trips.foresee(binding, body, arguments(0));
     for (int64_t trip = 0; trip < count && (only_counts || is_true(trips.carried[0])); ++trip) {
       require_trips(binding, trip + 1);
-      std::vector<Value> arguments = trips.carried;
-      arguments.emplace(arguments.begin(), one_element(body.inputs[0], trip));
-      trips.record(binding, body.run(binding, std::move(arguments)));
+      trips.record(binding, body.run(binding, arguments(trip)));
     }
     std::vector<Value> outputs(trips.carried.begin() + 1, trips.carried.end());
     for (const Pile& pile : trips.piles) outputs.emplace_back(pile.stacked(binding.context()));
@@ -181,6 +206,13 @@ class Scan {
     require_trips(binding, length);
 
     Trips trips(body_, {inputs.begin(), inputs.begin() + states_});
+    if (length == 0) {
+      std::vector<Value> arguments = trips.carried;
+      for (const auto& [x, axis] : scanned) {
+        arguments.emplace_back(uniform_tensor({x.dtype(), without_axis(x.shape(), axis)}));
+      }
+      trips.foresee(binding, body_, arguments);
+    }
     for (int64_t trip = 0; trip < length; ++trip) {
       std::vector<Value> arguments = trips.carried;
       for (const auto& [x, axis] : scanned) arguments.emplace_back(selected(x, axis, trip));
@@ -202,6 +234,8 @@ class Scan {
         binding.has_input(0) ? binding.integers(0) : std::vector(shape[0], shape[1]);
     require(std::ssize(lengths) == shape[0], "there are ", lengths.size(),
             " lengths for a batch of ", shape[0]);
+
+    if (shape[0] == 0) return scan_no_batch(binding, inputs);
 
     Trips items(body_, {});
     for (int64_t item = 0; item < shape[0]; ++item) {
@@ -229,6 +263,27 @@ class Scan {
     }
     std::vector<Value> outputs;
     for (const Pile& pile : items.piles) outputs.emplace_back(pile.stacked(binding.context()));
+    return outputs;
+  }
+
+  // The states stay empty, and a scan of no steps tells the form of the other outputs.
+  std::vector<Value> scan_no_batch(const Binding& binding, const std::vector<Value>& inputs) const {
+    std::vector<Value> item;
+    for (const Value& input : inputs) {
+      TensorInfo x = as_tensor(input).info();
+      const bool is_state = std::ssize(item) < states_;
+      require(x.shape.rank() >= (is_state ? 1 : 2) && x.shape[0] == 0, "an input is ", x,
+              ", but the batch is empty");
+      x.shape = without_axis(x.shape, 0);
+      if (!is_state) x.shape[0] = 0;
+      item.emplace_back(uniform_tensor(x));
+    }
+    std::vector<Value> outputs = scan(binding, item);
+    for (int i = 0; i < std::ssize(outputs); ++i) {
+      TensorInfo y = outputs[i].tensor.info();
+      if (i >= states_) y.shape[0] = inputs.back().tensor.shape()[1];
+      outputs[i] = Tensor({y.dtype, with_axis(y.shape, 0, 0)});
+    }
     return outputs;
   }
 

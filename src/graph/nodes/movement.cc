@@ -141,6 +141,7 @@ Binder col2im(NodeReader& node) {
           given_pads = node.integers("pads")](Binding& binding) -> Runner {
     const TensorInfo& x = binding.info(0);
     require(x.shape.rank() == 3, "the input is ", x, "; it must have three axes");
+    require(x.dtype != DType::kBool, "the input is bool; blocks that overlap must be added");
     const Dims image = binding.dims(1);
     const int axes = image.rank();
     const std::vector<int64_t> pads = per_axis("pads", given_pads, 2 * axes, 0);

@@ -57,6 +57,8 @@ struct Subgraph {
 
   std::vector<ValueInfo> inputs, outputs;
   std::shared_ptr<const Program> program;
+  // What a loop's program was made from, if an output's type or shape is not declared.
+  std::shared_ptr<const Graph> source;
   // Where its captures are among the step's inputs.
   std::vector<int> captures;
 };

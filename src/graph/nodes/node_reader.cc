@@ -58,7 +58,9 @@ float NodeReader::real(const std::string& name, std::optional<float> fallback) {
 }
 
 std::string NodeReader::string(const std::string& name, std::optional<std::string> fallback) {
-  return get(name, "a string", std::move(fallback));
+  // Some exporters write an empty string for an attribute that they leave at its default.
+  const std::string value = get(name, "a string", fallback);
+  return value.empty() && fallback ? *std::move(fallback) : value;
 }
 
 int NodeReader::choice(const std::string& name, std::initializer_list<std::string_view> choices) {
@@ -106,6 +108,10 @@ Subgraph NodeReader::subgraph(const std::string& name) {
       graph.inputs.push_back({capture});
     }
   }
+  const auto is_declared = [](const ValueInfo& output) { return output.dtype && output.shape; };
+  if (op() != "If" && !std::ranges::all_of(graph.outputs, is_declared)) {
+    subgraph.source = std::make_shared<const Graph>(graph);
+  }
   subgraph.program = compile(environment_, std::move(graph));
   return subgraph;
 }
@@ -113,7 +119,9 @@ Subgraph NodeReader::subgraph(const std::string& name) {
 std::vector<std::string> NodeReader::unread_attributes() const {
   std::vector<std::string> names;
   for (const auto& [name, value] : node_.attributes) {
-    if (!read_.contains(name)) names.push_back(name);
+    // ONNX leaves names with two underscores to tools, and the other was a hint about memory.
+    const bool means_nothing = name.starts_with("__") || (name == "consumed_inputs" && opset() < 6);
+    if (!read_.contains(name) && !means_nothing) names.push_back(name);
   }
   return names;
 }

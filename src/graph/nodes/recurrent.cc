@@ -105,6 +105,7 @@ Binder recurrent_binder(NodeReader& node, RecurrentKind kind) {
     require(r.rank() == 3 && r[0] == directions && (hidden_size == 0 || r[2] == hidden_size),
             "R is ", r, ", but there are ", directions, " directions and hidden_size is ",
             hidden_size);
+    if (packed) packed->validate(x).value();
     Shape sequence = with_axis(x.shape, options.batch_first ? 2 : 1, directions);
     sequence[3] = r[2];
     const TensorInfo state{x.dtype, without_axis(sequence, options.batch_first ? 1 : 0)};

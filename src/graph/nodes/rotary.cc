@@ -25,8 +25,10 @@ Binder rotary_embedding(NodeReader& node) {
   const int64_t rotated = node.integer("rotary_embedding_dim", 0);
   return [op, heads, rotated, look_up = Gather(node.context())](Binding& binding) -> Runner {
     const Shape& shape = binding.info(0).shape;
-    require(shape.rank() == 4 || (shape.rank() == 3 && heads > 0 && shape[2] % heads == 0), "x is ",
-            shape, "; it must have four axes, or three and a num_heads that divides the last");
+    require(shape.rank() == 3 || shape.rank() == 4, "x is ", shape,
+            "; it must have three or four axes");
+    require(shape.rank() == 4 || (heads > 0 && shape[2] % heads == 0), "x is ", shape,
+            "; it must have four axes, or three and a num_heads that divides the last");
     const TensorInfo x = with_head_axis(binding.input(0), heads).info();
     require(binding.info(1) == binding.info(2), "cos_cache is ", binding.info(1),
             " and sin_cache is ", binding.info(2), "; they must have one type and shape");

@@ -184,18 +184,19 @@ Binder constant_of_shape(NodeReader& node) {
 
 Binder eye_like(NodeReader& node) {
   return [has_dtype = node.has("dtype"), dtype = node.dtype("dtype", DType::kFloat32),
-          k = node.integer("k", 0)](Binding& binding) {
+          k = node.integer("k", 0)](Binding& binding) -> Runner {
     const TensorInfo info{has_dtype ? dtype : binding.info(0).dtype, binding.info(0).shape};
     require(info.shape.rank() == 2, "the input is ", binding.info(0), "; it must have two axes");
-    binding.require_within_limit(info);
-    const Tensor eye = fill(binding.context(), info, 0);
+    binding.output(0, info);
     const int64_t row = -std::clamp<int64_t>(k, -info.shape[0], 0);
     const int64_t column = std::clamp<int64_t>(k, 0, info.shape[1]);
     const int64_t ones = std::min(info.shape[0] - row, info.shape[1] - column);
-    Fill(binding.context(), 1)
-        .run(reframed(eye, {ones}, {info.shape[1] + 1}, row * info.shape[1] + column));
-    binding.set(0, eye);
-    return Runner();
+    return [row, column, ones](const Operands& io) {
+      const MutableView& eye = io.output();
+      Fill(io.context(), 0).run(eye);
+      const MutableView square = sliced(sliced(eye, 0, row, ones), 1, column, ones);
+      Fill(io.context(), 1).run(reframed(square, {ones}, {eye.strides()[0] + eye.strides()[1]}));
+    };
   };
 }
 
