@@ -27,8 +27,8 @@ enum class ActivationKind : uint8_t {
   kSoftplus,         ///< ln(1 + e^x)
   kSoftsign,         ///< x / (1 + |x|)
   kMish,             ///< x * tanh(softplus(x))
-  kThresholdedRelu,  ///< x <= alpha ? 0 : x; by default 1
-  kShrink,           ///< |x| <= alpha ? 0 : x - sign(x) * beta; by default 1/2 and 0
+  kThresholdedRelu,  ///< x > alpha ? x : 0; by default 1
+  kShrink,           ///< |x| > alpha ? x - sign(x) * beta : 0; by default 1/2 and 0
   kAffine,           ///< alpha * x + beta; by default 1 and 0
   kScaledTanh,       ///< alpha * tanh(beta * x); by default 1 and 1
 };
@@ -42,7 +42,7 @@ constexpr Names<22> names_of(ActivationKind) {
        "scaled_tanh"}};
 }
 
-/// A function and its parameters. NaN goes through every one of them.
+/// A function and its parameters. NaN goes through all but `kThresholdedRelu` and `kShrink`.
 struct SWATH_API Activation {
   Activation(ActivationKind kind = ActivationKind::kIdentity, std::optional<float> alpha = {},
              std::optional<float> beta = {});

@@ -116,7 +116,9 @@ HWY_INLINE FloatVec gelu(FloatVec x) {
   const FloatVec magnitude = hn::Min(hn::Abs(x), splat(kNormalTailEnd));
   const FloatVec tail = normal_tail(magnitude);
 #endif
-  return hn::NegMulAdd(magnitude, tail, at_least(x, splat(0)));
+  // This form of max(x, 0) is NaN at minus infinity, as x P(x) is.
+  const FloatVec positive_part = hn::MulAdd(x, splat(0.5F), hn::Abs(x) * splat(0.5F));
+  return hn::NegMulAdd(magnitude, tail, positive_part);
 }
 
 inline constexpr float kLn2 = 0.693147180559945F;

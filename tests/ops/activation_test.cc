@@ -46,8 +46,8 @@ TEST(Activation, StaysAccurateOverItsWholeRange) {
   }
 }
 
-TEST(Activation, PassesNaNAndInfinityOn) {
-  const Tensor x = Tensor::of<float>({2}, {NAN, INFINITY});
+TEST(Activation, FollowsItsFormulaAtNaNAndAtTheEndsOfTheRange) {
+  const Tensor x = Tensor::of<float>({5}, {NAN, INFINITY, -INFINITY, 1e38F, -1e38F});
   for_each_tier([&](const Context& context) {
     for (const std::string_view name : names_of(ActivationKind{}).values) {
       const Activation activation = parse<ActivationKind>(name);

@@ -49,9 +49,9 @@ double activate_one(double x, const Activation& activation) {
     case ActivationKind::kMish:
       return x * std::tanh(std::log(1 + std::exp(x)));
     case ActivationKind::kThresholdedRelu:
-      return x <= activation.alpha ? 0 : x;
+      return x > activation.alpha ? x : 0;
     case ActivationKind::kShrink:
-      return std::abs(x) <= activation.alpha ? 0 : x - std::copysign(1, x) * activation.beta;
+      return std::abs(x) > activation.alpha ? x - std::copysign(1, x) * activation.beta : 0;
     case ActivationKind::kAffine:
       return activation.alpha * x + activation.beta;
     case ActivationKind::kScaledTanh:

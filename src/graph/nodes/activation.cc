@@ -6,16 +6,30 @@
 #include "base/dtypes.h"
 #include "base/views.h"
 #include "ops/movement/copy.h"
+#include "ops/movement/shared_with_nodes.h"
 #include "swath/elementwise.h"
 
 namespace swath::graph {
 namespace {
 
 using Kind = ActivationKind;
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-std::optional<float> constant_bound(const NodeReader& node, int i, float absent) {
-  if (!node.has_input(i)) return absent;
+// A bound that Clip lacks is the end of its type's finite range, so infinities do not get through.
+double largest_finite(DType dtype) {
+  if (dtype == DType::kFloat16) return 0x1.ffcp15;
+  if (dtype == DType::kBFloat16) return 0x1.fep127;
+  if (dtype == DType::kFloat32) return std::numeric_limits<float>::max();
+  return std::numeric_limits<double>::max();
+}
+
+std::optional<float> constant_bound(const NodeReader& node, int i) {
+  if (!node.has_input(i)) {
+    // The other bound tells the type.
+    const std::optional<Tensor> other = node.constant(3 - i);
+    if (!other || !constant_bound(node, 3 - i)) return std::nullopt;
+    const auto largest = static_cast<float>(largest_finite(other->dtype()));
+    return i == 1 ? -largest : largest;
+  }
   const std::optional<Tensor> bound = node.constant(i);
   if (!bound || bound->elements() != 1) return std::nullopt;
   if (bound->dtype() == DType::kFloat32) return *bound->data<float>();
@@ -25,10 +39,11 @@ std::optional<float> constant_bound(const NodeReader& node, int i, float absent)
 
 std::optional<Activation> read_clip(NodeReader& node) {
   if (node.opset() < 11) {
-    return Activation(Kind::kClip, node.real("min", -kInfinity), node.real("max", kInfinity));
+    constexpr float kLargest = std::numeric_limits<float>::max();
+    return Activation(Kind::kClip, node.real("min", -kLargest), node.real("max", kLargest));
   }
-  const std::optional<float> low = constant_bound(node, 1, -kInfinity);
-  const std::optional<float> high = constant_bound(node, 2, kInfinity);
+  const std::optional<float> low = constant_bound(node, 1);
+  const std::optional<float> high = constant_bound(node, 2);
   if (!low || !high) return std::nullopt;
   return Activation(Kind::kClip, low, high);
 }
@@ -42,12 +57,17 @@ Runner bind_general_clip(Binding& binding) {
             " is ", binding.info(i), "; it must be one ", x.dtype);
   }
   binding.output_like_inputs(0, x);
-  return [](const Operands& io) {
+  const bool floats = is_float(x.dtype);
+  const double largest = floats ? largest_finite(x.dtype) : 0;
+  const std::array ends{ops::Scalar("clip", x.dtype, -largest),
+                        ops::Scalar("clip", x.dtype, largest)};
+  return [floats, ends](const Operands& io) {
     const TensorView* from = &io.input(0);
     for (const int i : {1, 2}) {
-      if (!io.has_input(i)) continue;
+      if (!io.has_input(i) && !floats) continue;
+      const TensorView bound = io.has_input(i) ? reshaped(io.input(i), {}) : ends[i - 1].view();
       Binary(io.context(), i == 1 ? BinaryKind::kMax : BinaryKind::kMin)
-          .run(*from, reshaped(io.input(i), {}), io.output());
+          .run(*from, bound, io.output());
       from = &io.output();
     }
     if (!same_elements(*from, io.output())) ops::copy(io.context(), *from, io.output());

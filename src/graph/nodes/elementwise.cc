@@ -39,9 +39,7 @@ Binder is_inf(NodeReader& node) {
   if (negative) return unary_binder(positive ? U::kIsInf : U::kIsNegInf);
   if (positive) return unary_binder(U::kIsPosInf);
   return [](Binding& binding) -> Runner {
-    static constexpr bool kFalse = false;
-    const TensorView never = broadcast_to(TensorView(&kFalse, {}), binding.info(0).shape);
-    binding.set(0, Tensor::copy_of(never));
+    binding.set(0, broadcast_to(Tensor::of<bool>({}, {false}), binding.info(0).shape));
     return {};
   };
 }
@@ -92,7 +90,7 @@ Binder prelu(NodeReader& node) {
 Binder mod(NodeReader& node) { return binary_binder(node.flag("fmod") ? B::kFmod : B::kMod); }
 
 Binder bit_shift(NodeReader& node) {
-  require(node.has("direction"), "the attribute direction is missing");
+  require(!node.string("direction").empty(), "the attribute direction is empty");
   return binary_binder(node.choice("direction", {"LEFT", "RIGHT"}) == 0 ? B::kShiftLeft
                                                                         : B::kShiftRight);
 }

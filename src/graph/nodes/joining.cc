@@ -8,26 +8,40 @@
 namespace swath::graph {
 namespace {
 
+// As in ONNX Runtime, a part that adds nothing may have any other lengths. A loop without trips
+// gives such a part.
+TensorInfo joined_info(const Binding& binding, int axis) {
+  TensorInfo joined = binding.info(0);
+  for (int i = 1; i < binding.inputs(); ++i) {
+    const TensorInfo& part = binding.info(i);
+    require(part.shape.rank() == joined.shape.rank(), "cannot join ", part, " to ", binding.info(0),
+            "; they need the same number of axes");
+    const int64_t before = joined.shape[axis];
+    const bool fits = before == 0 || part.shape[axis] == 0 ||
+                      without_axis(part.shape, axis) == without_axis(joined.shape, axis);
+    require(part.dtype == joined.dtype && fits, "cannot join ", part, " to ", joined,
+            " along axis ", axis);
+    if (before == 0 && part.shape[axis] > 0) joined.shape = part.shape;
+    joined.shape[axis] = checked_add(before, part.shape[axis]);
+  }
+  return joined;
+}
+
 Binder concat(NodeReader& node) {
   return [given_axis = node.integer("axis")](Binding& binding) -> Runner {
-    TensorInfo joined = binding.info(0);
-    const int axis = normalize_axis("concat", given_axis, joined.shape.rank());
-    for (int i = 1; i < binding.inputs(); ++i) {
-      const TensorInfo& part = binding.info(i);
-      require(part.dtype == joined.dtype && part.shape.rank() == joined.shape.rank() &&
-                  without_axis(part.shape, axis) == without_axis(joined.shape, axis),
-              "cannot join ", part, " to ", binding.info(0), " along axis ", axis);
-      joined.shape[axis] = checked_add(joined.shape[axis], part.shape[axis]);
-    }
+    const int axis = normalize_axis("concat", given_axis, binding.input(0).rank());
+    const TensorInfo joined = joined_info(binding, axis);
     const MutableView output = binding.output_like_inputs(0, joined);
     for (int64_t i = 0, start = 0; i < binding.inputs(); ++i) {
       const int64_t length = binding.info(static_cast<int>(i)).shape[axis];
+      if (length == 0) continue;
       binding.prefer_placed(static_cast<int>(i), sliced(output, axis, start, length));
       start += length;
     }
     return [axis](const Operands& io) {
       int64_t start = 0;
       for (int i = 0; i < io.inputs(); ++i) {
+        if (io.input(i).shape()[axis] == 0) continue;
         const MutableView part = sliced(io.output(), axis, start, io.input(i).shape()[axis]);
         if (!same_elements(io.input(i), part)) ops::copy(io.context(), io.input(i), part);
         start += part.shape()[axis];

@@ -34,6 +34,12 @@ Binder in_place(const Operator& op) {
   };
 }
 
+// To BatchNormalization, a list is a batch with one channel.
+template <class View>
+View with_channels(const View& x) {
+  return x.rank() == 1 ? unsqueezed(x, 1) : x;
+}
+
 // The shape of a number for each channel of `x`.
 Shape per_channel(const Shape& x) {
   Shape shape = Dims::filled(x.rank(), 1);
@@ -42,38 +48,50 @@ Shape per_channel(const Shape& x) {
 }
 
 Runner bind_folded_batch_norm(Binding& binding, float epsilon) {
-  const TensorInfo& x = binding.info(0);
+  const TensorInfo x = with_channels(binding.input(0)).info();
   const Shape shape = per_channel(x.shape);
   const Tensor storage(ops::Rescaling::storage_for(x.dtype, shape));
   ops::prepare_batch_norm(binding.context(), binding.tensor(3), binding.tensor(4),
                           {binding.tensor(1), binding.tensor(2)}, epsilon, x.shape[1],
                           {storage, shape});
   return [storage, shape](const Operands& io) {
-    ops::Rescaling(storage, shape).apply(io.context(), io.input(0), io.output());
+    ops::Rescaling(storage, shape)
+        .apply(io.context(), with_channels(io.input(0)), with_channels(io.output()));
   };
 }
 
-// Normalizes with the batch's own statistics, and blends those into the running ones.
+// Turns a variance, in float64, into the reciprocal of the standard deviation.
+void invert_spread(const Context& context, const MutableView& variance, double epsilon) {
+  const double exponent = -0.5;
+  Binary(context, BinaryKind::kAdd).run(variance, TensorView(&epsilon, {}), variance);
+  Binary(context, BinaryKind::kPow).run(variance, TensorView(&exponent, {}), variance);
+}
+
+// Normalizes with the batch's own statistics, and blends those into the running ones. Before opset
+// 14, two more outputs have the batch's mean and, as in ONNX Runtime, its inverse deviation.
 Runner bind_batch_statistics(Binding& binding, float epsilon, double momentum) {
-  require(binding.info(0).elements() > 0, "training_mode needs an input with elements");
-  for (const int i : {1, 2})
-    binding.output(i, {binding.info(2 + i).dtype, {binding.info(0).shape[1]}});
+  require(binding.info(0).elements() > 0, "training needs elements, but x is ", binding.info(0));
+  for (const int i : {1, 2, 3, 4}) binding.output(i, binding.info(i % 2 == 1 ? 3 : 4));
   return [=](const Operands& io) {
     const Context& context = io.context();
-    const TensorView& x = io.input(0);
+    const TensorView x = with_channels(io.input(0));
     const ScratchTensor mean({DType::kFloat64, per_channel(x.shape())}), variance(mean.info());
     const AxisSet others("batch_norm", without_axis(row_major_order(x.rank()), 1), x.rank());
     ops::moments(context, x, others, true, mean, variance);
     const MutableView statistics[] = {reshaped<MutableView>(mean, {x.shape()[1]}),
                                       reshaped<MutableView>(variance, {x.shape()[1]})};
     BatchNorm(context, statistics[0], statistics[1], affine_of(io), {.epsilon = epsilon})
-        .run(x, io.output());
+        .run(x, with_channels(io.output()));
     const double rest = 1 - momentum;
+    const ScratchTensor fresh(statistics[0].info());
     for (const int i : {1, 2}) {
       if (!io.has_output(i)) continue;
-      const MutableView& fresh = statistics[i - 1];
-      Binary(context, BinaryKind::kMul).run(fresh, TensorView(&rest, {}), fresh);
+      Binary(context, BinaryKind::kMul).run(statistics[i - 1], TensorView(&rest, {}), fresh);
       ops::mul_add(context, io.input(2 + i), TensorView(&momentum, {}), fresh, io.output(i));
+    }
+    invert_spread(context, statistics[1], epsilon);
+    for (const int i : {3, 4}) {
+      if (io.has_output(i)) ops::copy(context, statistics[i - 3], io.output(i));
     }
   };
 }
@@ -101,23 +119,29 @@ Runner bind_element_statistics(Binding& binding, float epsilon) {
 Binder batch_norm(NodeReader& node) {
   // Exporters wrote these two carelessly, so the shapes and the outputs have the last word.
   const bool spatial = node.opset() >= 9 || node.flag("spatial", true);
-  if (node.opset() < 7) node.ignore("is_test");
+  const bool is_test = node.opset() < 7 && node.flag("is_test");
+  bool has_statistics = false;
+  for (int i = 1; i < node.outputs(); ++i) has_statistics |= node.has_output(i);
   const float epsilon = node.real("epsilon", 1e-5F);
   const float momentum = node.real("momentum", 0.9F);
-  const bool training = node.flag("training_mode");
+  const bool training = node.flag("training_mode", node.opset() < 14 && has_statistics && !is_test);
   const bool is_fixed =
       node.constant(1) && node.constant(2) && node.constant(3) && node.constant(4);
   return [=](Binding& binding) -> Runner {
     if (!spatial && binding.info(0).shape.rank() > 2 && binding.info(1).shape.rank() > 1) {
       return bind_element_statistics(binding, epsilon);
     }
-    const TensorInfo y = batch_norm_of(binding, epsilon).validate(binding.info(0)).value();
-    binding.output(0, y, memory_order(binding.input(0)));
+    batch_norm_of(binding, epsilon).validate(with_channels(binding.input(0)).info()).value();
+    binding.output(0, binding.info(0), memory_order(binding.input(0)));
     binding.may_overwrite(0);
     if (training) return bind_batch_statistics(binding, epsilon, momentum);
+    // Outside training, the only statistics are those that were given.
+    for (const int i : {1, 3}) binding.alias(i, 3, binding.input(3));
+    for (const int i : {2, 4}) binding.alias(i, 4, binding.input(4));
     if (is_fixed) return bind_folded_batch_norm(binding, epsilon);
-    return
-        [epsilon](const Operands& io) { batch_norm_of(io, epsilon).run(io.input(0), io.output()); };
+    return [epsilon](const Operands& io) {
+      batch_norm_of(io, epsilon).run(with_channels(io.input(0)), with_channels(io.output()));
+    };
   };
 }
 
@@ -133,10 +157,7 @@ void write_statistics(const Operands& io, AxisSet axes, float epsilon) {
       ops::copy(context, Affine().bias, empty);
     }
   }
-  const double addend = epsilon;
-  const double exponent = -0.5;
-  Binary(context, BinaryKind::kAdd).run(spread, TensorView(&addend, {}), spread);
-  Binary(context, BinaryKind::kPow).run(spread, TensorView(&exponent, {}), spread);
+  invert_spread(context, spread, epsilon);
   if (io.has_output(1)) ops::copy(context, mean, io.output(1));
   if (io.has_output(2)) ops::copy(context, spread, io.output(2));
 }

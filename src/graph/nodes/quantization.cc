@@ -8,6 +8,7 @@
 #include "ops/movement/copy.h"
 #include "ops/normalization/batch_norm.h"
 #include "ops/quantized/channel_scale.h"
+#include "ops/quantized/quantize.h"
 #include "ops/quantized/softmax.h"
 #include "ops/quantized/table.h"
 #include "swath/pooling.h"
@@ -24,20 +25,26 @@ QuantizeOptions read_conversion(NodeReader& node) {
   return options;
 }
 
+// This takes a `Binding` or `Operands`.
+template <class Inputs>
+TensorView zero_point_of(const Inputs& node) {
+  return node.has_input(2) ? node.input(2) : TensorView(&kNoZeroPoint, Shape());
+}
+
 template <class Conversion>
-Runner bind_conversion(Binding& binding, const Conversion& op) {
-  const TensorView absent(&kNoZeroPoint, Shape());
-  const TensorInfo& zero_point = binding.has_input(2) ? binding.info(2) : absent.info();
-  binding.output_like_inputs(0, op.validate(binding.info(0), binding.info(1), zero_point).value());
-  return [op, absent](const Operands& io) {
-    op.run(io.input(0), io.input(1), io.optional_input(2).value_or(absent), io.output());
-  };
+void declare_converted(Binding& binding, const Conversion& op) {
+  binding.output_like_inputs(
+      0, op.validate(binding.info(0), binding.info(1), zero_point_of(binding).info()).value());
 }
 
 Binder quantize_linear(NodeReader& node) {
-  node.ignore("saturate");   // concerns only the 8-bit floats
-  node.ignore("precision");  // the division is always in float32
-  return [given = read_conversion(node)](Binding& binding) {
+  node.ignore("saturate");  // concerns only the 8-bit floats
+  // The type that the division is done in. Since opset 23 it is the scale's, unless it is stated.
+  std::optional<DType> precision;
+  if (node.opset() < 23) precision = DType::kFloat32;
+  if (node.integer("precision", 0) != 0) precision = node.dtype("precision");
+  require(!precision || is_float(*precision), "precision must be a float type");
+  return [given = read_conversion(node), precision](Binding& binding) -> Runner {
     QuantizeOptions options = given;
     if (binding.has_input(2)) {
       const DType dtype = binding.info(2).dtype;
@@ -45,7 +52,11 @@ Binder quantize_linear(NodeReader& node) {
               dtype);
       options.dtype = dtype;
     }
-    return bind_conversion(binding, Quantize(binding.context(), options));
+    declare_converted(binding, Quantize(binding.context(), options));
+    return [options, type = precision.value_or(binding.info(1).dtype)](const Operands& io) {
+      ops::quantize_in(type, io.context(), io.input(0), io.input(1), zero_point_of(io), options,
+                       io.output());
+    };
   };
 }
 
@@ -71,7 +82,11 @@ Binder dequantize_linear(NodeReader& node) {
     require_zero_point_type(binding, 0, 2);
     QuantizeOptions options = given;
     if (!options.dtype) options.dtype = binding.info(1).dtype;
-    return bind_conversion(binding, Dequantize(binding.context(), options));
+    const Dequantize op(binding.context(), options);
+    declare_converted(binding, op);
+    return Runner([op](const Operands& io) {
+      op.run(io.input(0), io.input(1), zero_point_of(io), io.output());
+    });
   };
 }
 

@@ -1,9 +1,10 @@
 // Fourier transforms, and the tables that go with them.
 #include "swath/signal.h"
 
+#include "base/views.h"
 #include "graph/nodes/node.h"
 #include "ops/fourier/spectral_tables.h"
-#include "swath/elementwise.h"
+#include "ops/movement/copy.h"
 
 namespace swath::graph {
 namespace {
@@ -20,18 +21,25 @@ Binder dft(NodeReader& node) {
   };
 }
 
+// PyTorch exports a real signal without the last axis, which holds the real and imaginary parts.
+TensorView with_parts(const TensorView& signal) {
+  return signal.rank() == 2 ? unsqueezed(signal, 2) : signal;
+}
+
 Binder stft(NodeReader& node) {
   return [onesided = node.flag("onesided", true)](Binding& binding) -> Runner {
     const Shape& signal = binding.info(0).shape;
-    require(signal.rank() == 3, "the signal is ", signal, "; it must have three axes");
+    require(signal.rank() == 2 || signal.rank() == 3, "the signal is ", signal,
+            "; it must have two or three axes");
     const auto window =
         binding.has_input(2) ? std::optional(Tensor::copy_of(binding.tensor(2))) : std::nullopt;
     const int64_t length = binding.has_input(3) ? binding.integer(3)
                            : window             ? window->elements()
                                                 : signal[1];
     const Stft op(binding.context(), length, binding.integer(1), {window, onesided});
+    binding.output(0, op.validate(with_parts(binding.input(0)).info()).value());
     // The operator only looks at the window, so the runner has to keep it alive.
-    return [window, runner = bind_operator<1>(binding, op)](const Operands& io) { runner(io); };
+    return [window, op](const Operands& io) { op.run(with_parts(io.input(0)), io.output()); };
   };
 }
 
@@ -47,8 +55,14 @@ Binder window(NodeReader& node) {
           dtype = node.dtype("output_datatype", DType::kFloat32)](Binding& binding) -> Runner {
     const int64_t size = binding.integer(0);
     binding.require_within_limit({DType::kFloat64, {size}});
-    binding.set(0, cast(binding.context(), ops::cosine_window(size, periodic, terms), dtype));
-    return {};
+    binding.output(0, {dtype, {size}});
+    return [=](const Operands& io) {
+      // Rounding to float32 first keeps a peak a hair below 1 from being cut to the integer 0.
+      const Tensor exact = ops::cosine_window(size, periodic, terms);
+      const ops::DenseInput rounded(io.context(), exact,
+                                    is_float(dtype) ? exact.dtype() : DType::kFloat32);
+      ops::copy(io.context(), rounded.view(), io.output());
+    };
   };
 }
 
@@ -56,9 +70,12 @@ Binder mel_weight_matrix(NodeReader& node) {
   return [dtype = node.dtype("output_datatype", DType::kFloat32)](Binding& binding) -> Runner {
     const ops::MelScale scale{binding.integer(0), binding.integer(1), binding.integer(2),
                               binding.real(3), binding.real(4)};
-    binding.require_within_limit(ops::check_mel_weights(scale));
-    binding.set(0, cast(binding.context(), ops::mel_weights(scale), dtype));
-    return {};
+    const TensorInfo weights = ops::check_mel_weights(scale);
+    binding.require_within_limit(weights);
+    binding.output(0, {dtype, weights.shape});
+    return [scale](const Operands& io) {
+      ops::copy(io.context(), ops::mel_weights(scale), io.output());
+    };
   };
 }
 

@@ -108,6 +108,9 @@ class Rewriter {
     require(scale != nullptr && (coded.zero_point.empty() || constant(coded.zero_point) != nullptr),
             "the quantization of ", what, " is not constant");
     require(attributes.integer("block_size", 0) == 0, what, " is quantized in blocks");
+    require(
+        attributes.integer("precision", 0) == 0 || attributes.dtype("precision") == DType::kFloat32,
+        what, " is not quantized in float32");
     const DType usual = is_quantize(node) ? DType::kUInt8 : DType::kFloat32;
     const bool is_stated = attributes.integer("output_dtype", 0) != 0;
     const DType output = is_stated ? attributes.dtype("output_dtype") : usual;

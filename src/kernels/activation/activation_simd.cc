@@ -40,13 +40,13 @@ HWY_INLINE FloatVec activated(FloatVec x, FloatVec alpha, FloatVec beta) {
     return x / (splat(1) + hn::Abs(x));
   } else if constexpr (kKind == Kind::kMish) {
     // tanh(ln(1 + e)) = n / (n + 2), with n = e (e + 2)
-    const FloatVec e = exp2_in_range(clamp(x * splat(kLog2E), splat(-127), splat(30)));
+    const FloatVec e = exp2_saturating(hn::Min(x * splat(kLog2E), splat(30)));
     const FloatVec n = e * (e + splat(2));
     return x * (n / (n + splat(2)));
   } else if constexpr (kKind == Kind::kThresholdedRelu) {
-    return hn::IfThenZeroElse(x <= alpha, x);
+    return hn::IfThenElseZero(x > alpha, x);
   } else if constexpr (kKind == Kind::kShrink) {
-    return hn::IfThenElse(x < hn::Neg(alpha), x + beta, hn::IfThenZeroElse(x <= alpha, x - beta));
+    return hn::IfThenElse(x < hn::Neg(alpha), x + beta, hn::IfThenElseZero(x > alpha, x - beta));
   } else if constexpr (kKind == Kind::kAffine) {
     return hn::MulAdd(x, alpha, beta);
   } else if constexpr (kKind == Kind::kScaledTanh) {

@@ -49,8 +49,8 @@ double ops::activate_double(double x, const Activation& activation) {
   if (kind == Kind::kSoftplus) return softplus();
   if (kind == Kind::kSoftsign) return x / (1 + std::abs(x));
   if (kind == Kind::kMish) return x * std::tanh(softplus());
-  if (kind == Kind::kThresholdedRelu) return x <= alpha ? 0 : x;
-  if (kind == Kind::kShrink) return x < -alpha ? x + beta : x <= alpha ? 0 : x - beta;
+  if (kind == Kind::kThresholdedRelu) return x > alpha ? x : 0;
+  if (kind == Kind::kShrink) return x < -alpha ? x + beta : x > alpha ? x - beta : 0;
   if (kind == Kind::kAffine) return alpha * x + beta;
   if (kind == Kind::kScaledTanh) return alpha * std::tanh(beta * x);
   return clip(x, alpha, beta);

@@ -1,4 +1,7 @@
 // Quantize, Dequantize and DynamicQuantize.
+#include "ops/quantized/quantize.h"
+
+#include <cmath>
 #include <limits>
 #include <mutex>
 
@@ -8,7 +11,6 @@
 #include "cpu/parallel.h"
 #include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
-#include "swath/quantized.h"
 
 namespace swath {
 namespace {
@@ -134,6 +136,18 @@ void for_each_run(std::string_view op, const Context& context, const TensorView&
   }
 }
 
+// As `ops::steps_of`, with the division done in `precision`.
+int32_t steps_in(DType precision, float real, float scale) {
+  const auto rounded_quotient = [&]<class Real>(Real) {
+    const auto quotient = static_cast<Real>(static_cast<Real>(real) / static_cast<Real>(scale));
+    return ops::steps_of(static_cast<float>(std::rint(static_cast<double>(quotient))), 1);
+  };
+  if (precision == DType::kFloat16) return rounded_quotient(Float16());
+  if (precision == DType::kBFloat16) return rounded_quotient(BFloat16());
+  if (precision == DType::kFloat64) return rounded_quotient(0.0);
+  return ops::steps_of(real, scale);
+}
+
 }  // namespace
 
 Result<TensorInfo> Quantize::validate(const TensorInfo& x, const TensorInfo& scale,
@@ -143,21 +157,28 @@ Result<TensorInfo> Quantize::validate(const TensorInfo& x, const TensorInfo& sca
 
 void Quantize::run(const TensorView& x, const TensorView& scale, const TensorView& zero_point,
                    const MutableView& y) const {
+  ops::quantize_in(DType::kFloat32, context_, x, scale, zero_point, options_, y);
+}
+
+void ops::quantize_in(DType precision, const Context& context, const TensorView& x,
+                      const TensorView& scale, const TensorView& zero_point,
+                      const QuantizeOptions& options, const MutableView& y) {
   constexpr std::string_view kOp = "quantize";
-  require_output(kOp, y, check_quantize(x.info(), scale.info(), zero_point.info(), options_));
+  require_output(kOp, y, check_quantize(x.info(), scale.info(), zero_point.info(), options));
   for (const TensorView* input : {&x, &scale, &zero_point}) require_apart(kOp, *input, y);
-  const auto kernel = kernels::select<QuantizeFamily>(context_, {}).function().quantize;
-  const ops::DenseInput reals(context_, x, DType::kFloat32, memory_order(y));
+  const auto kernel = kernels::select<QuantizeFamily>(context, {}).function().quantize;
+  const bool suits_kernel = precision == DType::kFloat32 && ops::is_byte(y.dtype());
+  const ops::DenseInput reals(context, x, DType::kFloat32, memory_order(y));
   for_each_run(
-      kOp, context_, reals.view(), scale, zero_point, y, options_, y.dtype(), [&](const Run& run) {
-        if (ops::is_byte(y.dtype()) && run.is_plain(1, sizeof(float))) {
+      kOp, context, reals.view(), scale, zero_point, y, options, y.dtype(), [&](const Run& run) {
+        if (suits_kernel && run.is_plain(1, sizeof(float))) {
           return kernel(&run.at<float>(1, 0), &run.at<uint8_t>(0, 0), run.count, run.scale(0),
                         ops::byte_coding(kOp, "y", y.dtype(), run.zero_point(0)));
         }
         visit_levels(y.dtype(), [&]<class T>(T) {
           for (int64_t i = 0; i < run.count; ++i) {
             run.at<T>(0, i) = static_cast<T>(std::clamp<int64_t>(
-                ops::steps_of(run.at<float>(1, i), run.scale(i)) + run.zero_point(i),
+                steps_in(precision, run.at<float>(1, i), run.scale(i)) + run.zero_point(i),
                 std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
           }
         });
