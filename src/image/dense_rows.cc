@@ -19,6 +19,10 @@ InputRows::InputRows(const Context& context, const TensorView& image, bool must_
 OutputRows::OutputRows(const Context& context, const MutableView& image)
     : DenseRows(image, false), context_(context), destination_(as_hwc(image)) {}
 
+void OutputRows::keep_contents() const {
+  if (scratch_) ops::copy(context_, destination_, view_);
+}
+
 void OutputRows::finish() const {
   if (scratch_) ops::copy(context_, view_, destination_);
 }

@@ -19,13 +19,15 @@ class DenseRows {
   int64_t channels() const { return view_.shape()[2]; }
   // Elements in a row.
   int64_t length() const { return width() * channels(); }
+  // In bytes.
+  int64_t row_stride() const { return view_.strides()[0] * size_of(dtype()); }
   // Whether each row starts where the one before it ends.
   bool is_one_run() const { return view_.strides()[0] == length(); }
 
  protected:
   DenseRows(const TensorView& image, bool use_scratch);
   std::byte* address(int64_t y) const {
-    return static_cast<std::byte*>(view_.data()) + y * view_.strides()[0] * size_of(dtype());
+    return static_cast<std::byte*>(view_.data()) + y * row_stride();
   }
 
   std::optional<Scratch> scratch_;
@@ -38,6 +40,8 @@ class InputRows : public DenseRows {
   InputRows(const Context& context, const TensorView& image, bool must_copy = false);
 
   const std::byte* row(int64_t y) const { return address(y); }
+  // As HWC.
+  const TensorView& view() const { return view_; }
 
   // Calls `visit(first, length)` for `rows`, in as few runs as they allow.
   template <class Visitor>
@@ -53,6 +57,8 @@ class OutputRows : public DenseRows {
   OutputRows(const Context& context, const MutableView& image);
 
   std::byte* row(int64_t y) const { return address(y); }
+  // For a caller that will not write every pixel.
+  void keep_contents() const;
   void finish() const;
 
  private:

@@ -38,9 +38,10 @@ void require_size(std::string_view op, std::string_view argument, Size size) {
           size.width, "); a side cannot be negative");
 }
 
-void require_fill(std::string_view op, const PerChannel& fill, int64_t channels) {
-  const auto count = static_cast<int64_t>(fill.values.size());
-  require(count <= 1 || count == channels, op, ": fill has ", count,
+void require_per_channel(std::string_view op, std::string_view argument, const PerChannel& numbers,
+                         int64_t channels) {
+  const auto count = std::ssize(numbers.values);
+  require(count <= 1 || count == channels, op, ": ", argument, " has ", count,
           " values; it must have one, or one for each of the ", channels, " channels");
 }
 

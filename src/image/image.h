@@ -12,6 +12,10 @@
 
 namespace swath::image {
 
+// What the linear filters, and most functions of single samples, take.
+inline constexpr std::initializer_list<DType> kSampleTypes = {DType::kUInt8, DType::kUInt16,
+                                                              DType::kInt16, DType::kFloat32};
+
 struct ImageShape {
   int64_t height, width;
   int64_t channels;  // 1 for HW
@@ -28,8 +32,13 @@ ImageShape check_image(std::string_view op, const TensorInfo& image,
 // Refuses a negative side.
 void require_size(std::string_view op, std::string_view argument, Size size);
 
-// Refuses a fill that has neither one value nor one for each channel.
-void require_fill(std::string_view op, const PerChannel& fill, int64_t channels);
+// Refuses numbers that are neither one value nor one for each channel.
+void require_per_channel(std::string_view op, std::string_view argument, const PerChannel& numbers,
+                         int64_t channels);
+
+inline void require_fill(std::string_view op, const PerChannel& fill, int64_t channels) {
+  require_per_channel(op, "fill", fill, channels);
+}
 
 // Refuses an interpolation, border or other named option that `op` lacks.
 template <NamedEnum Enum>
@@ -38,6 +47,12 @@ void require_option(std::string_view op, Enum value, std::initializer_list<Enum>
   std::string choices;
   for (const Enum choice : allowed) choices += text(choices.empty() ? "" : ", ", choice);
   fail(op, ": ", names_of(value).subject, " is '", value, "'; the choices are ", choices);
+}
+
+// Refuses a border that puts nothing around the image.
+inline void require_outer_border(std::string_view op, Border border) {
+  using enum Border;
+  require_option(op, border, {kConstant, kReplicate, kReflect, kReflect101, kWrap});
 }
 
 // The type, rank and channels of `image` at another size.

@@ -102,10 +102,7 @@ void count_samples(const Context& context, const TensorView& image, const Bins& 
 }
 
 TensorInfo check_histogram(const TensorInfo& image, const HistogramOptions& options) {
-  const int64_t channels =
-      image::check_image("histogram", image,
-                         {DType::kUInt8, DType::kUInt16, DType::kInt16, DType::kFloat32})
-          .channels;
+  const int64_t channels = image::check_image("histogram", image, image::kSampleTypes).channels;
   require(options.range || image.dtype != DType::kFloat32,
           "histogram: image is float32, which needs a range");
   const Shape shape = image.shape.rank() == 2 ? Shape{options.bins} : Shape{channels, options.bins};

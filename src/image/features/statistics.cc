@@ -16,9 +16,6 @@ using kernels::Extremes;
 using kernels::Moments;
 using kernels::StatisticsFamily;
 
-constexpr std::initializer_list<DType> kMeasuredTypes = {DType::kUInt8, DType::kUInt16,
-                                                         DType::kInt16, DType::kFloat32};
-
 // Blocks of whole rows. Their size depends on the shape alone, and so does the order of each sum.
 class RowBlocks {
  public:
@@ -57,7 +54,7 @@ TensorInfo check_integral(const TensorInfo& image, const IntegralOptions& option
 }
 
 TensorInfo check_mean_stddev(const TensorInfo& image) {
-  const int64_t channels = image::check_image("mean_stddev", image, kMeasuredTypes).channels;
+  const int64_t channels = image::check_image("mean_stddev", image, image::kSampleTypes).channels;
   return {DType::kFloat64, image.shape.rank() == 2 ? Shape{2} : Shape{2, channels}};
 }
 
@@ -179,7 +176,7 @@ void MeanStdDev::run(const TensorView& image, const MutableView& out) const {
 }
 
 MinMax min_max(const Context& context, const TensorView& image) {
-  image::check_image("min_max", image.info(), kMeasuredTypes);
+  image::check_image("min_max", image.info(), image::kSampleTypes);
   require(image.elements() > 0, "min_max: image is ", image.info(), "; it must have a sample");
   const auto kernel = kernels::select<StatisticsFamily>(context, image.dtype()).function();
   const image::InputRows from(context, image);

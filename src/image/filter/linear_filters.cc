@@ -12,9 +12,6 @@ using image::Stage;
 using Weights = std::vector<double>;
 using StatePointer = std::shared_ptr<const WindowFilter::State>;
 
-constexpr std::initializer_list<DType> kTypes = {DType::kUInt8, DType::kUInt16, DType::kInt16,
-                                                 DType::kFloat32};
-
 struct LinearSpec {
   const char* name;
   Size window;
@@ -32,7 +29,7 @@ class LinearFilter final : public WindowFilter::State {
         spec_(std::move(spec)),
         dtype_(options.dtype),
         scaling_{options.scale, spec_.divisor, options.delta} {
-    if (dtype_) require_dtype(name, "dtype", *dtype_, kTypes);
+    if (dtype_) require_dtype(name, "dtype", *dtype_, image::kSampleTypes);
     require(std::isfinite(options.scale), name, ": scale is ", options.scale,
             "; it must be finite");
     require(std::isfinite(options.delta), name, ": delta is ", options.delta,
@@ -40,7 +37,7 @@ class LinearFilter final : public WindowFilter::State {
   }
 
   DType output_type(DType image) const override {
-    require_dtype(name, "image", image, kTypes);
+    require_dtype(name, "image", image, image::kSampleTypes);
     const DType widened = image == DType::kUInt8 ? DType::kInt16 : DType::kFloat32;
     return dtype_.value_or(spec_.is_derivative ? widened : image);
   }

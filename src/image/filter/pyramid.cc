@@ -15,8 +15,6 @@ using image::Stage;
 using image::weighted_line;
 using Pipelines = ShapeCache<DType, RowPipeline>;
 
-constexpr std::initializer_list<DType> kTypes = {DType::kUInt8, DType::kUInt16, DType::kInt16,
-                                                 DType::kFloat32};
 constexpr int64_t kMaxLevels = 32;
 
 // Columns first, so that a dropped row costs only its load.
@@ -49,13 +47,13 @@ Pipelines::Entry pipeline_for(const Context& context, const Pipelines& cache, DT
 }
 
 TensorInfo check_down(const TensorInfo& image, const PyramidOptions& options) {
-  const image::ImageShape shape = image::check_image("pyramid_down", image, kTypes);
+  const image::ImageShape shape = image::check_image("pyramid_down", image, image::kSampleTypes);
   image::require_fill("pyramid_down", options.fill, shape.channels);
   return image::with_size(image, {ceil_div(shape.height, 2), ceil_div(shape.width, 2)});
 }
 
 TensorInfo check_up(const TensorInfo& image, const std::optional<Size>& wanted) {
-  const image::ImageShape shape = image::check_image("pyramid_up", image, kTypes);
+  const image::ImageShape shape = image::check_image("pyramid_up", image, image::kSampleTypes);
   const Size size =
       wanted.value_or(Size{checked_mul(shape.height, 2), checked_mul(shape.width, 2)});
   image::require_size("pyramid_up", "size", size);
@@ -184,7 +182,7 @@ void PyramidUp::run(const TensorView& image, const MutableView& out) const {
 
 std::vector<Tensor> gaussian_pyramid(const Context& context, const TensorView& image,
                                      int64_t levels, const PyramidOptions& options) {
-  image::check_image("gaussian_pyramid", image.info(), kTypes);
+  image::check_image("gaussian_pyramid", image.info(), image::kSampleTypes);
   std::vector<Tensor> pyramid = halvings("gaussian_pyramid", context, image, levels, options);
   pyramid[0] = owned(context, image);
   return pyramid;

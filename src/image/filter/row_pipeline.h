@@ -53,13 +53,6 @@ struct WindowPlacement {
   const PerChannel& fill;
 };
 
-// Refuses a border that puts nothing around the image.
-inline void require_outer_border(std::string_view op, Border border) {
-  require_option(op, border,
-                 {Border::kConstant, Border::kReplicate, Border::kReflect, Border::kReflect101,
-                  Border::kWrap});
-}
-
 // A filter with its kernels selected and its rings sized, for one element type.
 class RowPipeline {
  public:

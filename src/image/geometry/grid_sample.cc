@@ -227,9 +227,8 @@ void sample_points(const Context& context, const GridSampleOptions& options, con
 GridSample::GridSample(Context context, const GridSampleOptions& options)
     : context_(std::move(context)), options_(options) {
   using enum Interpolation;
-  using enum Border;
   image::require_option(kOp, options.interpolation, {kNearest, kLinear, kCubic});
-  image::require_option(kOp, options.border, {kConstant, kReplicate, kReflect, kReflect101, kWrap});
+  image::require_outer_border(kOp, options.border);
 }
 
 Result<TensorInfo> GridSample::validate(const TensorInfo& x, const TensorInfo& grid) const {

@@ -17,7 +17,7 @@ struct Remap::State {
   };
 
   TensorInfo check(const TensorInfo& image) const {
-    const TensorInfo out = image::check_resampling("remap", image, maps.size(), options);
+    const TensorInfo out = image::check_remap("remap", image, maps.size(), options);
     require(Size{image.shape[0], image.shape[1]} == source_size, "remap: image is ", image,
             ", but the maps were prepared for a source_size of (", source_size.height, ", ",
             source_size.width, ")");
@@ -41,7 +41,7 @@ struct Remap::State {
 Tensor remap(const Context& context, const TensorView& image, const TensorView& map_x,
              const TensorView& map_y, const RemapOptions& options) {
   const Size size = image::check_maps(map_x, map_y).size();
-  const TensorInfo info = image::check_resampling("remap", image.info(), size, options);
+  const TensorInfo info = image::check_remap("remap", image.info(), size, options);
   Tensor out = image::new_output(context, info, options);
   remap(context, image, map_x, map_y, options, out);
   return out;
@@ -50,11 +50,10 @@ Tensor remap(const Context& context, const TensorView& image, const TensorView& 
 void remap(const Context& context, const TensorView& image, const TensorView& map_x,
            const TensorView& map_y, const RemapOptions& options, const MutableView& out) {
   const image::MapViews maps = image::check_maps(map_x, map_y);
-  require_output("remap", out,
-                 image::check_resampling("remap", image.info(), maps.size(), options));
+  require_output("remap", out, image::check_remap("remap", image.info(), maps.size(), options));
   for (const TensorView* input : {&image, &map_x, &map_y}) require_apart("remap", *input, out);
   if (out.elements() == 0) return;
-  image::Resampling(context, image, options, maps.typical_flow(), out)
+  image::TiledRemap(context, image, options, maps.typical_flow(), out)
       .run([&](image::Sampler& sampler, int64_t row, Interval columns, std::byte* to) {
         sampler.sample(maps.read(sampler, row, columns), columns.size(), to);
       });
@@ -64,7 +63,7 @@ Remap::Remap(Context context, const TensorView& map_x, const TensorView& map_y, 
              RemapOptions options) {
   image::check_maps(map_x, map_y);
   image::require_size("remap", "source_size", source_size);
-  image::check_options("remap", options);
+  image::require_remap_options("remap", options);
   state_.reset(new State{std::move(context), source_size, std::move(options),
                          image::copy_map(map_x), image::copy_map(map_y)});
 }
@@ -83,9 +82,9 @@ void Remap::run(const TensorView& image, const MutableView& out) const {
   require_output("remap", out, state_->check(image.info()));
   require_apart("remap", image, out);
   if (out.elements() == 0) return;
-  const image::Resampling resampling(state_->context, image, state_->options, state_->flow, out);
-  const auto compiled = state_->compiled_for(resampling.plan());
-  resampling.run([&](image::Sampler& sampler, int64_t row, Interval columns, std::byte* to) {
+  const image::TiledRemap tiled(state_->context, image, state_->options, state_->flow, out);
+  const auto compiled = state_->compiled_for(tiled.plan());
+  tiled.run([&](image::Sampler& sampler, int64_t row, Interval columns, std::byte* to) {
     compiled->sample(state_->maps, sampler, row, columns, to);
   });
 }

@@ -1,9 +1,8 @@
 #include "swath/reorient.h"
 
 #include "cpu/parallel.h"
-#include "image/image.h"
+#include "image/dense_rows.h"
 #include "kernels/reorient/reorient.h"
-#include "ops/movement/copy.h"
 
 namespace swath {
 namespace {
@@ -44,11 +43,6 @@ ReorientFamily::Problem move_problem(const TensorInfo& image, Reorientation how)
           std::max<int64_t>(product(image.shape, 2), 1) * size_of(image.dtype)};
 }
 
-template <class View>
-View upside_down_if(bool flip, const View& view) {
-  return flip ? sliced(view, 0, view.shape()[0] - 1, view.shape()[0], -1) : view;
-}
-
 }  // namespace
 
 Result<TensorInfo> Reorient::validate(const TensorInfo& image) const {
@@ -63,28 +57,23 @@ void Reorient::run(const TensorView& image, const MutableView& out) const {
   const ReorientFamily::Problem problem = move_problem(image.info(), how_);
   const auto kernel = kernels::select<ReorientFamily>(context_, problem).function();
 
-  std::optional<ops::DenseInput> staged_image;
-  std::optional<ops::DenseOutput> staged_out;
-  const TensorView from = upside_down_if(
-      recipe.flip_source,
-      image::has_dense_rows(image) ? image : staged_image.emplace(context_, image).view());
-  const MutableView to =
-      upside_down_if(recipe.flip_output,
-                     image::has_dense_rows(out) ? out : staged_out.emplace(context_, out).view());
-  const int64_t height = to.shape()[0];
-  const int64_t width = to.shape()[1];
-  const int64_t from_stride = from.strides()[0] * size_of(from.dtype());
-  const int64_t to_stride = to.strides()[0] * size_of(to.dtype());
+  const image::InputRows from(context_, image);
+  const image::OutputRows to(context_, out);
+  const int64_t height = to.height();
+  const int64_t width = to.width();
+  const std::byte* from_top = from.row(recipe.flip_source ? from.height() - 1 : 0);
+  std::byte* to_top = to.row(recipe.flip_output ? height - 1 : 0);
+  const int64_t from_stride = recipe.flip_source ? -from.row_stride() : from.row_stride();
+  const int64_t to_stride = recipe.flip_output ? -to.row_stride() : to.row_stride();
   const int64_t from_step = recipe.move == Move::kTranspose ? problem.pixel_bytes : from_stride;
   const double band_cycles = static_cast<double>(width * problem.pixel_bytes) * kBandRows / 8;
   parallel_ranges(context_, ceil_div(height, kBandRows), band_cycles, [&](Interval bands) {
     const int64_t top = bands.begin * kBandRows;
-    kernel({static_cast<std::byte*>(to.data()) + top * to_stride,
-            static_cast<const std::byte*>(from.data()) + top * from_step,
+    kernel({to_top + top * to_stride, from_top + top * from_step,
             std::min(height, bands.end * kBandRows) - top, width, problem.pixel_bytes, to_stride,
             from_stride});
   });
-  if (staged_out) staged_out->finish();
+  to.finish();
 }
 
 std::string Reorient::explain(const TensorInfo& image) const {

@@ -1,11 +1,11 @@
 #include "image/geometry/tiled_remap.h"
 
 #include "cpu/parallel.h"
-#include "image/image.h"
+#include "ops/movement/copy.h"
 
 namespace swath::image {
 
-void check_options(std::string_view op, const RemapOptions& options) {
+void require_remap_options(std::string_view op, const RemapOptions& options) {
   using enum Interpolation;
   using enum Border;
   require_option(op, options.interpolation, {kFloor, kNearest, kLinear, kCubic});
@@ -13,11 +13,11 @@ void check_options(std::string_view op, const RemapOptions& options) {
                  {kConstant, kReplicate, kReflect, kReflect101, kWrap, kTransparent});
 }
 
-TensorInfo check_resampling(std::string_view op, const TensorInfo& image, Size size,
-                            const RemapOptions& options) {
+TensorInfo check_remap(std::string_view op, const TensorInfo& image, Size size,
+                       const RemapOptions& options) {
   const ImageShape shape =
       check_image(op, image, {DType::kUInt8, DType::kUInt16, DType::kFloat16, DType::kFloat32});
-  check_options(op, options);
+  require_remap_options(op, options);
   require_fill(op, options.fill, shape.channels);
   require_size(op, "size", size);
   const TensorInfo out = with_size(image, size);
@@ -41,27 +41,27 @@ Tensor new_output(const Context& context, const TensorInfo& info, const RemapOpt
   return out;
 }
 
-Resampling::Resampling(const Context& context, const TensorView& image, const RemapOptions& options,
+TiledRemap::TiledRemap(const Context& context, const TensorView& image, const RemapOptions& options,
                        Flow flow, const MutableView& out)
     : context_(context),
-      image_(has_dense_rows(image) ? image : staged_image_.emplace(context, image).view()),
-      out_(has_dense_rows(out) ? out : staged_out_.emplace(context, out).view()),
-      plan_(context, image_, options, flow) {
-  if (staged_out_ && options.border == Border::kTransparent) ops::copy(context, out, out_);
+      image_(context, image),
+      out_(context, out),
+      plan_(context, image_.view(), options, flow) {
+  if (options.border == Border::kTransparent) out_.keep_contents();
 }
 
-void Resampling::run(Span span) const {
+void TiledRemap::run(Span span) const {
   const int64_t tile_rows = plan_.tile_rows;
-  const int64_t height = out_.shape()[0];
-  const int64_t width = out_.shape()[1];
-  const int64_t row_stride = out_.strides()[0] * size_of(out_.dtype());
+  const int64_t height = out_.height();
+  const int64_t width = out_.width();
+  const int64_t row_stride = out_.row_stride();
   const int64_t across = ceil_div(width, plan_.span);
   const auto tiles = [&](Interval range, std::byte* scratch) {
-    Sampler sampler(plan_, image_.data(), scratch);
+    Sampler sampler(plan_, image_.row(0), scratch);
     for (int64_t tile = range.begin; tile < range.end; ++tile) {
       const int64_t top = tile / across * tile_rows;
       const int64_t left = tile % across * plan_.span;
-      std::byte* to = static_cast<std::byte*>(out_.data()) + left * plan_.pixel_bytes;
+      std::byte* to = out_.row(0) + left * plan_.pixel_bytes;
       const Interval columns{left, std::min(width, left + plan_.span)};
       for (int64_t row = top; row < std::min(height, top + tile_rows); ++row) {
         prefetch_bytes(to + (row + kRowsAhead) * row_stride, columns.size() * plan_.pixel_bytes);
@@ -72,7 +72,7 @@ void Resampling::run(Span span) const {
   parallel_ranges(context_, ceil_div(height, tile_rows) * across,
                   plan_.pixel_cycles() * std::min(tile_rows, height) * std::min(plan_.span, width),
                   {.scratch_bytes = plan_.scratch.bytes()}, tiles);
-  if (staged_out_) staged_out_->finish();
+  out_.finish();
 }
 
 }  // namespace swath::image

@@ -27,12 +27,12 @@ Warp::Warp(Context context, const Matrix3x3& matrix, Size size, const WarpOption
       options_{options.interpolation, options.border, options.fill} {
   image::require_finite("warp", "matrix", matrix);
   image::require_size("warp", "size", size);
-  image::check_options("warp", options_);
+  image::require_remap_options("warp", options_);
   to_source_ = normalized(options.inverse ? matrix : image::inverted("warp", "matrix", matrix));
 }
 
 Result<TensorInfo> Warp::validate(const TensorInfo& image) const {
-  return attempt([&] { return image::check_resampling("warp", image, size_, options_); });
+  return attempt([&] { return image::check_remap("warp", image, size_, options_); });
 }
 
 Tensor Warp::run(const TensorView& image) const {
@@ -42,7 +42,7 @@ Tensor Warp::run(const TensorView& image) const {
 }
 
 void Warp::run(const TensorView& image, const MutableView& out) const {
-  require_output("warp", out, image::check_resampling("warp", image.info(), size_, options_));
+  require_output("warp", out, image::check_remap("warp", image.info(), size_, options_));
   require_apart("warp", image, out);
   if (out.elements() == 0) return;
   const Matrix3x3& m = to_source_;
@@ -65,11 +65,11 @@ void Warp::run(const TensorView& image, const MutableView& out) const {
     project(line, columns.size(), sampler.x(), sampler.y());
     sampler.sample(sampler.padded(columns.size()), columns.size(), to);
   };
-  image::Resampling(context_, image, options_, flow, out).run(span);
+  image::TiledRemap(context_, image, options_, flow, out).run(span);
 }
 
 std::string Warp::explain(const TensorInfo& image) const {
-  image::check_resampling("warp", image, size_, options_);
+  image::check_remap("warp", image, size_, options_);
   return kernels::explain<kernels::RemapFamily>(context_,
                                                 image::sampling_of(image, options_.interpolation));
 }

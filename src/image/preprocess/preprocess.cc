@@ -15,7 +15,7 @@
 namespace swath {
 namespace {
 
-using image::Resampler;
+using image::Resizer;
 
 constexpr std::string_view kOp = "preprocess";
 constexpr double kMinCropFraction = 0.01;
@@ -87,7 +87,7 @@ std::vector<int32_t> all_below(int64_t length) {
 }  // namespace
 
 // Packed frames are resized in their own format, and only the result is converted. YUV rows are
-// converted to RGB, and any row is corrected for the lens, as the resampler asks for it.
+// converted to RGB, and any row is corrected for the lens, as the resizer asks for it.
 class Preprocess::State {
  public:
   State(Context context, Size size, const PreprocessOptions& options)
@@ -176,8 +176,8 @@ class Preprocess::State {
       });
     } else {
       const TensorView whole = image::as_hwc(frame.planes[0]);
-      const Resampler::ImageRows rows(
-          context_, plan->resampler,
+      const Resizer::ImageRows rows(
+          context_, plan->resizer,
           sliced(sliced(whole, 0, part.top, part.height), 1, part.left, part.width));
       for_each_band([&](Interval band, std::byte* scratch) {
         write_band(*plan, rows, band, scratch, tensor.view());
@@ -190,7 +190,7 @@ class Preprocess::State {
     const Size frame_size = check_frame(frame);
     const Rect part = check_crop(frame_size, {});
     if (writer_.info().elements() == 0) return "none: the output is empty\n";
-    return prepared(part, frame_size)->resampler.explain(context_) +
+    return prepared(part, frame_size)->resizer.explain(context_) +
            kernels::explain<kernels::ScaleLevelsFamily>(context_, options_.dtype);
   }
 
@@ -198,11 +198,11 @@ class Preprocess::State {
   struct Plan {
     Interval rows, columns;  // of the output, without a letterbox's padding
     Interval source_columns;
-    Resampler resampler;
+    Resizer resizer;
     std::shared_ptr<const image::LensCorrector> lens;
     double cycles_per_row = 0;
     ScratchLayout layout{};
-    ScratchLayout::Slot<std::byte> resampling{}, resized{}, padded{}, spare{};
+    ScratchLayout::Slot<std::byte> resizing{}, resized{}, padded{}, spare{};
   };
 
   // For a whole frame, `taps` are renumbered so that only the pixels that they read are corrected.
@@ -242,9 +242,9 @@ class Preprocess::State {
       const int64_t channels = image::channels_of(resized_as_);
       auto plan = std::make_shared<Plan>(
           Plan{down.covered(), across.covered(), taps.across.extent(),
-               Resampler(context_, DType::kUInt8, channels, std::move(taps)), lens});
-      plan->cycles_per_row = cycles + plan->resampler.cycles_per_row();
-      plan->resampling = plan->layout.add<std::byte>(plan->resampler.scratch_bytes());
+               Resizer(context_, DType::kUInt8, channels, std::move(taps)), lens});
+      plan->cycles_per_row = cycles + plan->resizer.cycles_per_row();
+      plan->resizing = plan->layout.add<std::byte>(plan->resizer.scratch_bytes());
       plan->resized = plan->layout.add<std::byte>(size_.width * channels);
       plan->padded = plan->layout.add<std::byte>(writer_.row_bytes());
       plan->spare = plan->layout.add<std::byte>(writer_.row_bytes());
@@ -252,9 +252,9 @@ class Preprocess::State {
     });
   }
 
-  void write_band(const Plan& plan, Resampler::RowSource source, Interval band, std::byte* scratch,
+  void write_band(const Plan& plan, Resizer::RowSource source, Interval band, std::byte* scratch,
                   const MutableView& tensor) const {
-    Resampler::Pass pass(plan.resampler, plan.resampling.in(scratch), source);
+    Resizer::Pass pass(plan.resizer, plan.resizing.in(scratch), source);
     std::byte* const resized = plan.resized.in(scratch);
     std::byte* const padded = plan.padded.in(scratch);
     std::byte* const picture = padded + plan.columns.begin * writer_.channels();

@@ -14,12 +14,6 @@ using namespace kernels;
 
 constexpr std::string_view kOp = "preprocess";
 
-void require_values(std::string_view argument, const PerChannel& fill, int64_t channels) {
-  const int64_t count = std::ssize(fill.values);
-  require(count <= 1 || count == channels, kOp, ": ", argument, " has ", count,
-          " values; it must have one, or one for each of the ", channels, " channels");
-}
-
 Quantization checked_quantization(const PreprocessOptions& options) {
   const auto [scale, zero_point] = options.quantization;
   if (size_of(options.dtype) > 1) {
@@ -45,9 +39,9 @@ TensorWriter::TensorWriter(const Context& context, Size size, const PreprocessOp
   require_option(kOp, options.dtype, {kFloat32, kFloat16, kUInt8, kInt8});
   require_built(kOp, "dtype", options.dtype);
   channels_ = channels_of(options.target);
-  require_values("scale", options.scale, channels_);
-  require_values("mean", options.mean, channels_);
-  require_values("std", options.std, channels_);
+  require_per_channel(kOp, "scale", options.scale, channels_);
+  require_per_channel(kOp, "mean", options.mean, channels_);
+  require_per_channel(kOp, "std", options.std, channels_);
   const Quantization quantization = checked_quantization(options);
 
   const bool planar = options.layout == Layout::kNCHW;

@@ -22,7 +22,7 @@ constexpr std::string_view kOp = "interpolate";
 struct Step {
   Shape from, to;
   // Types that float32 cannot hold have no kernel. They go one axis at a time, in double.
-  std::optional<image::Resampler> resampler;
+  std::optional<image::Resizer> resizer;
   std::optional<Taps> across;
 };
 
@@ -113,8 +113,8 @@ Plan make_plan(const Context& context, const TensorInfo& x, const InterpolateTar
     step.to = as_nhwc();
     if (has_kernel) {
       Taps down = height >= 0 ? std::move(taps[height]) : Taps::identity(step.from[1]);
-      step.resampler.emplace(context, plan.working, step.from[3],
-                             image::ImageTaps{std::move(down), std::move(taps[width])});
+      step.resizer.emplace(context, plan.working, step.from[3],
+                           image::ImageTaps{std::move(down), std::move(taps[width])});
     } else {
       step.across = std::move(taps[width]);
     }
@@ -149,9 +149,9 @@ void run_steps(const Context& context, const Plan& plan, const void* from, void*
   for (size_t i = 0; i < plan.steps.size(); ++i) {
     const Step& step = plan.steps[i];
     void* next = i + 1 == plan.steps.size() ? to : (i % 2 == 0 ? odd : even).data();
-    if (step.resampler) {
-      step.resampler->run(context, TensorView(from, {plan.working, step.from}),
-                          MutableView(next, {plan.working, step.to}));
+    if (step.resizer) {
+      step.resizer->run(context, TensorView(from, {plan.working, step.from}),
+                        MutableView(next, {plan.working, step.to}));
     } else {
       run_in_double(context, step, static_cast<const double*>(from), static_cast<double*>(next));
     }
@@ -174,11 +174,11 @@ void run_steps_on_integers(const Context& context, const Plan& plan, const Tenso
 bool run_on_views(const Context& context, const Plan& plan, const Dims& order, const TensorView& x,
                   const MutableView& y) {
   const Step& step = plan.steps.front();
-  if (plan.steps.size() > 1 || !step.resampler || plan.working != x.dtype()) return false;
+  if (plan.steps.size() > 1 || !step.resizer || plan.working != x.dtype()) return false;
   const std::optional<Strides> from = strides_for_reshape(transposed(x, order), step.from);
   const std::optional<Strides> to = strides_for_reshape(transposed(y, order), step.to);
   if (!from || !to) return false;
-  step.resampler->run(context, reframed(x, step.from, *from), reframed(y, step.to, *to));
+  step.resizer->run(context, reframed(x, step.from, *from), reframed(y, step.to, *to));
   return true;
 }
 
@@ -288,8 +288,7 @@ std::string Interpolate::explain(const TensorView& x, const InterpolateTarget& t
   const auto plan = state_->prepared(x.info(), memory_order(x), target);
   std::string lines;
   for (const Step& step : plan->steps) {
-    lines +=
-        step.resampler ? step.resampler->explain(state_->context) : "none: scalar, in double\n";
+    lines += step.resizer ? step.resizer->explain(state_->context) : "none: scalar, in double\n";
   }
   return lines.empty() ? "none: a copy\n" : lines;
 }

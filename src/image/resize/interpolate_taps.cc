@@ -61,10 +61,10 @@ AxisTaps axis_taps(int64_t from, int64_t to, const InterpolateTarget::Axis& axis
   const auto input = static_cast<double>(from);
   const auto output = static_cast<double>(to);
   const double step = axis.scale == 0 ? input / output : 1 / axis.scale;
-  const ResamplingFilter filter{.shape = options.interpolation,
-                                .stretch = options.antialias ? std::max(step, 1.0) : 1,
-                                .cubic_a = options.cubic_a,
-                                .drops_outside = options.exclude_outside};
+  const ResizeFilter filter{.shape = options.interpolation,
+                            .stretch = options.antialias ? std::max(step, 1.0) : 1,
+                            .cubic_a = options.cubic_a,
+                            .drops_outside = options.exclude_outside};
   const bool crops = options.coordinate_mode == CoordinateMode::kTfCropAndResize;
   AxisTaps result{Taps(from, to), {}};
   for (int64_t x = 0; x < to; ++x) {

@@ -24,21 +24,21 @@ struct Resize::State {
     return image::is_lopsided({source.shape[0], source.shape[1]}, size);
   }
 
-  std::shared_ptr<const image::Resampler> prepared(const TensorInfo& source) const {
-    return resamplers.get(source, [&] {
+  std::shared_ptr<const image::Resizer> prepared(const TensorInfo& source) const {
+    return resizers.get(source, [&] {
       const image::ImageShape shape = image::check_image("resize", source);
       image::ImageTaps taps =
           image::image_taps(shape.size(), size, {0, size.height}, {0, size.width}, options);
       if (transposes(source)) std::swap(taps.down, taps.across);
-      return std::make_shared<image::Resampler>(context, source.dtype, shape.channels,
-                                                std::move(taps));
+      return std::make_shared<image::Resizer>(context, source.dtype, shape.channels,
+                                              std::move(taps));
     });
   }
 
   Context context;
   Size size;
   ResizeOptions options;
-  ShapeCache<TensorInfo, image::Resampler> resamplers{};
+  ShapeCache<TensorInfo, image::Resizer> resizers{};
 };
 
 Resize::Resize(Context context, Size size, const ResizeOptions& options)

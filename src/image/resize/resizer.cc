@@ -48,7 +48,7 @@ void pack_fixed(std::span<const double> weights, uint32_t* words) {
 
 }  // namespace
 
-Resampler::Resampler(const Context& context, DType dtype, int64_t channels, ImageTaps taps)
+Resizer::Resizer(const Context& context, DType dtype, int64_t channels, ImageTaps taps)
     : problem_(problem_of(dtype, channels, taps)),
       kernel_(select<ResizeFamily>(context, problem_).function()),
       source_rows_(taps.down.compact()),
@@ -76,7 +76,7 @@ Resampler::Resampler(const Context& context, DType dtype, int64_t channels, Imag
                               static_cast<double>(down_weights_.steps + 1));
 }
 
-Resampler::Weights Resampler::weights_of(const Taps& taps) const {
+Resizer::Weights Resizer::weights_of(const Taps& taps) const {
   if (!kernel_.down) return {};
   const bool fixed = problem_.arithmetic == Arithmetic::kFixed;
   Weights packed{fixed ? ceil_div(taps.longest(), 2) : taps.longest(), {}};
@@ -98,7 +98,7 @@ Resampler::Weights Resampler::weights_of(const Taps& taps) const {
 
 // Gives each window as many of the next outputs as one load can reach. A lane is a byte when
 // picking, and otherwise an element.
-void Resampler::cut_windows(const Taps& across, int64_t channels) {
+void Resizer::cut_windows(const Taps& across, int64_t channels) {
   const bool picks = problem_.arithmetic == Arithmetic::kNone;
   const bool fixed = problem_.arithmetic == Arithmetic::kFixed;
   const int64_t lanes = picks ? kResizeWindowBytes : kResizeWindowLanes;
@@ -158,7 +158,7 @@ void Resampler::cut_windows(const Taps& across, int64_t channels) {
   across_weights_.words = std::move(lane_weights);
 }
 
-void Resampler::lay_out_scratch(int64_t longest_down) {
+void Resizer::lay_out_scratch(int64_t longest_down) {
   buffer_stride_ = round_up(reach_, kCacheLine);
   buffers_ =
       layout_.add<std::byte>(checked_mul(problem_.wide ? 1 : kResizeRowsAtOnce, buffer_stride_));
@@ -176,8 +176,8 @@ void Resampler::lay_out_scratch(int64_t longest_down) {
   tap_rows_ = layout_.add<const std::byte*>(longest_down + 1);
 }
 
-void Resampler::run(const Context& context, const TensorView& images,
-                    const MutableView& output) const {
+void Resizer::run(const Context& context, const TensorView& images,
+                  const MutableView& output) const {
   const int64_t height = output.shape()[1];
   const int64_t element = size_of(output.dtype());
   const bool dense_rows = has_dense_rows(selected(output, 0, 0));
@@ -205,24 +205,24 @@ void Resampler::run(const Context& context, const TensorView& images,
   parallel_ranges(context, output.shape()[0] * height, cycles_per_row_, {layout.bytes()}, task);
 }
 
-std::string Resampler::explain(const Context& context) const {
+std::string Resizer::explain(const Context& context) const {
   return kernels::explain<ResizeFamily>(context, problem_);
 }
 
-Resampler::ImageRows::ImageRows(const Context& context, const Resampler& resampler,
-                                const TensorView& image)
+Resizer::ImageRows::ImageRows(const Context& context, const Resizer& resizer,
+                              const TensorView& image)
     : context_(context),
       image_(image),
       dense_rows_(has_dense_rows(image)),
-      row_bytes_(resampler.source_row_bytes_),
+      row_bytes_(resizer.source_row_bytes_),
       stride_(image.strides()[0] * size_of(image.dtype())) {
   // Reading past a row's end is harmless where the image's next rows lie there.
-  const int64_t rows_reached = ceil_div(resampler.reach_, row_bytes_);
+  const int64_t rows_reached = ceil_div(resizer.reach_, row_bytes_);
   const bool readable = dense_rows_ && (rows_reached == 1 || stride_ == row_bytes_);
   rows_in_place_ = readable ? image.shape()[0] + 1 - rows_reached : 0;
 }
 
-const std::byte* Resampler::ImageRows::operator()(int64_t y, std::byte* buffer) const {
+const std::byte* Resizer::ImageRows::operator()(int64_t y, std::byte* buffer) const {
   const std::byte* row = static_cast<const std::byte*>(image_.data()) + y * stride_;
   if (y < rows_in_place_) return row;
   if (dense_rows_) {
@@ -234,8 +234,8 @@ const std::byte* Resampler::ImageRows::operator()(int64_t y, std::byte* buffer) 
   return buffer;
 }
 
-Resampler::Pass::Pass(const Resampler& resampler, std::byte* scratch, RowSource source)
-    : plan_(resampler),
+Resizer::Pass::Pass(const Resizer& resizer, std::byte* scratch, RowSource source)
+    : plan_(resizer),
       scratch_(scratch),
       source_(source),
       across_{.from = {},
@@ -251,12 +251,12 @@ Resampler::Pass::Pass(const Resampler& resampler, std::byte* scratch, RowSource 
   std::fill_n(batch_in_slot_, plan_.ring_batches_, -1);
 }
 
-const std::byte* Resampler::Pass::source_row(int64_t index, int64_t buffer) {
+const std::byte* Resizer::Pass::source_row(int64_t index, int64_t buffer) {
   return source_(plan_.source_rows_[index],
                  plan_.buffers_.in(scratch_) + buffer * plan_.buffer_stride_);
 }
 
-const std::byte* Resampler::Pass::filtered_batch(int64_t batch) {
+const std::byte* Resizer::Pass::filtered_batch(int64_t batch) {
   const int64_t slot = batch % plan_.ring_batches_;
   across_.to = plan_.ring_.in(scratch_) + (slot << plan_.batch_shift_) * plan_.to_stride_;
   if (std::exchange(batch_in_slot_[slot], batch) != batch) {
@@ -270,7 +270,7 @@ const std::byte* Resampler::Pass::filtered_batch(int64_t batch) {
   return across_.to;
 }
 
-void Resampler::Pass::write_in_one_pass(TapSpan rows, std::byte* to) {
+void Resizer::Pass::write_in_one_pass(TapSpan rows, std::byte* to) {
   const std::byte* const before = std::exchange(across_.to, to);
   if (std::exchange(last_written_, rows.first) == rows.first) {
     if (to == before) return;
@@ -284,7 +284,7 @@ void Resampler::Pass::write_in_one_pass(TapSpan rows, std::byte* to) {
   plan_.kernel_.across(across_);
 }
 
-void Resampler::Pass::write_row(int64_t y, std::byte* to) {
+void Resizer::Pass::write_row(int64_t y, std::byte* to) {
   if (!plan_.kernel_.down) return write_in_one_pass(plan_.down_spans_[y], to);
   const auto [first, count] = plan_.down_spans_[y];
   const std::byte** rows = plan_.tap_rows_.in(scratch_);

@@ -19,7 +19,7 @@ constexpr bool is_lopsided(Size from, Size to) {
   return from.height * to.width > 64 * (from.height * from.width + to.height * to.width);
 }
 
-class Resampler {
+class Resizer {
  public:
   // Returns source row `y`, made in `buffer`: kernels read some way past a row's end, and ignore
   // what they find.
@@ -27,7 +27,7 @@ class Resampler {
 
   // Neither the source nor the output is empty. The type is uint8, uint16 or float32, or any type
   // if every output has a single tap.
-  Resampler(const Context& context, DType dtype, int64_t channels, ImageTaps taps);
+  Resizer(const Context& context, DType dtype, int64_t channels, ImageTaps taps);
 
   // Resizes NHWC to NHWC, with any strides, on the context's threads.
   void run(const Context& context, const TensorView& images, const MutableView& output) const;
@@ -39,7 +39,7 @@ class Resampler {
   // The `RowSource` of an HWC image in memory. It copies only rows that cannot be read in place.
   class ImageRows {
    public:
-    ImageRows(const Context& context, const Resampler& resampler, const TensorView& image);
+    ImageRows(const Context& context, const Resizer& resizer, const TensorView& image);
     const std::byte* operator()(int64_t y, std::byte* buffer) const;
 
    private:
@@ -53,7 +53,7 @@ class Resampler {
   // One thread's pass over one image. Any order of rows works; neighbours share their work.
   class Pass {
    public:
-    Pass(const Resampler& resampler, std::byte* scratch, RowSource source);
+    Pass(const Resizer& resizer, std::byte* scratch, RowSource source);
     // The row written before must be unchanged, because it may be copied.
     void write_row(int64_t y, std::byte* to);
 
@@ -62,7 +62,7 @@ class Resampler {
     const std::byte* filtered_batch(int64_t batch);
     void write_in_one_pass(kernels::TapSpan rows, std::byte* to);
 
-    const Resampler& plan_;
+    const Resizer& plan_;
     std::byte* scratch_;
     RowSource source_;
     kernels::ResizeAcross across_;

@@ -17,7 +17,7 @@ int64_t whole_below(double x) {
   return truncated - (x < static_cast<double>(truncated) ? 1 : 0);
 }
 
-double radius_of(const ResamplingFilter& filter) {
+double radius_of(const ResizeFilter& filter) {
   if (filter.shape == Interpolation::kLanczos) return filter.lanczos_lobes;
   if (filter.shape == Interpolation::kCubic) return 2;
   return filter.shape == Interpolation::kLinear ? 1 : 0.5;
@@ -27,7 +27,7 @@ double sinc(double x) {
   return x == 0 ? 1 : std::sin(std::numbers::pi * x) / (std::numbers::pi * x);
 }
 
-inline double response(const ResamplingFilter& filter, double offset) {
+inline double response(const ResizeFilter& filter, double offset) {
   const double x = std::abs(offset);
   if (filter.shape == Interpolation::kLinear) return std::max(1 - x, 0.0);
   if (filter.shape == Interpolation::kArea) return offset > -0.5 && offset <= 0.5 ? 1 : 0;
@@ -50,7 +50,7 @@ Taps pillow_taps(int64_t source, int64_t resized, Interval outputs, Interpolatio
     }
     return taps;
   }
-  const ResamplingFilter filter{interpolation, std::max(step, 1.0), -0.5, 3, true};
+  const ResizeFilter filter{interpolation, std::max(step, 1.0), -0.5, 3, true};
   for (int64_t i = outputs.begin; i < outputs.end; ++i) {
     taps.add_filtered((static_cast<double>(i) + 0.5) * step, filter);
   }
@@ -141,7 +141,7 @@ void Taps::add_pixel(int64_t index) {
   add_span(std::clamp<int64_t>(index, 0, source_length_ - 1), 1);
 }
 
-void Taps::add_filtered(double centre, const ResamplingFilter& filter) {
+void Taps::add_filtered(double centre, const ResizeFilter& filter) {
   const double reach = radius_of(filter) * filter.stretch;
   const double shrink = 1 / filter.stretch;
   Interval pixels{whole_below(centre - reach + 0.5), whole_below(centre + reach + 0.5)};

@@ -20,7 +20,7 @@ void require_resizable(std::string_view op, std::string_view argument, Size size
 // Refuses an interpolation that `image_taps` lacks.
 void require_resize_options(std::string_view op, const ResizeOptions& options);
 
-struct ResamplingFilter {
+struct ResizeFilter {
   Interpolation shape = Interpolation::kLinear;  // area stands for a box
   double stretch = 1;
   double cubic_a = -0.75;
@@ -38,7 +38,7 @@ class Taps {
   // Each of these adds one output. Pixel `i` covers [i, i + 1), and a `centre` is at most the
   // filter's reach from the source.
   void add_pixel(int64_t index);
-  void add_filtered(double centre, const ResamplingFilter& filter);
+  void add_filtered(double centre, const ResizeFilter& filter);
   void add_mean(double begin, double end);
 
   int64_t source_length() const { return source_length_; }
