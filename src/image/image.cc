@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/dtypes.h"
+#include "cpu/float_mode.h"
 
 namespace swath::image {
 namespace {
@@ -54,6 +55,7 @@ TensorInfo with_size(const TensorInfo& image, Size size) {
 }
 
 void store_saturated(std::span<const double> values, DType dtype, void* to) {
+  const FloatMode mode(Denormals::kKeep);
   visit_dtype(dtype, [&]<class T>(T) {
     std::transform(values.begin(), values.end(), static_cast<T*>(to), saturated<T>);
   });

@@ -48,6 +48,7 @@ Bins whole_range(DType dtype, int64_t count) {
 // Writes `[channels, bins.count]` totals.
 void count_samples(const Context& context, const TensorView& image, const Bins& bins,
                    int64_t* totals) {
+  const FloatMode mode(Denormals::kKeep);
   const image::InputRows from(context, image);
   const int64_t channels = from.channels();
   std::fill_n(totals, channels * bins.count, 0);
@@ -119,6 +120,7 @@ TensorInfo check_equalize(const TensorInfo& image) {
 // arithmetic is OpenCV's float32, so that halves fall the same way.
 template <class T>
 void write_equalizing_table(const int64_t* counts, int64_t pixels, T* table, int64_t stride) {
+  const FloatMode mode(Denormals::kKeep);
   constexpr int64_t kHighest = (1 << (8 * sizeof(T))) - 1;
   const int64_t darkest = *std::find_if(counts, counts + kHighest, [](int64_t n) { return n > 0; });
   const float scale = kHighest / static_cast<float>(std::max<int64_t>(pixels - darkest, 1));

@@ -176,6 +176,7 @@ void MeanStdDev::run(const TensorView& image, const MutableView& out) const {
 }
 
 MinMax min_max(const Context& context, const TensorView& image) {
+  const FloatMode mode(Denormals::kKeep);
   image::check_image("min_max", image.info(), image::kSampleTypes);
   require(image.elements() > 0, "min_max: image is ", image.info(), "; it must have a sample");
   const auto kernel = kernels::select<StatisticsFamily>(context, image.dtype()).function();

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "cpu/float_mode.h"
 #include "image/filter/window_filter.h"
 
 namespace swath {
@@ -90,6 +91,7 @@ LinearSpec box_spec(const PerAxis& size) {
 }
 
 Weights gaussian_weights(int64_t size, double sigma) {
+  const FloatMode mode(Denormals::kKeep);
   require(sigma >= 0 && std::isfinite(sigma), "gaussian_blur: sigma is ", sigma,
           "; it must be finite and not negative");
   if (size == 0) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/dtypes.h"
+#include "cpu/float_mode.h"
 
 namespace swath::image {
 namespace {
@@ -80,6 +81,7 @@ Tensor copy_map(const TensorView& map) {
 CompiledMaps::CompiledMaps(const MapViews& maps, const SamplerPlan& plan)
     : spans_across_(ceil_div(maps.size().width, plan.span)),
       row_cells_(round_up(maps.size().width, kRemapGroup)) {
+  const FloatMode mode(Denormals::kKeep);
   if (plan.sampling.phase() == Phase::kFractions) return;
   const Size size = maps.size();
   const bool has_steps = plan.sampling.phase() == Phase::kSteps;

@@ -36,6 +36,7 @@ struct Placement {
 // Rounds as torchvision and timm do for a crop, and as Ultralytics does for a letterbox, so that a
 // model sees the pixels that it was trained on.
 std::array<Placement, 2> place(Size source, Size output, const PreprocessOptions& options) {
+  const FloatMode mode(Denormals::kKeep);
   Size resized = output;
   if (options.fit == Fit::kCrop) {
     const auto enlarged = [&](int64_t side) {

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "cpu/float_mode.h"
+
 namespace swath::image {
 namespace {
 
@@ -58,6 +60,7 @@ bool keeps_axis(int64_t from, int64_t to, const InterpolateTarget::Axis& axis,
 
 AxisTaps axis_taps(int64_t from, int64_t to, const InterpolateTarget::Axis& axis,
                    const InterpolateOptions& options) {
+  const FloatMode mode(Denormals::kKeep);
   const auto input = static_cast<double>(from);
   const auto output = static_cast<double>(to);
   const double step = axis.scale == 0 ? input / output : 1 / axis.scale;

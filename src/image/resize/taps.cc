@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "cpu/float_mode.h"
 #include "image/image.h"
 
 namespace swath::image {
@@ -187,6 +188,7 @@ std::vector<int32_t> Taps::compact() {
 
 ImageTaps image_taps(Size source, Size resized, Interval rows, Interval columns,
                      const ResizeOptions& options) {
+  const FloatMode mode(Denormals::kKeep);
   const bool grows = resized.height > source.height || resized.width > source.width;
   const auto axis = [&](int64_t from, int64_t to, Interval outputs) {
     return options.antialias ? pillow_taps(from, to, outputs, options.interpolation)
