@@ -39,7 +39,10 @@ def relative_error(ours: sw.Model, peer: onnxruntime.InferenceSession, feeds: Fe
 def time_by_operator(model: sw.Model, feeds: Feeds, runs: int) -> str:
     milliseconds = defaultdict(list)
     for step in zip(*(model.profile(feeds) for _ in range(runs)), strict=True):
-        milliseconds[step[0].op].append(statistics.median(layer.seconds for layer in step) * 1e3)
+        if step[0].depth == 0:
+            milliseconds[step[0].op].append(
+                statistics.median(layer.seconds for layer in step) * 1e3
+            )
     slowest_first = sorted(milliseconds.items(), key=lambda item: -sum(item[1]))
     rows = [markdown_row([op, len(times), f"{sum(times):.3g}"]) for op, times in slowest_first]
     return "\n".join([markdown_header(["Operator", "Steps", "ms"]), *rows])

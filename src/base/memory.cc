@@ -27,8 +27,8 @@ ScratchLevel& next_level(ScratchStack& stack) {
 void grow_to_match(ScratchStack& stack, const ScratchStack& other) {
   if (stack.levels.size() < other.levels.size()) stack.levels.resize(other.levels.size());
   for (size_t depth = 0; depth < other.levels.size(); ++depth) {
-    auto& [buffer, team] = stack.levels[depth];
-    const auto& [other_buffer, other_team] = other.levels[depth];
+    auto& [buffer, receipt, team] = stack.levels[depth];
+    const auto& [other_buffer, other_receipt, other_team] = other.levels[depth];
     buffer.at_least(other_buffer.bytes());
     if (team.size() < other_team.size()) team.resize(other_team.size());
     for (size_t i = 0; i < other_team.size(); ++i) grow_to_match(team[i], other_team[i]);
@@ -36,7 +36,7 @@ void grow_to_match(ScratchStack& stack, const ScratchStack& other) {
 }
 
 void touch_idle_levels(ScratchStack& stack) {
-  for (auto& [buffer, team] : std::span(stack.levels).subspan(stack.depth)) {
+  for (auto& [buffer, receipt, team] : std::span(stack.levels).subspan(stack.depth)) {
     if (buffer.bytes() > 0) std::memset(buffer.at_least(0), 0, buffer.bytes());
     for (ScratchStack& member : team) touch_idle_levels(member);
   }
@@ -75,11 +75,16 @@ std::byte* GrowingBuffer::at_least(int64_t bytes) {
 
 Scratch::Scratch(int64_t bytes) {
   ScratchStack& stack = current_stack();
-  memory_ = next_level(stack).buffer.at_least(bytes);
+  ScratchLevel& level = next_level(stack);
+  level.receipt = RunBudget::take(bytes);
+  memory_ = level.buffer.at_least(bytes);
   ++stack.depth;
 }
 
-Scratch::~Scratch() { --current_stack().depth; }
+Scratch::~Scratch() {
+  ScratchStack& stack = current_stack();
+  RunBudget::give_back(stack.levels[--stack.depth].receipt);
+}
 
 // It takes a level, because a host's scheduler may start another loop on this thread meanwhile.
 ScratchTeam::ScratchTeam(int threads) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "base/run_budget.h"
 
 namespace swath {
 
@@ -13,6 +14,7 @@ struct ScratchStack;
 // One thread's `Scratch` scopes at one depth.
 struct ScratchLevel {
   GrowingBuffer buffer;
+  RunBudget::Receipt receipt;
   std::vector<ScratchStack> team;  // for the loops that run at this depth
 };
 

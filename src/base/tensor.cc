@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "base/run_budget.h"
 #include "base/strided_loop.h"
 #include "base/views.h"
 
@@ -86,7 +87,9 @@ void TensorView::refuse_as(DType wanted) const {
 }
 
 Tensor::Tensor(const TensorInfo& info) {
-  owner_ = std::shared_ptr<void>(allocate_aligned(info.bytes()).release(), [](void* memory) {
+  const RunBudget::Receipt receipt = RunBudget::take(info.bytes());
+  owner_ = std::shared_ptr<void>(allocate_aligned(info.bytes()).release(), [receipt](void* memory) {
+    RunBudget::give_back(receipt);
     FreeAligned()(static_cast<std::byte*>(memory));
   });
   MutableView::operator=(MutableView(owner_.get(), info));

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "base/memory.h"
+#include "base/run_budget.h"
 #include "base/scratch_team.h"
 #include "cpu/context_state.h"
 
@@ -12,6 +13,8 @@ namespace swath {
 namespace {
 
 constexpr int64_t kTasksPerThread = 4;
+// A time limit is looked at between tasks, so under one they are kept this short.
+constexpr double kCyclesPerTimeCheck = 2e7;
 
 // Where part `index` of `total` items starts. Unlike `even_part` it spreads the longer parts, so a
 // thread's parts add up to the same fraction of the items however many there are.
@@ -67,17 +70,17 @@ void work_on(void* argument, int thread) {
 template <class Task>
 void for_ranges(const Context& context, int64_t items, double cycles_per_item,
                 const ParallelOptions& options, const Task& task) {
-  const int64_t tasks =
-      std::min(items, task_count(context, static_cast<double>(items) * cycles_per_item));
+  const double cycles = static_cast<double>(items) * cycles_per_item;
+  const double checks = RunBudget::timed() != nullptr ? cycles / kCyclesPerTimeCheck : 0;
+  const int64_t tasks = std::min(
+      items, std::max(task_count(context, cycles), static_cast<int64_t>(std::min(checks, 1e9))));
   parallel_for(context, tasks, options, [items, tasks, task](int64_t index, std::byte* scratch) {
     task({boundary(items, tasks, index), boundary(items, tasks, index + 1)}, scratch);
   });
 }
 
-}  // namespace
-
-void parallel_for(const Context& context, int64_t count, const ParallelOptions& options,
-                  FunctionRef<void(int64_t, std::byte*)> task) {
+void run_tasks(const Context& context, int64_t count, const ParallelOptions& options,
+               FunctionRef<void(int64_t, std::byte*)> task) {
   if (count <= 0) return;
   const Context::State& state = context.state();
   const auto threads = static_cast<int>(std::min<int64_t>(state.threads, count));
@@ -103,6 +106,18 @@ void parallel_for(const Context& context, int64_t count, const ParallelOptions& 
   state.scheduler->run(threads, work_on, loop);
   if (failure) std::rethrow_exception(failure);
   team.grow_alike();
+}
+
+}  // namespace
+
+void parallel_for(const Context& context, int64_t count, const ParallelOptions& options,
+                  FunctionRef<void(int64_t, std::byte*)> task) {
+  const RunBudget* budget = RunBudget::timed();
+  if (budget == nullptr) return run_tasks(context, count, options, task);
+  run_tasks(context, count, options, [&](int64_t index, std::byte* scratch) {
+    budget->require_time_left();
+    task(index, scratch);
+  });
 }
 
 int64_t task_count(const Context& context, double cycles) {

@@ -1,5 +1,6 @@
 #include "graph/compile.h"
 
+#include "graph/nodes/fused.h"
 #include "graph/nodes/registry.h"
 #include "graph/passes/passes.h"
 #include "graph/program.h"
@@ -20,7 +21,9 @@ void collect_problems(const Environment& environment, const Graph& graph,
   for (const Node& node : graph.nodes) {
     try {
       require(!node.outputs.empty(), "it has no outputs");
-      make_binder(environment, node, nullptr);
+      require(!node.op.starts_with(kFusedDomain), "the operator is not supported");
+      NodeReader reader(environment, node, nullptr);
+      make_binder(reader);
     } catch (const Error& error) {
       Sightings& sightings = problems[text(node.op, ": ", error.what())];
       if (sightings.count++ == 0) sightings.first_node = display_name(node);

@@ -21,8 +21,8 @@ class DryRun {
          const DryRun* outer = nullptr)
       : environment_(environment), outer_(outer) {
     for (const auto& [name, value] : graph.unsupported) values_[name];
-    for (const auto& [name, tensor] : graph.constants) {
-      values_[name] = {tensor, Doubt::kNone, Contents::kExact};
+    for (const auto& [name, constant] : graph.constants) {
+      values_[name] = {constant.tensor(), Doubt::kNone, Contents::kExact};
     }
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
       values_[graph.inputs[i].name] = i < arguments.size() ? arguments[i] : Sketch();
@@ -48,7 +48,8 @@ class DryRun {
 
   Sketches follow(const Node& node) {
     try {
-      make_binder(environment_, node, nullptr);
+      NodeReader reader(environment_, node, nullptr);
+      make_binder(reader);
     } catch (const Error&) {
       return {};  // `find_problems` lists it
     }
@@ -224,7 +225,7 @@ std::vector<std::string> foresee_refusals(const Environment& environment, const 
   for (const ValueInfo& input : graph.inputs) {
     Sketch& argument = arguments.emplace_back();
     if (const auto constant = graph.constants.find(input.name); constant != graph.constants.end()) {
-      argument = {constant->second, Sketch::Doubt::kNone, Sketch::Contents::kExact};
+      argument = {constant->second.tensor(), Sketch::Doubt::kNone, Sketch::Contents::kExact};
     } else if (input.shape && std::ssize(*input.shape) > kMaxRank) {
       refusals.push_back(text("input '", input.name, "' has ", input.shape->size(),
                               " axes; the limit is ", kMaxRank));

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "base/check.h"
+#include "graph/numbering.h"
 
 namespace swath::graph {
 namespace {
@@ -89,7 +90,44 @@ void arrange_nodes(Graph& graph) {
   graph.nodes = std::move(sorted);
 }
 
+// Appends values to a text from which they could be told apart again.
+struct FingerprintWriter {
+  template <class T>
+  requires std::is_arithmetic_v<T>
+  void operator()(T number) { bytes.append(reinterpret_cast<const char*>(&number), sizeof(T)); }
+  template <class List>
+  requires requires(List list) { list.size(); }
+  void operator()(const List& list) {
+    (*this)(list.size());
+    for (const auto& item : list) (*this)(item);
+  }
+  void operator()(const Activation& activation) {
+    (*this)(static_cast<int>(activation.kind));
+    (*this)(activation.alpha);
+    (*this)(activation.beta);
+  }
+  void operator()(const Tensor& tensor) {
+    is_complete &= is_small(tensor.info());
+    if (is_complete) (*this)(spelled_out(tensor));
+  }
+  void operator()(const std::shared_ptr<const Graph>&) { is_complete = false; }
+  void operator()(const Unsupported&) { is_complete = false; }
+
+  std::string bytes;
+  bool is_complete = true;
+};
+
 }  // namespace
+
+const std::string& Node::input(int i) const {
+  static const std::string kAbsent;
+  return i < std::ssize(inputs) ? inputs[i] : kAbsent;
+}
+
+void Node::set_input(int i, std::string value) {
+  if (i >= std::ssize(inputs)) inputs.resize(i + 1);
+  inputs[i] = std::move(value);
+}
 
 void arrange(Graph& graph) {
   arrange_nodes(graph);
@@ -110,6 +148,42 @@ void prune(Graph& graph) {
   std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
   std::erase_if(graph.constants, [&](const auto& entry) { return !is_needed(entry.first); });
   std::erase_if(graph.unsupported, [&](const auto& entry) { return !is_needed(entry.first); });
+}
+
+void adopt_constant_nodes(Graph& graph) {
+  for (Node& node : graph.nodes) {
+    for (auto& [name, value] : node.attributes) {
+      if (auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&value)) {
+        auto copy = std::make_shared<Graph>(**subgraph);
+        adopt_constant_nodes(*copy);
+        *subgraph = std::move(copy);
+      }
+    }
+  }
+  std::erase_if(graph.nodes, [&](const Node& node) {
+    const auto value = node.attributes.find("value");
+    const bool is_plain = node.op == "Constant" && node.inputs.empty() &&
+                          node.outputs.size() == 1 && node.attributes.size() == 1 &&
+                          value != node.attributes.end();
+    const Tensor* tensor = is_plain ? std::get_if<Tensor>(&value->second) : nullptr;
+    if (tensor != nullptr) graph.constants[node.outputs[0]] = *tensor;
+    return tensor != nullptr;
+  });
+}
+
+std::string fingerprint(const Node& node) {
+  FingerprintWriter write;
+  write(node.op);
+  write(node.opset);
+  write(node.outputs.size());
+  for (const std::string& name : node.outputs) write(name.empty());
+  write(node.attributes.size());
+  for (const auto& [name, value] : node.attributes) {
+    write(name);
+    write(value.index());
+    std::visit(write, value);
+  }
+  return write.is_complete ? write.bytes : "";
 }
 
 }  // namespace swath::graph

@@ -10,12 +10,14 @@
 #include <variant>
 #include <vector>
 
+#include "graph/constant.h"
 #include "swath/activation.h"
 #include "swath/model.h"
 
 namespace swath::graph {
 
 struct Graph;
+using Constants = std::unordered_map<std::string, Constant>;
 
 // Stands for an attribute or initializer that Swath has no type for, such as a tensor of strings.
 struct Unsupported {
@@ -24,21 +26,13 @@ struct Unsupported {
 
 using AttributeValue =
     std::variant<int64_t, float, std::string, std::vector<int64_t>, std::vector<float>, Tensor,
-                 std::vector<std::string>, std::shared_ptr<const Graph>, Unsupported>;
-
-// Work that passes have moved into the end of a Conv, ConvTranspose, Gemm or MatMul.
-struct Fused {
-  // Such a node's inputs are padded to four, and this one is added before the activation.
-  static constexpr int kResidual = 3;
-
-  Activation activation;
-  // The operators that it replaces, as in "+Add+Relu".
-  std::string label;
-  // For a float32 Conv whose input and residual may be stored as float16: how it stores its output.
-  std::optional<DType> output_type{};
-};
+                 std::vector<std::string>, std::shared_ptr<const Graph>, Activation, Unsupported>;
 
 struct Node {
+  // Empty for an absent one.
+  const std::string& input(int i) const;
+  void set_input(int i, std::string value);
+
   std::string name;
   // Outside ONNX's default domain, the domain comes first: "com.microsoft.QLinearAdd".
   std::string op;
@@ -48,9 +42,8 @@ struct Node {
   std::map<std::string, AttributeValue> attributes;
   // Names from enclosing graphs that its subgraphs read. `arrange` fills this in.
   std::vector<std::string> captures;
-  Fused fused;
-  // Its output has one reader, so the planner may run the two band by band and never store it.
-  bool may_stream = false;
+  // For a node that a pass made, what profiles and errors call it, such as "Conv+Add+Relu".
+  std::string label;
   // Only in a function's body: attributes that take their value from one of the calling node's.
   std::map<std::string, std::string> references;
 };
@@ -58,8 +51,8 @@ struct Node {
 struct Graph {
   std::vector<ValueInfo> inputs, outputs;
   std::vector<Node> nodes;
-  // Never written to, so copies of a graph share them.
-  std::unordered_map<std::string, Tensor> constants;
+  // Copies of a graph share them, and whatever has been packed from them.
+  Constants constants;
   // Inputs, outputs and initializers of types that Swath lacks.
   std::unordered_map<std::string, Unsupported> unsupported;
   // For a subgraph, the names that it reads from enclosing graphs. `arrange` fills this in.
@@ -81,6 +74,18 @@ void arrange(Graph& graph);
 
 // Removes the nodes and constants that no output needs.
 void prune(Graph& graph);
+
+// Turns Constant nodes into the graph's constants, in subgraphs too. A node would keep its tensor
+// for as long as the model lives, even once that has been packed.
+void adopt_constant_nodes(Graph& graph);
+
+// Equal for two nodes that give equal outputs whenever their inputs are equal. Empty for a node
+// that is not worth comparing, since it has a subgraph or a large tensor.
+std::string fingerprint(const Node& node);
+
+inline const std::string& display_op(const Node& node) {
+  return node.label.empty() ? node.op : node.label;
+}
 
 // Nodes need not have names; their first output's stands in.
 inline const std::string& display_name(const Node& node) {

@@ -1,10 +1,12 @@
 #include <new>
 #include <unordered_set>
 
+#include "base/run_budget.h"
 #include "graph/compile.h"
 #include "graph/precision.h"
+#include "graph/profiler.h"
 #include "graph/program.h"
-#include "graph/step.h"
+#include "graph/steps/step.h"
 #include "ops/movement/copy.h"
 
 namespace swath {
@@ -39,6 +41,12 @@ bool has_named(const Items& items, std::string_view name, size_t likely_at = 0) 
   return find_named(items, name, likely_at) != items.end();
 }
 
+// What one model packs must not change the builder, from which others may be made.
+graph::Graph with_own_constants(graph::Graph graph) {
+  for (auto& [name, constant] : graph.constants) constant = constant.tensor();
+  return graph;
+}
+
 // The graph compiled for one choice of inputs and outputs.
 struct Variant {
   std::vector<ValueInfo> inputs, outputs;
@@ -55,7 +63,11 @@ class Model::State {
   State(graph::Environment environment, graph::Graph graph)
       : environment_(std::move(environment)), graph_(std::move(graph)) {
     require(!graph_.outputs.empty(), "the model has no outputs");
+    const ModelLimits& limits = environment_.options.limits;
+    require(limits.run_bytes > 0 && limits.run_seconds > 0, "a run's limits are ", limits.run_bytes,
+            " bytes and ", limits.run_seconds, " seconds; both must be positive");
     graph::arrange(graph_);
+    graph::adopt_constant_nodes(graph_);
     standard_ = make_variant({}, graph_.outputs);
   }
 
@@ -65,12 +77,15 @@ class Model::State {
 
   // Hands over the `count` tensors that `name_at` names.
   void run(const Inputs& inputs, size_t count, NameAt name_at, Deliver deliver,
-           const RunOptions& options, std::vector<LayerProfile>* profile = nullptr) const try {
+           const graph::Run& call) const try {
     check_inputs(inputs);
     const std::shared_ptr<const Variant> special = special_variant(inputs, count, name_at);
     const Variant& variant = special ? *special : standard_;
+    const ModelLimits& limits = environment_.options.limits;
+    const RunBudget budget(limits.run_bytes, limits.run_seconds);
     variant.program->run(
         [&](int i) { return graph::borrowed(find_named(inputs, variant.inputs[i].name, i)->view); },
+        graph::Program::Inputs::kMadeDense,
         [&](std::span<const Value* const> values) {
           for (size_t i = 0; i < count; ++i) {
             const Value& value =
@@ -80,7 +95,7 @@ class Model::State {
             deliver(i, value.tensor);
           }
         },
-        options, profile);
+        call);
   } catch (const std::bad_alloc&) {
     fail("out of memory while running the model");
   }
@@ -161,8 +176,8 @@ class Model::State {
   graph::Environment environment_;
   graph::Graph graph_;
   Variant standard_;
-  // Each packs weights of its own, so few are kept.
-  ShapeCache<Choice, Variant, 2> variants_;
+  // They share weights, but each has plans and arenas of its own.
+  ShapeCache<Choice, Variant, 4> variants_;
 };
 
 Model::Model(const Context& context, graph::Graph graph, const ModelOptions& options)
@@ -170,7 +185,7 @@ Model::Model(const Context& context, graph::Graph graph, const ModelOptions& opt
           std::make_shared<const State>(graph::Environment{context, options}, std::move(graph))) {}
 
 Model::Model(const Context& context, const GraphBuilder& graph, const ModelOptions& options)
-    : Model(context, *graph.graph_, options) {}
+    : Model(context, with_own_constants(*graph.graph_), options) {}
 
 const std::vector<ValueInfo>& Model::inputs() const { return state_->standard().inputs; }
 const std::vector<ValueInfo>& Model::outputs() const { return state_->standard().outputs; }
@@ -182,12 +197,11 @@ Model::Outputs Model::run(Inputs inputs, const std::vector<std::string>& outputs
     return outputs.empty() ? this->outputs()[i].name : outputs[i];
   };
   Outputs results;
-  state_->run(
-      inputs, outputs.empty() ? this->outputs().size() : outputs.size(), name_at,
-      [&](size_t i, const TensorView& result) {
-        results[name_at(i)] = graph::owned_copy(state_->context(), result);
-      },
-      options);
+  state_->run(inputs, outputs.empty() ? this->outputs().size() : outputs.size(), name_at,
+              [&](size_t i, const TensorView& result) {
+                results[name_at(i)] = graph::owned_copy(state_->context(), result);
+              },
+              {options});
   return results;
 }
 
@@ -202,15 +216,15 @@ void Model::run(Inputs inputs, NamedViews<MutableView> outputs, const RunOptions
         require_output(outputs[i].name, outputs[i].view, result.info());
         ops::copy(state_->context(), result, outputs[i].view);
       },
-      options);
+      {options});
 }
 
 std::vector<LayerProfile> Model::profile(Inputs inputs, const RunOptions& options) const {
-  std::vector<LayerProfile> layers;
+  graph::Profiler profiler;
   state_->run(
       inputs, 0, [](size_t) { return std::string_view(); }, [](size_t, const TensorView&) {},
-      options, &layers);
-  return layers;
+      {options, &profiler});
+  return profiler.layers();
 }
 
 TensorInfo ValueInfo::tensor_info(const Dims& free_sizes) const {

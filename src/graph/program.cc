@@ -1,15 +1,12 @@
 #include "graph/program.h"
 
-#include <chrono>
-
+#include "base/run_budget.h"
 #include "base/views.h"
-#include "graph/step.h"
+#include "graph/profiler.h"
 #include "ops/movement/copy.h"
 
 namespace swath::graph {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 Tensor moved_to(const TensorView& layout, void* base, int64_t offset) {
   // A view of nothing may point anywhere.
@@ -17,21 +14,9 @@ Tensor moved_to(const TensorView& layout, void* base, int64_t offset) {
   return {MutableView(data, layout.info(), layout.strides()), nullptr};
 }
 
-LayerProfile describe_action(const Plan::Action& action, std::span<const Value> values) {
-  const Step& step = *action.step;
-  LayerProfile layer{
-      .name = step.name, .op = step.op, .kernel = action.kernel, .flops = action.flops};
-  if (step.has_output(0)) layer.output = values[step.outputs[0]].tensor.info();
-  for (const std::vector<int>* operands : {&step.inputs, &step.outputs}) {
-    for (const int value : *operands) {
-      if (value >= 0) layer.bytes += static_cast<double>(values[value].tensor.info().bytes());
-    }
-  }
-  return layer;
-}
-
-void require_not_cancelled(const RunOptions& options) {
-  require(!options.cancelled || !options.cancelled(), "the run was cancelled");
+void require_leave_to_go_on(const Run& run) {
+  require(!run.options.cancelled || !run.options.cancelled(), "the run was cancelled");
+  if (const RunBudget* budget = RunBudget::timed()) budget->require_time_left();
 }
 
 }  // namespace
@@ -44,7 +29,7 @@ Program::Program(Environment environment, const Graph& graph)
     if (is_new) {
       const auto constant = graph.constants.find(name);
       code_.is_constant.push_back(constant != graph.constants.end());
-      code_.values.push_back(code_.is_constant.back() ? constant->second : Value());
+      code_.values.push_back(code_.is_constant.back() ? constant->second.tensor() : Value());
     }
     return entry->second;
   };
@@ -56,18 +41,24 @@ Program::Program(Environment environment, const Graph& graph)
   for (const ValueInfo& output : graph.outputs) code_.outputs.push_back(index_of(output.name));
 }
 
-void Program::run(Source source, Sink sink, const RunOptions& options,
-                  std::vector<LayerProfile>* profile) const {
-  require_not_cancelled(options);
+void Program::run(Source source, Inputs inputs, Sink sink, const Run& run) const {
+  require_leave_to_go_on(run);
   // A run that fails drops its workspace, and with it whatever state that was left in.
   std::unique_ptr<Workspace> workspace = take_workspace();
-  read_inputs(source, *workspace);
-  set_up(options, *workspace);
-  execute(options, *workspace, profile);
-  sink(workspace->outputs);
-
-  for (const int value : workspace->plan->late_values) workspace->values[value] = {};
-  std::fill_n(workspace->values.begin(), code_.inputs, Value());
+  for (int i = 0; i < code_.inputs; ++i) {
+    Tensor& input = (workspace->inputs[i] = source(i)).tensor;
+    if (inputs == Inputs::kAsTheyAre) continue;
+    if (input.is_dense()) {
+      input = reshaped(input, input.shape());
+      continue;
+    }
+    RunBudget::take(input.info().bytes());
+    const MutableView dense(workspace->dense_inputs[i].at_least(input.info().bytes()),
+                            input.info());
+    ops::copy(environment_.context, input, dense);
+    input = Tensor(dense, nullptr);
+  }
+  run_code(code_, plans_, *workspace, sink, run);
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(workspace));
 }
@@ -81,37 +72,44 @@ std::unique_ptr<Program::Workspace> Program::take_workspace() const {
   auto workspace = std::make_unique<Workspace>();
   workspace->inputs.resize(code_.inputs);
   workspace->dense_inputs.resize(code_.inputs);
-  workspace->signature.resize(code_.inputs);
   return workspace;
 }
 
-// Plans are made for dense inputs, so the answer does not depend on the caller's strides.
-void Program::read_inputs(Source source, Workspace& workspace) const {
-  for (int i = 0; i < code_.inputs; ++i) {
-    Value& input = workspace.inputs[i] = source(i);
-    const TensorInfo info = input.tensor.info();
-    workspace.signature[i] = input.sequence ? std::nullopt : std::optional(info);
-    if (input.tensor.is_dense()) {
-      input.tensor = reshaped(input.tensor, info.shape);
-    } else {
-      const MutableView dense(workspace.dense_inputs[i].at_least(info.bytes()), info);
-      ops::copy(environment_.context, input.tensor, dense);
-      input.tensor = Tensor(dense, nullptr);
-    }
+template <class Plans>
+void Program::run_code(const Code& code, const Plans& plans, Workspace& workspace, Sink sink,
+                       const Run& run) const {
+  workspace.signature.clear();
+  for (const auto& [tensor, sequence] : workspace.inputs) {
+    workspace.signature.push_back(
+        sequence ? std::nullopt : std::optional(InputLayout{tensor.info(), tensor.strides()}));
   }
+  const std::shared_ptr<const Plan> plan = plans.get(workspace.signature, [&] {
+    return std::make_shared<const Plan>(make_plan(environment_, run, code, workspace.signature));
+  });
+  const RunBudget::Receipt arena = RunBudget::take(plan->arena_bytes);
+  set_up(plan, workspace);
+  for (const Plan::Action& action : plan->actions) execute(action, workspace.values, run);
+
+  if (plan->rest) {
+    if (!workspace.next) workspace.next = std::make_unique<Workspace>();
+    workspace.next->inputs.clear();
+    for (const Value* value : workspace.outputs) workspace.next->inputs.push_back(*value);
+    run_code(plan->rest->code, plan->rest->plans, *workspace.next, sink, run);
+  } else {
+    sink(workspace.outputs);
+  }
+  for (const int value : plan->unplanned_values) workspace.values[value] = {};
+  std::fill_n(workspace.values.begin(), code.inputs, Value());
+  RunBudget::give_back(arena);
 }
 
-void Program::set_up(const RunOptions& options, Workspace& workspace) const {
-  const std::shared_ptr<const Plan> plan = plans_.get(workspace.signature, [&] {
-    return std::make_shared<const Plan>(
-        make_plan(environment_, options, code_, workspace.signature));
-  });
+void Program::set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspace) {
   std::vector<Value>& values = workspace.values;
   if (plan != workspace.plan) {
     workspace.plan = plan;
     values = plan->values;
     workspace.outputs.clear();
-    for (const int value : code_.outputs) workspace.outputs.push_back(&values[value]);
+    for (const int value : plan->outputs) workspace.outputs.push_back(&values[value]);
     std::byte* arena = workspace.arena.at_least(plan->arena_bytes);
     for (const Plan::Home& home : plan->in_arena) {
       values[home.value].tensor = moved_to(values[home.value].tensor, arena, home.offset);
@@ -124,29 +122,17 @@ void Program::set_up(const RunOptions& options, Workspace& workspace) const {
   }
 }
 
-void Program::execute(const RunOptions& options, Workspace& workspace,
-                      std::vector<LayerProfile>* profile) const {
-  const auto now = [&] { return profile != nullptr ? Clock::now() : Clock::time_point(); };
-  const auto seconds = [](Clock::duration time) {
-    return std::chrono::duration<double>(time).count();
-  };
-  const Clock::time_point began = now();
-  for (const Plan::Action& action : workspace.plan->actions) {
-    require_not_cancelled(options);
-    const Clock::time_point start = now();
-    if (action.runner) {
-      run_step(environment_.context, *action.step, action.runner, workspace.values);
-    } else {
-      evaluate_step(environment_, options, *action.step, workspace.values);
-    }
-    if (profile != nullptr) {
-      const Clock::time_point end = now();
-      LayerProfile& layer = profile->emplace_back(describe_action(action, workspace.values));
-      layer.start = seconds(start - began);
-      layer.seconds = seconds(end - start);
-    }
-    for (const int value : action.finished) workspace.values[value] = {};
+void Program::execute(const Plan::Action& action, std::span<Value> values, const Run& run) const {
+  require_leave_to_go_on(run);
+  const Operands operands(environment_.context, action.step, values);
+  if (run.profiler != nullptr) run.profiler->begin(action);
+  if (action.lowered.run) {
+    as_step(action.step, [&] { action.lowered.run(operands); });
+  } else {
+    evaluate_step(environment_, run, action.step, values);
   }
+  if (run.profiler != nullptr) run.profiler->end(action, operands);
+  for (const int value : action.finished) values[value] = {};
 }
 
 }  // namespace swath::graph

@@ -4,8 +4,8 @@
 #include <mutex>
 
 #include "base/memory.h"
-#include "base/shape_cache.h"
-#include "graph/plan.h"
+#include "graph/nodes/node.h"
+#include "graph/plan/plan.h"
 
 namespace swath::graph {
 
@@ -16,15 +16,20 @@ class Program {
   // The outputs have any strides, and last only for the call.
   using Sink = FunctionRef<void(std::span<const Value* const> outputs)>;
 
+  enum class Inputs : uint8_t {
+    // Copies those that are not, so that the answer does not depend on a caller's strides.
+    kMadeDense,
+    kAsTheyAre,
+  };
+
   Program(Environment environment, const Graph& graph);
 
   const Code& code() const { return code_; }
 
-  void run(Source source, Sink sink, const RunOptions& options,
-           std::vector<LayerProfile>* profile = nullptr) const;
+  void run(Source source, Inputs inputs, Sink sink, const Run& run) const;
 
  private:
-  // What one run writes to. It is kept for the next, so that warm runs allocate nothing.
+  // What one run of a plan writes to. It is kept for the next, so that warm runs allocate nothing.
   struct Workspace {
     std::vector<Value> inputs;
     std::vector<GrowingBuffer> dense_inputs;
@@ -33,13 +38,16 @@ class Program {
     GrowingBuffer arena;
     std::vector<Value> values;
     std::vector<const Value*> outputs;
+    // For the plan's rest.
+    std::unique_ptr<Workspace> next;
   };
 
   std::unique_ptr<Workspace> take_workspace() const;
-  void read_inputs(Source source, Workspace& workspace) const;
-  void set_up(const RunOptions& options, Workspace& workspace) const;
-  void execute(const RunOptions& options, Workspace& workspace,
-               std::vector<LayerProfile>* profile) const;
+  template <class Plans>
+  void run_code(const Code& code, const Plans& plans, Workspace& workspace, Sink sink,
+                const Run& run) const;
+  static void set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspace);
+  void execute(const Plan::Action& action, std::span<Value> values, const Run& run) const;
 
   Environment environment_;
   Code code_;

@@ -5,7 +5,7 @@
 
 #include "base/dtypes.h"
 #include "base/views.h"
-#include "graph/step.h"
+#include "graph/nodes/node.h"
 #include "ops/movement/shared_with_nodes.h"
 
 namespace swath::graph {
@@ -78,7 +78,7 @@ class NodeTrial {
 
   Sketches outputs() const {
     if (doubt_ == Doubt::kType) return Sketches(node_.outputs.size());
-    NodeReader::Constants constants;
+    Constants constants;
     for (const int i : present_) {
       if (is_readable(inputs_[i], Contents::kExact) && !inputs_[i].value.sequence) {
         constants[node_.inputs[i]] = inputs_[i].value.tensor;
@@ -101,7 +101,7 @@ class NodeTrial {
   }
 
  private:
-  using Outputs = std::vector<Binding::Output>;
+  using Outputs = std::vector<DeclaredOutput>;
 
   // With neither, the binder wanted contents that it could not have.
   struct Attempt {
@@ -110,9 +110,14 @@ class NodeTrial {
   };
 
   // Its values are the inputs that are present, and then the outputs.
-  Step make(const NodeReader::Constants& constants) const {
+  Step make(const Constants& constants) const {
+    Step step = make_step(environment_, node_, constants, [](const std::string&) { return 0; });
     int next = 0;
-    return make_step(environment_, node_, constants, [&](const std::string&) { return next++; });
+    for (; next < std::ssize(present_); ++next) {
+      if (step.has_input(present_[next])) step.inputs[present_[next]] = next;
+    }
+    for (int& output : step.outputs) output = output < 0 ? output : next++;
+    return step;
   }
 
   std::vector<Value> values_of(const Sketches& inputs) const {
@@ -128,7 +133,8 @@ class NodeTrial {
       known[at] = is_readable(inputs[present_[at]], least_sure);
     }
     const RunOptions options;
-    Binding binding(environment_, options, step, values, &known);
+    const Run run{options};
+    Binding binding(environment_, run, step, values, &known);
     try {
       bind_step(step, binding);
     } catch (const Binding::ContentsUnknown&) {
@@ -136,7 +142,7 @@ class NodeTrial {
     } catch (const Error& error) {
       return {std::nullopt, error.what()};
     }
-    return {std::move(binding.result().outputs), ""};
+    return {Outputs(binding.declared().begin(), binding.declared().end()), ""};
   }
 
   // Whether the node is refused in the same words for other lengths, and other ranks if those are
@@ -198,9 +204,9 @@ class NodeTrial {
     const bool may_drop_axes = node_.op == "Squeeze" && !node_.attributes.contains("axes") &&
                                (present_.size() < 2 || inputs_[1].value.tensor.elements() == 0);
     Sketches sketches;
-    for (const Binding::Output& output : outputs) {
+    for (const DeclaredOutput& output : outputs) {
       Sketch& sketch = sketches.emplace_back(Sketch{output.value, doubt});
-      if (output.kind == Binding::Output::Kind::kKnown) {
+      if (output.kind == DeclaredOutput::Kind::kKnown) {
         sketch.contents = doubt == Doubt::kNone ? Contents::kExact : Contents::kGuessed;
       }
       if (doubt == Doubt::kNone) continue;
@@ -227,7 +233,7 @@ class NodeTrial {
     }
     std::vector<Value> values = values_of(inputs_);
     try {
-      evaluate_step(environment_, {}, step, values);
+      evaluate_step(environment_, {RunOptions()}, step, values);
     } catch (const Error&) {
       if (contents == Contents::kExact) throw;
       return sketches;

@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "base/views.h"
+#include "graph/weight_store.h"
 #include "swath/model.h"
 
 namespace swath::graph {
@@ -26,9 +28,32 @@ inline Tensor borrowed(const TensorView& view) {
   return {MutableView(const_cast<void*>(view.data()), view.info(), view.strides()), nullptr};
 }
 
+// A tensor without memory, from which views can be made and measured with `offset_of`.
+Tensor placeholder(const TensorInfo& info, const Strides& strides);
+inline Tensor placeholder(const TensorInfo& info) {
+  return placeholder(info, dense_strides(info.shape));
+}
+
+inline int64_t byte_offset(const TensorView& from, const TensorView& to) {
+  return static_cast<const std::byte*>(to.data()) - static_cast<const std::byte*>(from.data());
+}
+
+// How far into its placeholder a view starts, in bytes.
+int64_t offset_of(const TensorView& view);
+
+// What all the graphs of one model share.
 struct Environment {
   Context context;
   ModelOptions options;
+  std::shared_ptr<WeightStore> store = std::make_shared<WeightStore>();
+};
+
+class Profiler;
+
+// One call of a model.
+struct Run {
+  const RunOptions& options;
+  Profiler* profiler = nullptr;
 };
 
 }  // namespace swath::graph

@@ -1,5 +1,6 @@
 // libFuzzer's entry points, for the target that SWATH_FUZZ_TARGET names.
 #include <cstdint>
+#include <cstdlib>
 
 #include "fuzz/mutate.h"
 #include "fuzz/targets.h"
@@ -8,6 +9,8 @@ constexpr auto kTarget = swath::fuzz::SWATH_FUZZ_TARGET;
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t capacity);
+
+extern "C" int LLVMFuzzerInitialize(int*, char***) { return setenv("SWATH_CHECK_PLANS", "1", 1); }
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   kTarget({reinterpret_cast<const char*>(data), size});

@@ -1,6 +1,7 @@
 // Running a model from C++. tests/python has the loader's tests, where ONNX files are easy to make.
 #include "swath/model.h"
 
+#include <future>
 #include <thread>
 
 #include "support/cases.h"
@@ -47,6 +48,39 @@ TEST(Model, WarmRunsAllocateNothingEvenAsShapesAlternate) {
   };
   EXPECT_GT(count_allocations(run_all), 0);
   EXPECT_EQ(count_allocations(run_all), 0);
+}
+
+// Runs each loop on its caller. The first loop after `interrupt` is set calls that beforehand.
+struct InterruptibleScheduler final : Scheduler {
+  int threads() const override { return 2; }
+  void run(int count, Task task, void* argument) override {
+    if (interrupt) std::exchange(interrupt, nullptr)();
+    for (int i = 0; i < count; ++i) task(argument, i);
+  }
+
+  std::function<void()> interrupt;
+};
+
+TEST(Model, AWarmRunDoesNotWaitWhileAnotherPlansAndPacks) {
+  GraphBuilder graph;
+  const std::string weights = graph.constant(Random(0).tensor(f32({160, 32, 3, 3})));
+  graph.output("y", graph.add("Conv", {graph.input("x", f32({1, 32, -1, -1})), weights}));
+  const auto scheduler = std::make_shared<InterruptibleScheduler>();
+  const Model model(Context({.scheduler = scheduler}), graph);
+  // The larger one takes Winograd's method, and so other weights.
+  const Tensor small = Random(1).tensor(f32({1, 32, 3, 3}));
+  const Tensor large = Random(2).tensor(f32({1, 32, 18, 18}));
+  const Tensor wanted = model.run({{"x", small}}).at("y");
+
+  int checks = 0;
+  std::future<Model::Outputs> meanwhile;
+  scheduler->interrupt = [&] {
+    EXPECT_EQ(checks, 1) << "no step may have begun";
+    meanwhile = std::async(std::launch::async, [&] { return model.run({{"x", small}}); });
+    EXPECT_EQ(meanwhile.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  };
+  model.run({{"x", large}}, {.cancelled = [&] { return ++checks < 0; }});
+  EXPECT_TRUE(same_bits(meanwhile.get().at("y"), wanted));
 }
 
 TEST(Model, WritesIntoTheCallersMemory) {

@@ -1,6 +1,7 @@
 // The planner shares memory in four ways: views, reuse, overwriting and placing in a Concat. Random
 // graphs that mix them must give what their nodes give one at a time.
-#include "graph/arena.h"
+#include "graph/plan/arena.h"
+#include "graph/plan/stages.h"
 #include "graph/program.h"
 #include "support/cases.h"
 
@@ -75,7 +76,7 @@ class RandomGraph {
                    {{"perm", c_.pick<Attribute>({{0, 3, 1, 2}, {0, 2, 3, 1}, {0, 1, 3, 2}})}});
       case 4:
         return add("Reshape", {x, list({s[0], s[2], s[1], s[3]})}, {{"allowzero", 1}});
-      case 5:  // which slices are kept depends on data, so it and its readers are bound late
+      case 5:  // which slices are kept depends on data, so its readers are planned during the run
         return add("Unique", {x}, {{"axis", axis}, {"sorted", 0}});
       case 6:
         return add("Relu", {x});
@@ -107,22 +108,75 @@ TEST(Planner, RandomGraphsGiveWhatTheirNodesDoAlone) {
   for_each_case(300, [](Case& c) { RandomGraph(c).check(); });
 }
 
+// A draft of a plan for one input, with every value placed.
+struct Placed {
+  Placed(const graph::Graph& network, const TensorInfo& x)
+      : program(environment, network),
+        draft(bind_steps(environment, {RunOptions()}, program.code(),
+                         {graph::InputLayout{x, dense_strides(x.shape)}})) {
+    place_values(draft);
+  }
+
+  graph::Plan::Home& home_of(int action) {
+    const int value = draft.plan.actions[action].step.outputs[0];
+    return *std::ranges::find(draft.plan.in_arena, value, &graph::Plan::Home::value);
+  }
+
+  std::string fault() const {
+    try {
+      check_plan(draft);
+    } catch (const std::logic_error& error) {
+      return error.what();
+    }
+    return "";
+  }
+
+  graph::Environment environment{default_context(), {}};
+  graph::Program program;
+  graph::Draft draft;
+};
+
+Placed concat_of_concats() {
+  return {
+      {.inputs = {{"x"}},
+       .outputs = {{"y"}},
+       .nodes = {{"", "Transpose", 21, {"x"}, {"t"}, {{"perm", std::vector<int64_t>{0, 3, 1, 2}}}},
+                 {"", "Neg", 21, {"t"}, {"a"}},
+                 {"", "Abs", 21, {"a"}, {"b"}},
+                 {"", "Concat", 21, {"a", "b"}, {"ab"}, {{"axis", int64_t{1}}}},
+                 {"", "Neg", 21, {"ab"}, {"c"}},
+                 {"", "Concat", 21, {"c", "ab"}, {"y"}, {{"axis", int64_t{2}}}}}},
+      f32({2, 5, 5, 8})};
+}
+
 TEST(Planner, ProducersWriteStraightIntoAConcatOfConcats) {
-  const graph::Graph network{
-      .inputs = {{"x"}},
-      .outputs = {{"y"}},
-      .nodes = {{"", "Transpose", 21, {"x"}, {"t"}, {{"perm", std::vector<int64_t>{0, 3, 1, 2}}}},
-                {"", "Neg", 21, {"t"}, {"a"}},
-                {"", "Abs", 21, {"a"}, {"b"}},
-                {"", "Concat", 21, {"a", "b"}, {"ab"}, {{"axis", int64_t{1}}}},
-                {"", "Neg", 21, {"ab"}, {"c"}},
-                {"", "Concat", 21, {"c", "ab"}, {"y"}, {{"axis", int64_t{2}}}}}};
-  const graph::Environment environment{default_context(), {}};
-  const graph::Program program(environment, network);
-  const graph::Plan plan = make_plan(environment, {}, program.code(), {f32({2, 5, 5, 8})});
-  const Tensor& y = plan.values[program.code().outputs[0]].tensor;
+  const Placed placed = concat_of_concats();
+  const graph::Plan& plan = placed.draft.plan;
+  const Tensor& y = plan.values[plan.outputs[0]].tensor;
   EXPECT_EQ(memory_order(y), channels_last_order(4));
   EXPECT_EQ(plan.arena_bytes, y.info().bytes());
+  EXPECT_EQ(placed.fault(), "");
+}
+
+TEST(PlanChecker, FindsEachKindOfFault) {
+  const auto expect_fault = [](std::string_view words, const auto& spoil) {
+    Placed placed = concat_of_concats();
+    spoil(placed);
+    EXPECT_NE(placed.fault().find(words), std::string::npos) << placed.fault();
+  };
+  // Abs works in place, though the Concat still needs its input.
+  expect_fault("was overwritten", [](Placed& p) { p.home_of(1).offset = p.home_of(0).offset; });
+  // Interleaved with its neighbour, but one channel too far.
+  expect_fault("was overwritten", [](Placed& p) { p.home_of(1).offset -= 4; });
+  expect_fault("was overwritten", [](Placed& p) {
+    std::get<graph::ConcatWork>(p.draft.plan.actions[2].work).parts[0].conversion.emplace();
+  });
+  expect_fault("outside the arena", [](Placed& p) { p.draft.plan.arena_bytes -= 4; });
+  expect_fault("has no home",
+               [](Placed& p) { p.draft.plan.in_arena.erase(p.draft.plan.in_arena.begin()); });
+  expect_fault("has no home", [](Placed& p) { p.draft.plan.in_inputs.clear(); });
+  expect_fault("was not written",
+               [](Placed& p) { std::swap(p.draft.plan.actions[0], p.draft.plan.actions[1]); });
 }
 
 TEST(Arena, BuffersThatLiveTogetherLieApart) {

@@ -1,7 +1,12 @@
+import os
+
 import numpy as np
 import pytest
 
 import swath as sw
+
+# Also for the programs that tests start.
+os.environ["SWATH_CHECK_PLANS"] = "1"
 
 
 @pytest.fixture(params=sw.cpu_info().tiers)

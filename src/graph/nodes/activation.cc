@@ -25,16 +25,16 @@ double largest_finite(DType dtype) {
 std::optional<float> constant_bound(const NodeReader& node, int i) {
   if (!node.has_input(i)) {
     // The other bound tells the type.
-    const std::optional<Tensor> other = node.constant(3 - i);
-    if (!other || !constant_bound(node, 3 - i)) return std::nullopt;
+    const Constant* other = node.constant(3 - i);
+    if (other == nullptr || !constant_bound(node, 3 - i)) return std::nullopt;
     const auto largest = static_cast<float>(largest_finite(other->dtype()));
     return i == 1 ? -largest : largest;
   }
-  const std::optional<Tensor> bound = node.constant(i);
-  if (!bound || bound->elements() != 1) return std::nullopt;
-  if (bound->dtype() == DType::kFloat32) return *bound->data<float>();
-  if (bound->dtype() == DType::kFloat16) return *bound->data<Float16>();
-  return std::nullopt;
+  const Constant* bound = node.constant(i);
+  const bool fits = bound != nullptr && bound->elements() == 1 &&
+                    (bound->dtype() == DType::kFloat32 || bound->dtype() == DType::kFloat16);
+  if (!fits) return std::nullopt;
+  return static_cast<float>(elements_as<double>(bound->tensor()).front());
 }
 
 std::optional<Activation> read_clip(NodeReader& node) {
@@ -93,22 +93,23 @@ Runner bind_through_doubles(Binding& binding, const Activate& op) {
   };
 }
 
-Runner bind_activation(Binding& binding, const std::optional<Activation>& known) {
+Work bind_activation(Binding& binding, const std::optional<Activation>& known) {
   const bool integers = is_integer(binding.info(0).dtype);
-  if (!known || (integers && known->kind == Kind::kClip)) return bind_general_clip(binding);
-  if (integers && known->kind == Kind::kRelu) return bind_integer_relu(binding);
+  if (!known || (integers && known->kind == Kind::kClip))
+    return in_place({bind_general_clip(binding)});
+  if (integers && known->kind == Kind::kRelu) return in_place({bind_integer_relu(binding)});
   const Activate op(binding.context(), *known);
-  if (integers && known->kind == Kind::kShrink) return bind_through_doubles(binding, op);
-  return bind_operator<1>(binding, op);
+  if (integers && known->kind == Kind::kShrink)
+    return in_place({bind_through_doubles(binding, op)});
+  declare_result<1>(binding, op);
+  return ActivationWork{*known};
 }
 
 Binder activation(NodeReader& node) {
   return [known = read_activation(node), has_bounds = node.opset() >= 11](Binding& binding) {
     require(has_bounds || !known || known->kind != Kind::kClip || is_float(binding.info(0).dtype),
             "before opset 11 the input must be a float");
-    Runner runner = bind_activation(binding, known);
-    binding.may_overwrite(0);
-    return runner;
+    return bind_activation(binding, known);
   };
 }
 

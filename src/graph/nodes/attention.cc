@@ -2,10 +2,9 @@
 #include "ops/gemm/attention.h"
 
 #include "base/views.h"
-#include "graph/nodes/attention.h"
+#include "graph/nodes/node.h"
 #include "graph/precision.h"
 #include "ops/elementwise/broadcast.h"
-#include "ops/gemm/gemm.h"
 #include "ops/movement/copy.h"
 #include "swath/elementwise.h"
 #include "swath/normalization.h"
@@ -75,7 +74,7 @@ Binder attention(NodeReader& node) {
   const int64_t q_heads = node.integer("q_num_heads", 0);
   const int64_t kv_heads = node.integer("kv_num_heads", 0);
 
-  return [=](Binding& binding) {
+  return [=](Binding& binding) -> Work {
     const TensorInfo q = by_head(binding.input(kQ), q_heads).info();
     const TensorInfo k = with_past(binding, kPastKeys, by_head(binding.input(kK), kv_heads).info());
     const TensorInfo v =
@@ -100,9 +99,12 @@ Binder attention(NodeReader& node) {
     if (binding.has_output(3)) {
       binding.output(3, {y.dtype, {shape[0], shape[1], shape[2], k.shape[2]}});
     }
-    describe_attention(binding, spec, y, k);
+    if (binding.input(kQ).rank() == 4 && binding.input(kK).rank() == 4 &&
+        binding.input(kV).rank() == 4 && binding.inputs() <= kPastKeys && binding.outputs() == 1) {
+      return AttentionWork{spec, false};
+    }
 
-    return [=, heads = shape[1]](const Operands& io) {
+    const auto run = [=, heads = shape[1]](const Operands& io) {
       const Present keys(io, kPastKeys, 1, by_head(io.input(kK), kv_heads));
       const Present values(io, kPastValues, 2, by_head(io.input(kV), kv_heads));
       ops::AttentionOperands operands{by_head(io.input(kQ), q_heads), keys.view(), values.view(),
@@ -115,22 +117,15 @@ Binder attention(NodeReader& node) {
       if (io.has_output(3)) operands.scores = io.output(3);
       ops::attend(io.context(), spec, operands);
     };
+    return Closure{.run = run,
+                   .kernel = ops::explain_attention(binding.context(), spec, shape[2]),
+                   .flops = ops::attention_flops(shape, k.shape)};
   };
 }
 
 constexpr NodeType kTypes[] = {{"Attention", 23, 7, attention}};
 
 }  // namespace
-
-void describe_attention(Binding& binding, const ops::AttentionSpec& spec, const TensorInfo& y,
-                        const TensorInfo& k) {
-  const int64_t keys = k.shape[k.shape.rank() - 2];
-  const auto queries = static_cast<double>(product(y.shape, 0, y.shape.rank() - 1));
-  const DType operands = ops::attention_operands(spec, y.shape[y.shape.rank() - 2]);
-  binding.describe([&] { return ops::PanelGemm(binding.context(), {}, operands).explain(); },
-                   2 * queries * static_cast<double>(keys) *
-                       static_cast<double>(k.shape.back() + y.shape.back()));
-}
 
 NodeTable attention_nodes() { return kTypes; }
 

@@ -1,28 +1,12 @@
 #include "base/dtypes.h"
 #include "base/views.h"
 #include "graph/nodes/node.h"
-#include "graph/plan.h"
 #include "graph/program.h"
-#include "graph/step.h"
-#include "ops/movement/copy.h"
-#include "ops/window/bands.h"
 
 namespace swath::graph {
 namespace {
 
-using OutputKind = Binding::Output::Kind;
-
-template <class Number>
-std::vector<Number> elements_as(const Context& context, const TensorView& tensor) {
-  const ops::DenseInput dense(context, tensor);
-  return visit_dtype(tensor.dtype(), [&]<class T>(T) {
-    const T* first = dense.view().data<T>();
-    std::vector<Number> numbers(tensor.elements());
-    std::transform(first, first + numbers.size(), numbers.begin(),
-                   [](T value) { return static_cast<Number>(value); });
-    return numbers;
-  });
-}
+using OutputKind = DeclaredOutput::Kind;
 
 void require_one_element(int i, const TensorInfo& info) {
   require(info.elements() == 1, "input ", i, " is ", info, "; it must have one element");
@@ -30,15 +14,28 @@ void require_one_element(int i, const TensorInfo& info) {
 
 }  // namespace
 
-Binding::Binding(const Environment& environment, const RunOptions& run_options, const Step& step,
+template <class Number>
+std::vector<Number> elements_as(const TensorView& tensor) {
+  if (!tensor.is_dense()) return elements_as<Number>(Tensor::copy_of(tensor));
+  return visit_dtype(tensor.dtype(), [&]<class T>(T) {
+    const T* first = tensor.data<T>();
+    std::vector<Number> numbers(tensor.elements());
+    std::transform(first, first + numbers.size(), numbers.begin(),
+                   [](T value) { return static_cast<Number>(value); });
+    return numbers;
+  });
+}
+template std::vector<int64_t> elements_as(const TensorView&);
+template std::vector<double> elements_as(const TensorView&);
+
+Binding::Binding(const Environment& environment, const Run& run, const Step& step,
                  std::span<const Value> values, const std::vector<bool>* known)
     : environment_(environment),
-      run_options_(run_options),
+      run_(run),
       step_(step),
       values_(values),
-      known_(known) {
-  result_.outputs.resize(step.outputs.size());
-}
+      known_(known),
+      declared_(step.outputs.size()) {}
 
 const Value& Binding::present(int i) const {
   require(has_input(i), "input ", i, " is missing");
@@ -73,12 +70,10 @@ const Sequence& Binding::sequence(int i) const {
 
 std::vector<int64_t> Binding::integers(int i) const {
   require(!is_float(info(i).dtype), "input ", i, " is ", info(i), "; it must hold integers");
-  return elements_as<int64_t>(context(), tensor(i));
+  return elements_as<int64_t>(tensor(i));
 }
 
-std::vector<double> Binding::reals(int i) const {
-  return elements_as<double>(context(), tensor(i));
-}
+std::vector<double> Binding::reals(int i) const { return elements_as<double>(tensor(i)); }
 
 int64_t Binding::integer(int i) const {
   require_one_element(i, info(i));
@@ -90,8 +85,8 @@ double Binding::real(int i) const {
   return reals(i).front();
 }
 
-void Binding::declare(int i, Output output) {
-  if (has_output(i)) result_.outputs[i] = std::move(output);
+void Binding::declare(int i, DeclaredOutput output) {
+  if (has_output(i)) declared_[i] = std::move(output);
 }
 
 void Binding::require_within_limit(const TensorInfo& info) const {
@@ -103,9 +98,7 @@ MutableView Binding::output(int i, const TensorInfo& info, const Dims& order) {
   require_within_limit(info);
   const Strides strides =
       order.rank() == 0 ? dense_strides(info.shape) : dense_strides(info.shape, order);
-  const bool needs_memory = known_ == nullptr && has_output(i);
-  const Tensor tensor =
-      reframed(needs_memory ? Tensor(info) : placeholder(info), info.shape, strides);
+  const Tensor tensor = placeholder(info, strides);
   declare(i, {OutputKind::kNew, tensor});
   return tensor;
 }
@@ -128,66 +121,24 @@ void Binding::alias(int i, int source, const TensorView& view) {
   const Tensor shared = view.dtype() == whole.dtype()
                             ? reframed(whole, view.shape(), view.strides(), offset)
                             : Tensor(borrowed(view), std::make_shared<Tensor>(whole));
-  const bool is_known = known_ == nullptr || (*known_)[step_.inputs[source]];
-  declare(i, {is_known ? OutputKind::kKnown : OutputKind::kAlias, shared, source});
+  declare(i, {OutputKind::kView, shared, source});
 }
 
 void Binding::set(int i, Value value) { declare(i, {OutputKind::kKnown, std::move(value)}); }
-
-void Binding::replace_with(const Subgraph& subgraph) {
-  if (known_ != nullptr) {
-    result_.replacement = &subgraph;
-    return;
-  }
-  std::vector<Value> results = subgraph.run(*this, {});
-  for (int i = 0; i < std::ssize(results); ++i) set(i, std::move(results[i]));
-}
-
-void Binding::may_overwrite(int input) {
-  if (has_input(input) && has_output(0) && result_.outputs[0].kind == OutputKind::kNew) {
-    result_.outputs[0].input = input;
-  }
-}
-
-void Binding::prefer_placed(int input, const MutableView& part) {
-  if (known_ != nullptr && has_output(0)) result_.placements.push_back({input, part});
-}
-
-void Binding::allow_bands(FunctionRef<std::optional<ops::BandStage>()> make) {
-  if (known_ == nullptr || input(0).rank() != 4 || input(0).elements() == 0) return;
-  if (auto stage = make()) result_.band_stage = std::make_shared<ops::BandStage>(std::move(*stage));
-}
-
-void Binding::describe(FunctionRef<std::string()> explain, double flops) {
-  result_.flops = flops;
-  if (known_ == nullptr) return;  // not worth its time on every run
-  const std::string lines = explain();
-  result_.kernel = lines.substr(0, lines.find('\n'));
-}
-
-const TensorView& Operands::input(int i) const {
-  require(has_input(i), "input ", i, " is missing");
-  return values_[step_.inputs[i]].tensor;
-}
-
-const MutableView& Operands::output(int i) const {
-  require(has_output(i), "output ", i, " has no name");
-  return values_[step_.outputs[i]].tensor;
-}
 
 std::vector<Value> Subgraph::run(const Binding& binding, std::vector<Value> arguments) const {
   require(arguments.size() == inputs.size(), "the subgraph takes ", inputs.size(),
           " inputs, but gets ", arguments.size());
   for (const int index : captures) arguments.push_back(binding.captured(index));
   std::vector<Value> results;
-  program->run([&](int i) { return arguments[i]; },
+  program->run([&](int i) { return arguments[i]; }, Program::Inputs::kAsTheyAre,
                [&](std::span<const Value* const> values) {
                  for (const Value* value : values) {
                    results.push_back(
                        value->sequence ? *value : owned_copy(binding.context(), value->tensor));
                  }
                },
-               binding.run_options());
+               binding.run());
   return results;
 }
 

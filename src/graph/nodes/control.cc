@@ -5,8 +5,9 @@
 
 #include "base/views.h"
 #include "graph/dry_run.h"
+#include "graph/nodes/node.h"
 #include "graph/sketch.h"
-#include "graph/step.h"
+#include "graph/steps/step.h"
 #include "ops/movement/shared_with_nodes.h"
 
 namespace swath::graph {
@@ -113,8 +114,7 @@ Binder branch(NodeReader& node) {
     return graph;
   };
   return [if_true = read("then_branch"), if_false = read("else_branch")](Binding& binding) {
-    binding.replace_with(binding.integer(0) != 0 ? if_true : if_false);
-    return Runner();
+    return BranchWork{binding.integer(0) != 0 ? &if_true : &if_false};
   };
 }
 

@@ -10,21 +10,10 @@ namespace {
 using U = UnaryKind;
 using B = BinaryKind;
 
-// Offers the first of the inputs below `count` that has the output's own form.
-void offer_to_overwrite(Binding& binding, const TensorView& output, int count) {
-  for (int i = 0; i < count; ++i) {
-    if (binding.info(i) == output.info() &&
-        memory_order(binding.input(i)) == memory_order(output)) {
-      return binding.may_overwrite(i);
-    }
-  }
-}
-
 Binder unary_binder(UnaryKind kind) {
   return [kind](Binding& binding) {
-    Runner runner = bind_operator<1>(binding, Unary(binding.context(), kind));
-    binding.may_overwrite(0);
-    return runner;
+    declare_result<1>(binding, Unary(binding.context(), kind));
+    return UnaryWork{kind};
   };
 }
 
@@ -46,7 +35,7 @@ Binder is_inf(NodeReader& node) {
 
 // Before opset 7, `axis` could name the axis of `a` that the first of `b` lines up with.
 Binder binary_binder(BinaryKind kind, std::optional<int64_t> axis = {}) {
-  return [kind, axis](Binding& binding) -> Runner {
+  return [kind, axis](Binding& binding) -> Work {
     TensorInfo b = binding.info(1);
     const int rank = binding.info(0).shape.rank();
     if (axis && b.shape.rank() < rank) {
@@ -54,17 +43,13 @@ Binder binary_binder(BinaryKind kind, std::optional<int64_t> axis = {}) {
       while (first + b.shape.rank() < rank) b.shape.push_back(1);
     }
     const Binary op(binding.context(), kind);
-    const TensorInfo y = op.validate(binding.info(0), b).value();
-    offer_to_overwrite(binding, binding.output_like_inputs(0, y), 2);
-    binding.describe([&] { return op.explain(binding.info(0), b); });
-    if (b == binding.info(1)) {
-      return [op](const Operands& io) { op.run(io.input(0), io.input(1), io.output()); };
-    }
-    return [op, b_rank = b.shape.rank()](const Operands& io) {
+    binding.output_like_inputs(0, op.validate(binding.info(0), b).value());
+    if (b == binding.info(1)) return BinaryWork{kind};
+    return Closure{[op, b_rank = b.shape.rank()](const Operands& io) {
       TensorView aligned = io.input(1);
       while (aligned.rank() < b_rank) aligned = unsqueezed(aligned, aligned.rank());
       op.run(io.input(0), aligned, io.output());
-    };
+    }};
   };
 }
 
@@ -96,7 +81,7 @@ Binder bit_shift(NodeReader& node) {
 }
 
 Binder variadic_binder(BinaryKind kind, bool average) {
-  return [kind, average](Binding& binding) -> Runner {
+  return [kind, average](Binding& binding) -> Work {
     TensorInfo y = binding.info(0);
     if (binding.inputs() == 1) {
       binding.alias(0, 0, binding.input(0));
@@ -105,17 +90,18 @@ Binder variadic_binder(BinaryKind kind, bool average) {
     const Context& context = binding.context();
     const Binary op(context, kind);
     for (int i = 1; i < binding.inputs(); ++i) y = op.validate(y, binding.info(i)).value();
-    offer_to_overwrite(binding, binding.output_like_inputs(0, y), 2);
-    binding.describe([&] { return op.explain(y, y); });
+    binding.output_like_inputs(0, y);
     const int inputs = binding.inputs();
+    if (inputs == 2 && !average) return BinaryWork{kind};
     const Tensor count =
         average ? swath::cast(context, TensorView(&inputs, {}), y.dtype) : Tensor();
-    return [op, average, count](const Operands& io) {
+    const auto run = [op, average, count](const Operands& io) {
       const MutableView& total = io.output();
       op.run(broadcast_to(io.input(0), total.shape()), io.input(1), total);
       for (int i = 2; i < io.inputs(); ++i) op.run(total, io.input(i), total);
       if (average) Binary(io.context(), B::kDiv).run(total, count, total);
     };
+    return Closure{.run = run, .overwrites = {0, 1}, .kernel = op.explain(y, y)};
   };
 }
 
@@ -134,16 +120,14 @@ Binder cast(NodeReader& node) {
   node.ignore("saturate");
   node.ignore("round_mode");
   const bool named = node.op() == "Cast";
-  return [named, to = named ? node.dtype("to") : DType{}](Binding& binding) -> Runner {
+  return [named, to = named ? node.dtype("to") : DType{}](Binding& binding) -> Work {
     const DType dtype = named ? to : binding.info(1).dtype;
     if (dtype == binding.info(0).dtype) {
       binding.alias(0, 0, binding.input(0));
       return {};
     }
     binding.output(0, {dtype, binding.info(0).shape}, memory_order(binding.input(0)));
-    return [op = Cast(binding.context(), dtype)](const Operands& io) {
-      op.run(io.input(0), io.output());
-    };
+    return CopyWork();
   };
 }
 

@@ -1,6 +1,7 @@
 // softmax(scale * q * k + mask) * v, as the attention pass finds it. `k` is already transposed.
 #include "base/views.h"
-#include "graph/nodes/attention.h"
+#include "graph/nodes/fused.h"
+#include "graph/nodes/node.h"
 #include "graph/precision.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/gemm/attention.h"
@@ -11,7 +12,7 @@
 namespace swath::graph {
 namespace {
 
-constexpr int kMaskInput = 3;
+constexpr int kMaskInput = AttentionInput::kMask;
 
 struct Attributes {
   float scale;
@@ -19,12 +20,6 @@ struct Attributes {
   // Before opset 13, Softmax took all the axes from `axis` on as one.
   bool flattens;
 };
-
-TensorView by_key(const TensorView& k) {
-  Dims order = row_major_order(k.rank());
-  std::swap(order[k.rank() - 2], order[k.rank() - 1]);
-  return transposed(k, order);
-}
 
 // The pass knows no shapes or types, so what it found may not be attention after all.
 Runner bind_in_steps(Binding& binding, const Attributes& given, const TensorInfo& products,
@@ -52,7 +47,7 @@ Runner bind_in_steps(Binding& binding, const Attributes& given, const TensorInfo
 
 Binder fused_attention(NodeReader& node) {
   const Attributes given{node.real("scale"), node.integer("axis"), node.flag("flattens")};
-  return [given](Binding& binding) -> Runner {
+  return [given](Binding& binding) -> Work {
     const MatMul matmul(binding.context());
     const TensorInfo products = matmul.validate(binding.info(0), binding.info(1)).value();
     const Binary add(binding.context(), BinaryKind::kAdd);
@@ -75,16 +70,11 @@ Binder fused_attention(NodeReader& node) {
         .zero_masked_rows = false,
         .may_narrow =
             granted_precision(binding.context(), binding.options()) == Precision::kBFloat16};
-    describe_attention(binding, spec, y, by_key(binding.input(1)).info());
-    return [spec](const Operands& io) {
-      ops::attend(io.context(), spec,
-                  {io.input(0), by_key(io.input(1)), io.input(2), io.optional_input(kMaskInput),
-                   io.output()});
-    };
+    return AttentionWork{spec, true};
   };
 }
 
-constexpr NodeType kTypes[] = {{"swath.Attention", 1, 4, fused_attention}};
+constexpr NodeType kTypes[] = {{"swath.Attention", 1, AttentionInput::kCount, fused_attention}};
 
 }  // namespace
 

@@ -16,11 +16,12 @@ Binder grid_sample(NodeReader& node) {
                             align_corners ? Border::kReflect101 : Border::kReflect};
   const int padding = node.choice("padding_mode", {"zeros", "border", "reflection"});
   const GridSample op(node.context(), {kModes[mode], borders[padding], align_corners});
-  return [op](Binding& binding) -> Runner {
+  return [op](Binding& binding) {
     const TensorInfo y = op.validate(binding.info(0), binding.info(1)).value();
     binding.output(0, y, channels_last_order(y.shape.rank()));
-    binding.describe([&] { return op.explain(binding.info(0), binding.info(1)); });
-    return [op](const Operands& io) { op.run(io.input(0), io.input(1), io.output()); };
+    return Closure{
+        .run = [op](const Operands& io) { op.run(io.input(0), io.input(1), io.output()); },
+        .kernel = op.explain(binding.info(0), binding.info(1))};
   };
 }
 

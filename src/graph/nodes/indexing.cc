@@ -30,7 +30,7 @@ Indexing indexing_of(const NodeReader& node) {
 Binder gather(NodeReader& node) {
   const Indexing indexing = indexing_of(node);
   const int64_t axis = node.integer(indexing == Indexing::kTuples ? "batch_dims" : "axis", 0);
-  const std::optional<Tensor> indices = node.constant(1);
+  const Constant* indices = node.constant(1);
   const bool is_one_slice = indexing == Indexing::kSlices && indices && indices->elements() == 1;
   return [=, op = Gather(node.context(), {axis, indexing})](Binding& binding) -> Runner {
     const TensorView& x = binding.input(0);
@@ -52,15 +52,13 @@ Binder scatter(NodeReader& node) {
                                static_cast<ScatterReduction>(node.choice(
                                    "reduction", {"none", "add", "mul", "max", "min", "mean"}))};
   return [op = Scatter(node.context(), options)](Binding& binding) {
-    Runner runner = bind_operator<3>(binding, op);
-    binding.may_overwrite(0);
-    return runner;
+    return in_place(bind_operator<3>(binding, op));
   };
 }
 
 Binder tensor_scatter(NodeReader& node) {
   return [given_axis = node.integer("axis", -2),
-          circular = node.choice("mode", {"linear", "circular"}) == 1](Binding& binding) -> Runner {
+          circular = node.choice("mode", {"linear", "circular"}) == 1](Binding& binding) {
     const TensorInfo& cache = binding.info(0);
     const TensorInfo& update = binding.info(1);
     const int axis = normalize_axis("scatter", given_axis, cache.shape.rank());
@@ -75,15 +73,14 @@ Binder tensor_scatter(NodeReader& node) {
               starts);
     }
     binding.output_like_inputs(0, cache);
-    binding.may_overwrite(0);
-    return [=](const Operands& io) {
+    return in_place({[=](const Operands& io) {
       static constexpr int64_t kStart = 0;
       const MutableView& y = io.output();
       if (!same_elements(io.input(0), y)) ops::copy(io.context(), io.input(0), y);
       ops::write_cache(io.context(), io.input(1),
                        io.optional_input(2).value_or(TensorView(&kStart, starts, {0})), axis,
                        circular, y);
-    };
+    }});
   };
 }
 

@@ -1,52 +1,19 @@
 // Nodes that join tensors, and those that take them apart, which copy nothing.
+#include <numeric>
+
 #include "base/arithmetic.h"
 #include "base/views.h"
 #include "graph/nodes/shape.h"
-#include "ops/movement/copy.h"
 #include "ops/movement/shared_with_nodes.h"
 
 namespace swath::graph {
 namespace {
 
-// As in ONNX Runtime, a part that adds nothing may have any other lengths. A loop without trips
-// gives such a part.
-TensorInfo joined_info(const Binding& binding, int axis) {
-  TensorInfo joined = binding.info(0);
-  for (int i = 1; i < binding.inputs(); ++i) {
-    const TensorInfo& part = binding.info(i);
-    require(part.shape.rank() == joined.shape.rank(), "cannot join ", part, " to ", binding.info(0),
-            "; they need the same number of axes");
-    const int64_t before = joined.shape[axis];
-    const bool fits = before == 0 || part.shape[axis] == 0 ||
-                      without_axis(part.shape, axis) == without_axis(joined.shape, axis);
-    require(part.dtype == joined.dtype && fits, "cannot join ", part, " to ", joined,
-            " along axis ", axis);
-    if (before == 0 && part.shape[axis] > 0) joined.shape = part.shape;
-    joined.shape[axis] = checked_add(before, part.shape[axis]);
-  }
-  return joined;
-}
-
 Binder concat(NodeReader& node) {
-  return [given_axis = node.integer("axis")](Binding& binding) -> Runner {
-    const int axis = normalize_axis("concat", given_axis, binding.input(0).rank());
-    const TensorInfo joined = joined_info(binding, axis);
-    const MutableView output = binding.output_like_inputs(0, joined);
-    for (int64_t i = 0, start = 0; i < binding.inputs(); ++i) {
-      const int64_t length = binding.info(static_cast<int>(i)).shape[axis];
-      if (length == 0) continue;
-      binding.prefer_placed(static_cast<int>(i), sliced(output, axis, start, length));
-      start += length;
-    }
-    return [axis](const Operands& io) {
-      int64_t start = 0;
-      for (int i = 0; i < io.inputs(); ++i) {
-        if (io.input(i).shape()[axis] == 0) continue;
-        const MutableView part = sliced(io.output(), axis, start, io.input(i).shape()[axis]);
-        if (!same_elements(io.input(i), part)) ops::copy(io.context(), io.input(i), part);
-        start += part.shape()[axis];
-      }
-    };
+  return [axis = node.integer("axis")](Binding& binding) -> Work {
+    std::vector<int> inputs(binding.inputs());
+    std::iota(inputs.begin(), inputs.end(), 0);
+    return bind_concat(binding, axis, inputs);
   };
 }
 
@@ -111,6 +78,30 @@ constexpr NodeType kTypes[] = {
 };
 
 }  // namespace
+
+ConcatWork bind_concat(Binding& binding, int64_t given_axis, std::span<const int> inputs) {
+  TensorInfo joined = binding.info(inputs.empty() ? 0 : inputs[0]);
+  const int axis = normalize_axis("concat", given_axis, joined.shape.rank());
+  ConcatWork work{axis};
+  int64_t length = 0;
+  for (const int i : inputs) {
+    const TensorInfo& part = binding.info(i);
+    require(part.shape.rank() == joined.shape.rank(), "cannot join ", part, " to ",
+            binding.info(inputs[0]), "; they need the same number of axes");
+    // As in ONNX Runtime, a part that adds nothing may have any other lengths. A loop without trips
+    // gives such a part.
+    const bool fits = length == 0 || part.shape[axis] == 0 ||
+                      without_axis(part.shape, axis) == without_axis(joined.shape, axis);
+    require(part.dtype == joined.dtype && fits, "cannot join ", part, " to ", joined,
+            " along axis ", axis);
+    if (part.shape[axis] == 0) continue;
+    if (length == 0) joined.shape = part.shape;
+    work.parts.push_back({i, {length, checked_add(length, part.shape[axis])}});
+    joined.shape[axis] = length = work.parts.back().span.end;
+  }
+  binding.output_like_inputs(0, joined);
+  return work;
+}
 
 NodeTable joining_nodes() { return kTypes; }
 

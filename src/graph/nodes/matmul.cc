@@ -8,26 +8,19 @@ namespace swath::graph {
 namespace {
 
 GemmOptions read_gemm_options(NodeReader& node) {
-  if (node.op() != "Gemm") return {};
+  if (!is_form_of(node.op(), "Gemm")) return {};
   if (node.opset() < 7) node.ignore("broadcast");
   return {node.real("alpha", 1), node.real("beta", 1), node.flag("transA"), node.flag("transB")};
 }
 
-Binder bind_linear(NodeReader& node, const LinearWeights& constants) {
-  const ops::FloatConstants shared{std::make_shared<const ops::Weights>(constants.weights),
-                                   constants.bias};
-  const FusedProduct<ops::Linear> op(node.fused(), [&](const Activation& activation) {
-    return std::make_shared<const ops::CheckedLayer<ops::Linear>>(node.context(), shared,
-                                                                  activation, filter_use(node));
-  });
-  return [op, depth = constants.weights.shape()[1]](Binding& binding) {
-    return op.bind(binding, row_major_order, depth);
-  };
+Binder linear(NodeReader& node) {
+  return product_binder(node, {.kind = ProductKind::kFullyConnected,
+                               .inputs_first = !read_gemm_options(node).transpose_b});
 }
 
 Binder gemm_of_any_rank(NodeReader& node) {
-  if (const auto constants = read_linear(node)) return bind_linear(node, *constants);
-  return [op = Gemm(node.context(), read_gemm_options(node))](Binding& binding) {
+  if (is_linear(node)) return linear(node);
+  return [op = Gemm(node.context(), read_gemm_options(node))](Binding& binding) -> Runner {
     const auto c = binding.has_input(2) ? std::optional(binding.info(2)) : std::nullopt;
     binding.output(0, op.validate(binding.info(0), binding.info(1), c).value());
     return [op](const Operands& io) {
@@ -47,36 +40,34 @@ Binder gemm(NodeReader& node) {
 }
 
 Binder matmul(NodeReader& node) {
-  if (const auto constants = read_linear(node)) return bind_linear(node, *constants);
-  return [op = MatMul(node.context())](Binding& binding) {
-    const TensorInfo& a = binding.info(0);
-    const TensorInfo y = op.validate(a, binding.info(1)).value();
-    binding.output(0, y);
-    binding.describe([&] { return op.explain(a, binding.info(1)); },
-                     2 * static_cast<double>(y.elements()) * static_cast<double>(a.shape.back()));
-    return [op](const Operands& io) { op.run(io.input(0), io.input(1), io.output()); };
+  if (is_linear(node)) return linear(node);
+  return [op = MatMul(node.context())](Binding& binding) -> Work {
+    binding.output(0, op.validate(binding.info(0), binding.info(1)).value());
+    return MatMulWork();
   };
 }
 
-constexpr NodeType kTypes[] = {{"Gemm", 1, 3, gemm}, {"MatMul", 1, 2, matmul}};
+constexpr NodeType kTypes[] = {
+    {"Gemm", 1, 3, gemm},
+    {"MatMul", 1, 2, matmul},
+    {"swath.Gemm", 1, ProductInput::kCount, gemm},
+    {"swath.MatMul", 1, ProductInput::kCount, linear},
+};
 
 }  // namespace
 
-std::optional<LinearWeights> read_linear(NodeReader& node) {
+bool is_linear(NodeReader& node) {
   const GemmOptions options = read_gemm_options(node);
-  const std::optional<Tensor> b = node.constant(1);
-  if (!b || b->rank() != 2 || !ops::fits_float32(b->dtype()) || options.alpha != 1 ||
+  const Constant* b = node.constant(ProductInput::kWeights);
+  if (b == nullptr || b->rank() != 2 || !ops::fits_float32(b->dtype()) || options.alpha != 1 ||
       options.transpose_a) {
-    return {};
+    return false;
   }
-  const Tensor weights = options.transpose_b ? *b : transposed(*b, {1, 0});
-  if (!node.has_input(2)) return LinearWeights{weights, {}};
-  const std::optional<Tensor> c = node.constant(2);
-  const int64_t outputs = weights.shape()[0];
-  if (!c || options.beta != 1 || !ops::fits_float32(c->dtype())) return {};
-  if (c->shape() == Shape{outputs}) return LinearWeights{weights, c};
-  if (c->shape() == Shape{1, outputs}) return LinearWeights{weights, selected(*c, 0, 0)};
-  return {};
+  if (!node.has_input(ProductInput::kBias)) return true;
+  const Constant* c = node.constant(ProductInput::kBias);
+  const int64_t outputs = b->shape()[options.transpose_b ? 0 : 1];
+  return c != nullptr && options.beta == 1 && ops::fits_float32(c->dtype()) &&
+         (c->shape() == Shape{outputs} || c->shape() == Shape{1, outputs});
 }
 
 NodeTable matmul_nodes() { return kTypes; }

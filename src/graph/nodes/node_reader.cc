@@ -1,4 +1,5 @@
 #include "graph/compile.h"
+#include "graph/nodes/fused.h"
 #include "graph/nodes/node.h"
 
 namespace swath::graph {
@@ -26,11 +27,19 @@ std::optional<DType> dtype_from_onnx(int64_t code) {
   return static_cast<DType>(found - kNames.begin());
 }
 
-std::optional<Tensor> NodeReader::constant(int i) const {
-  if (constants_ == nullptr || !has_input(i)) return std::nullopt;
+int64_t onnx_code_of(DType dtype) {
+  return std::ranges::find(kOnnxTypes, to_string(dtype)) - std::begin(kOnnxTypes);
+}
+
+const Constant* NodeReader::constant(int i) const {
+  if (constants_ == nullptr || !has_input(i)) return nullptr;
   const auto found = constants_->find(node_.inputs[i]);
-  if (found == constants_->end()) return std::nullopt;
-  return found->second;
+  return found != constants_->end() ? &found->second : nullptr;
+}
+
+const Constant* NodeReader::take(int i) {
+  if (constant(i) != nullptr) taken_.insert(i);
+  return constant(i);
 }
 
 template <class T>
@@ -89,6 +98,11 @@ DType NodeReader::dtype(const std::string& name, std::optional<DType> fallback) 
   if (!dtype)
     fail("the attribute ", name, " is ", onnx_type_name(code), ", which is not supported");
   return *dtype;
+}
+
+Activation NodeReader::activation() {
+  return op().starts_with(kFusedDomain) ? get<Activation>("activation", "fused", Activation())
+                                        : Activation();
 }
 
 Subgraph NodeReader::subgraph(const std::string& name) {

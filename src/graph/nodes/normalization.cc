@@ -26,12 +26,8 @@ BatchNorm batch_norm_of(const Inputs& node, float epsilon) {
 }
 
 template <class Operator>
-Binder in_place(const Operator& op) {
-  return [op](Binding& binding) {
-    Runner runner = bind_operator<1>(binding, op);
-    binding.may_overwrite(0);
-    return runner;
-  };
+Binder binder_in_place(const Operator& op) {
+  return [op](Binding& binding) { return in_place(bind_operator<1>(binding, op)); };
 }
 
 // To BatchNormalization, a list is a batch with one channel.
@@ -47,17 +43,14 @@ Shape per_channel(const Shape& x) {
   return shape;
 }
 
-Runner bind_folded_batch_norm(Binding& binding, float epsilon) {
-  const TensorInfo x = with_channels(binding.input(0)).info();
-  const Shape shape = per_channel(x.shape);
-  const Tensor storage(ops::Rescaling::storage_for(x.dtype, shape));
+BatchNormWork bind_folded_batch_norm(Binding& binding, float epsilon) {
+  const TensorInfo& x = binding.info(0);
+  const Shape shape = x.shape.rank() == 1 ? Shape{1} : per_channel(x.shape);
+  const Tensor numbers(ops::Rescaling::storage_for(x.dtype, shape));
   ops::prepare_batch_norm(binding.context(), binding.tensor(3), binding.tensor(4),
-                          {binding.tensor(1), binding.tensor(2)}, epsilon, x.shape[1],
-                          {storage, shape});
-  return [storage, shape](const Operands& io) {
-    ops::Rescaling(storage, shape)
-        .apply(io.context(), with_channels(io.input(0)), with_channels(io.output()));
-  };
+                          {binding.tensor(1), binding.tensor(2)}, epsilon, product(shape),
+                          {numbers, shape});
+  return {numbers, shape};
 }
 
 // Turns a variance, in float64, into the reciprocal of the standard deviation.
@@ -127,21 +120,20 @@ Binder batch_norm(NodeReader& node) {
   const bool training = node.flag("training_mode", node.opset() < 14 && has_statistics && !is_test);
   const bool is_fixed =
       node.constant(1) && node.constant(2) && node.constant(3) && node.constant(4);
-  return [=](Binding& binding) -> Runner {
+  return [=](Binding& binding) -> Work {
     if (!spatial && binding.info(0).shape.rank() > 2 && binding.info(1).shape.rank() > 1) {
       return bind_element_statistics(binding, epsilon);
     }
     batch_norm_of(binding, epsilon).validate(with_channels(binding.input(0)).info()).value();
     binding.output(0, binding.info(0), memory_order(binding.input(0)));
-    binding.may_overwrite(0);
-    if (training) return bind_batch_statistics(binding, epsilon, momentum);
+    if (training) return in_place({bind_batch_statistics(binding, epsilon, momentum)});
     // Outside training, the only statistics are those that were given.
     for (const int i : {1, 3}) binding.alias(i, 3, binding.input(3));
     for (const int i : {2, 4}) binding.alias(i, 4, binding.input(4));
     if (is_fixed) return bind_folded_batch_norm(binding, epsilon);
-    return [epsilon](const Operands& io) {
+    return in_place({[epsilon](const Operands& io) {
       batch_norm_of(io, epsilon).run(with_channels(io.input(0)), with_channels(io.output()));
-    };
+    }});
   };
 }
 
@@ -167,7 +159,7 @@ Binder layer_norm(NodeReader& node) {
   const LayerNormOptions options{node.integer("axis", -1), node.real("epsilon", 1e-5F),
                                  node.op() == "RMSNormalization"};
   const DType stash = node.dtype("stash_type", DType::kFloat32);
-  return [options, stash](Binding& binding) -> Runner {
+  return [options, stash](Binding& binding) -> Work {
     const TensorView& x = binding.input(0);
     const LayerNorm op(binding.context(), affine_of(binding), options);
     TensorInfo y = op.validate(x.info()).value();
@@ -176,9 +168,10 @@ Binder layer_norm(NodeReader& node) {
     // The kernel works on rows, and so does the matrix product that usually comes next.
     binding.output(0, y, ops::fold_into_rows(x, axes).order);
     for (int i = 1; i <= 2 && !options.rms; ++i) binding.output(i, {stash, axes.reduced(y.shape)});
-    binding.may_overwrite(0);
-    binding.describe([&] { return op.explain(x.info()); });
-    return [options, axes](const Operands& io) {
+    if (!binding.has_output(1) && !binding.has_output(2) && y == x.info()) {
+      return LayerNormWork{options};
+    }
+    const auto run = [options, axes](const Operands& io) {
       if (io.has_output(1) || io.has_output(2)) write_statistics(io, axes, options.epsilon);
       const LayerNorm norm(io.context(), affine_of(io), options);
       if (io.output().dtype() == io.input(0).dtype()) return norm.run(io.input(0), io.output());
@@ -186,6 +179,27 @@ Binder layer_norm(NodeReader& node) {
       norm.run(io.input(0), output.view());
       output.finish();
     };
+    return in_place({.run = run, .kernel = op.explain(x.info())});
+  };
+}
+
+// The pass knows no shapes, and the Mul and the Add that it replaced could lengthen an axis of one.
+Binder fused_layer_norm(NodeReader& node) {
+  return [usual = layer_norm(node), epsilon = node.real("epsilon")](Binding& binding) -> Work {
+    const TensorInfo& x = binding.info(0);
+    const Binary multiply(binding.context(), BinaryKind::kMul),
+        add(binding.context(), BinaryKind::kAdd);
+    const TensorInfo y =
+        add.validate(multiply.validate(x, binding.info(1)).value(), binding.info(2)).value();
+    if (y == x) return usual(binding);
+    binding.output(0, y);
+    return Runner(
+        [=, norm = LayerNorm(binding.context(), {}, {.epsilon = epsilon})](const Operands& io) {
+          const ScratchTensor plain(io.input(0).info());
+          norm.run(io.input(0), plain);
+          multiply.run(broadcast_to<TensorView>(plain, y.shape), io.input(1), io.output());
+          add.run(io.output(), io.input(2), io.output());
+        });
   };
 }
 
@@ -208,31 +222,28 @@ Binder group_norm(NodeReader& node) {
   const auto groups = has_groups ? std::optional(node.integer("num_groups")) : std::nullopt;
   if (has_groups) node.ignore("stash_type");
   const ChannelNormOptions options{.epsilon = node.real("epsilon", 1e-5F)};
-  return [=, legacy = has_groups && node.opset() < 21](Binding& binding) -> Runner {
+  return [=, legacy = has_groups && node.opset() < 21](Binding& binding) -> Work {
     const bool per_group = legacy && binding.info(1).shape == Shape{*groups} &&
                            binding.info(2).shape == Shape{*groups};
     const GroupNorm op(binding.context(), groups, per_group ? Affine() : affine_of(binding),
                        options);
     binding.output_like_inputs(0, op.validate(binding.info(0)).value());
-    binding.may_overwrite(0);
-    if (per_group) return bind_per_group_affine(*groups, options);
-    return [groups, options](const Operands& io) {
-      GroupNorm(io.context(), groups, affine_of(io), options).run(io.input(0), io.output());
-    };
+    if (per_group) return in_place({bind_per_group_affine(*groups, options)});
+    return GroupNormWork{groups, options};
   };
 }
 
 Binder lp_norm(NodeReader& node) {
-  return in_place(LpNorm(node.context(), {node.integer("axis", -1), node.integer("p", 2)}));
+  return binder_in_place(LpNorm(node.context(), {node.integer("axis", -1), node.integer("p", 2)}));
 }
 
 Binder mean_variance_norm(NodeReader& node) {
   const Dims axes = node.has("axes") ? node.dims("axes") : Dims{0, 2, 3};
-  return in_place(MeanVarianceNorm(node.context(), axes, node.real("epsilon", 1e-9F)));
+  return binder_in_place(MeanVarianceNorm(node.context(), axes, node.real("epsilon", 1e-9F)));
 }
 
 Binder local_response_norm(NodeReader& node) {
-  return in_place(LocalResponseNorm(
+  return binder_in_place(LocalResponseNorm(
       node.context(), node.integer("size"),
       {node.real("alpha", 1e-4F), node.real("beta", 0.75F), node.real("bias", 1)}));
 }
@@ -247,6 +258,7 @@ constexpr NodeType kTypes[] = {
     {"LpNormalization", 1, 1, lp_norm},
     {"MeanVarianceNormalization", 9, 1, mean_variance_norm},
     {"RMSNormalization", 23, 2, layer_norm},
+    {"swath.LayerNormalization", 1, 3, fused_layer_norm},
 };
 
 }  // namespace

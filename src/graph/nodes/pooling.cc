@@ -18,19 +18,8 @@ PoolOptions read_windows(NodeReader& node) {
           ones_unless_given(node, "dilations"), node.flag("ceil_mode")};
 }
 
-Binder bind_pooling(const ops::Pooling& pooling) {
-  return [pooling](Binding& binding) -> Runner {
-    const TensorInfo values = ops::check_pooling(pooling, binding.info(0));
-    binding.output_like_inputs(0, values);
-    if (pooling.options.indices) binding.output_like_inputs(1, {DType::kInt64, values.shape});
-    binding.describe(
-        [&] { return ops::explain_pool(binding.context(), pooling, binding.input(0)); });
-    binding.allow_bands([&] { return ops::pooling_band_stage(pooling, binding.info(0)); });
-    return [pooling](const Operands& io) {
-      ops::pool(io.context(), pooling, io.input(0), io.output(0),
-                pooling.options.indices ? &io.output(1) : nullptr);
-    };
-  };
+Binder pooling_binder(const ops::Pooling& pooling) {
+  return [pooling](Binding& binding) { return bind_pooling(binding, pooling); };
 }
 
 Binder max_pool(NodeReader& node) {
@@ -39,18 +28,18 @@ Binder max_pool(NodeReader& node) {
     pooling.column_major = node.flag("storage_order");
     if (node.has_output(1)) pooling.options.indices = IndexKind::kTensor;
   }
-  return bind_pooling(pooling);
+  return pooling_binder(pooling);
 }
 
 Binder average_pool(NodeReader& node) {
   ops::Pooling pooling{PoolKind::kAvg, read_windows(node)};
   pooling.options.count_include_pad = node.op() == "AveragePool" && node.flag("count_include_pad");
-  return bind_pooling(pooling);
+  return pooling_binder(pooling);
 }
 
 Binder lp_pool(NodeReader& node) {
   const double p = node.opset() < 2 ? node.real("p", 2) : static_cast<double>(node.integer("p", 2));
-  return bind_pooling({PoolKind::kL2, read_windows(node), p});
+  return pooling_binder({PoolKind::kL2, read_windows(node), p});
 }
 
 // Indices count the elements of the output, whose shape may be given. That is what undoes a
@@ -79,6 +68,13 @@ constexpr NodeType kTypes[] = {
 };
 
 }  // namespace
+
+PoolWork bind_pooling(Binding& binding, const ops::Pooling& pooling) {
+  const TensorInfo values = ops::check_pooling(pooling, binding.info(0));
+  binding.output_like_inputs(0, values);
+  if (pooling.options.indices) binding.output_like_inputs(1, {DType::kInt64, values.shape});
+  return {pooling};
+}
 
 NodeTable pooling_nodes() { return kTypes; }
 

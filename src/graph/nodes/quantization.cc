@@ -4,13 +4,14 @@
 
 #include "base/dtypes.h"
 #include "base/views.h"
+#include "graph/nodes/fused.h"
+#include "graph/nodes/shape.h"
 #include "graph/nodes/window.h"
 #include "ops/movement/copy.h"
 #include "ops/normalization/batch_norm.h"
 #include "ops/quantized/channel_scale.h"
 #include "ops/quantized/quantize.h"
 #include "ops/quantized/softmax.h"
-#include "ops/quantized/table.h"
 #include "swath/pooling.h"
 #include "swath/quantized.h"
 
@@ -60,26 +61,26 @@ Binder quantize_linear(NodeReader& node) {
   };
 }
 
-// For a node whose inputs are x and the quantizations of x and of the output.
 Requantization read_requantization(const Binding& binding) {
-  return {read_input_quantization(binding, 0), read_quantization(binding, 3),
-          binding.info(binding.has_input(4) ? 4 : 0).dtype};
+  using enum QuantizedUnaryInput::Position;
+  return {read_input_quantization(binding, kX), read_quantization(binding, kYScale),
+          binding.info(binding.has_input(kYZeroPoint) ? kYZeroPoint : kX).dtype};
 }
 
 Binder by_table(const Activation& activation) {
   return [activation](Binding& binding) {
-    Runner runner = bind_operator<1>(
-        binding, QuantizedActivate(binding.context(), activation, read_requantization(binding)));
-    binding.may_overwrite(0);
-    return runner;
+    const QuantizedActivationWork work{activation, read_requantization(binding)};
+    declare_result<1>(binding,
+                      QuantizedActivate(binding.context(), activation, work.requantization));
+    return work;
   };
 }
 
-// A pass may fuse an activation and a QuantizeLinear into it, whose two parameters then follow.
+Binder qlinear_activation(NodeReader& node) { return by_table(node.activation()); }
+
 Binder dequantize_linear(NodeReader& node) {
-  if (!node.fused().label.empty()) return by_table(node.fused().activation);
   return [given = read_conversion(node)](Binding& binding) {
-    require_zero_point_type(binding, 0, 2);
+    require_zero_point_type(binding, binding.info(0).dtype, 2);
     QuantizeOptions options = given;
     if (!options.dtype) options.dtype = binding.info(1).dtype;
     const Dequantize op(binding.context(), options);
@@ -90,24 +91,19 @@ Binder dequantize_linear(NodeReader& node) {
   };
 }
 
-// What `tabulate_quantized` makes. Input 1 has the result for each byte of input 0.
 Binder byte_table(NodeReader& node) {
   const DType source = node.flag("signed") ? DType::kInt8 : DType::kUInt8;
-  return [source, least_rank = node.integer("least_rank")](Binding& binding) -> Runner {
+  const Tensor results = node.take(TableInput::kTable)->tensor();
+  const auto table = std::make_shared<std::array<uint8_t, 256>>();
+  ops::copy(node.context(), results, MutableView(table->data(), results.info()));
+  return [source, table, dtype = results.dtype(),
+          least_rank = node.integer("least_rank")](Binding& binding) {
     require(binding.info(0).dtype == source, "input 0 is ", binding.info(0),
             "; a zero point must have its tensor's type, and this one's is ", source);
-    const Tensor& given = binding.tensor(1);
-    std::array<uint8_t, 256> table{};
-    require(size_of(given.dtype()) == 1 && given.shape() == Shape{256}, "input 1 is ", given.info(),
-            "; it must be 256 bytes");
-    ops::copy(binding.context(), given, MutableView(table.data(), given.info()));
-    TensorInfo output{given.dtype(), binding.info(0).shape};
+    TensorInfo output{dtype, binding.info(0).shape};
     while (output.shape.rank() < least_rank) output.shape = with_axis(output.shape, 0, 1);
     binding.output_like_inputs(0, output);
-    binding.may_overwrite(0);
-    return [table](const Operands& io) {
-      ops::look_up_bytes(io.context(), io.input(0), table, io.output());
-    };
+    return TableWork{table};
   };
 }
 
@@ -135,16 +131,15 @@ Binder leaky_relu(NodeReader& node) {
 
 template <BinaryKind kKind>
 Binder qlinear_binary(NodeReader& node) {
-  return [clamp = node.fused().activation](Binding& binding) -> Runner {
-    const QuantizedBinary op(
-        binding.context(), kKind,
-        {read_input_quantization(binding, 0), read_input_quantization(binding, 3),
-         read_quantization(binding, 6), binding.info(binding.has_input(7) ? 7 : 0).dtype, clamp});
-    const TensorInfo output = op.validate(binding.info(0), binding.info(3)).value();
-    binding.output_like_inputs(0, output);
-    binding.may_overwrite(binding.info(0) == output ? 0 : 3);
-    binding.describe([&] { return op.explain(binding.info(0), binding.info(3)); });
-    return [op](const Operands& io) { op.run(io.input(0), io.input(3), io.output()); };
+  return [clamp = node.activation()](Binding& binding) {
+    using enum QuantizedBinaryInput::Position;
+    const QuantizedBinaryOptions options{
+        read_input_quantization(binding, kA), read_input_quantization(binding, kB),
+        read_quantization(binding, kYScale),
+        binding.info(binding.has_input(kYZeroPoint) ? kYZeroPoint : kA).dtype, clamp};
+    const QuantizedBinary op(binding.context(), kKind, options);
+    binding.output_like_inputs(0, op.validate(binding.info(kA), binding.info(kB)).value());
+    return QuantizedBinaryWork{kKind, options};
   };
 }
 
@@ -152,35 +147,20 @@ Binder qlinear_binary(NodeReader& node) {
 Binder qlinear_concat(NodeReader& node) {
   require(node.inputs() >= 5 && node.inputs() % 3 == 2, "it has ", node.inputs(),
           " inputs; it needs two, and three for each part");
-  return [given_axis = node.integer("axis")](Binding& binding) -> Runner {
+  return [axis = node.integer("axis")](Binding& binding) {
     const Quantization to = read_quantization(binding, 0);
-    std::vector<TensorInfo> parts;
-    std::vector<Quantization> quantizations;
-    std::vector<QuantizedActivate> conversions;
-    for (int i = 2; i < binding.inputs(); i += 3) {
-      require_zero_point_type(binding, i, 1);
-      parts.push_back(binding.info(i));
-      quantizations.push_back(read_input_quantization(binding, i));
-      conversions.emplace_back(binding.context(), Activation(),
-                               Requantization{quantizations.back(), to});
-    }
-    const MutableView output = binding.output_like_inputs(
-        0,
-        QuantizedConcat(binding.context(), given_axis, quantizations, to).validate(parts).value());
-    const int axis = normalize_axis("concat", given_axis, output.rank());
-    int64_t start = 0;
-    for (int i = 0; i < std::ssize(parts); start += parts[i++].shape[axis]) {
-      binding.prefer_placed(2 + 3 * i, sliced(output, axis, start, parts[i].shape[axis]));
-    }
-    // A part that is already in its place is converted there.
-    return [axis, conversions](const Operands& io) {
-      int64_t first = 0;
-      for (int i = 0; i < std::ssize(conversions); ++i) {
-        const TensorView& part = io.input(2 + 3 * i);
-        conversions[i].run(part, sliced(io.output(), axis, first, part.shape()[axis]));
-        first += part.shape()[axis];
+    std::vector<int> inputs;
+    for (int i = 2; i < binding.inputs(); i += 3) inputs.push_back(i);
+    ConcatWork work = bind_concat(binding, axis, inputs);
+    for (ConcatWork::Part& part : work.parts) {
+      require_zero_point_type(binding, binding.info(part.input).dtype, 1);
+      const Requantization change{read_input_quantization(binding, part.input), to};
+      QuantizedActivate(binding.context(), {}, change).validate(binding.info(part.input)).value();
+      if (change.input.scale != to.scale || change.input.zero_point != to.zero_point) {
+        part.conversion = change;
       }
-    };
+    }
+    return work;
   };
 }
 
@@ -194,11 +174,11 @@ Binder qlinear_average_pool(NodeReader& node) {
   }
   given.layout = node.flag("channels_last") ? Layout::kNHWC : Layout::kNCHW;
   return [given](Binding& binding) {
-    require_zero_point_type(binding, 0, 4);
+    require_zero_point_type(binding, binding.info(0).dtype, 4);
     PoolOptions options = given;
     options.input_quantization = read_input_quantization(binding, 0);
     options.output_quantization = read_quantization(binding, 3);
-    return bind_operator<1>(binding, Pool(binding.context(), PoolKind::kAvg, options));
+    return bind_pooling(binding, {PoolKind::kAvg, options});
   };
 }
 
@@ -222,13 +202,12 @@ Binder qlinear_softmax(NodeReader& node) {
   };
 }
 
-// What `fuse_quantized` makes. BatchNormalization's four parameters follow the two quantizations.
 Binder qlinear_batch_norm(NodeReader& node) {
-  return [epsilon = node.real("epsilon", 1e-5F),
-          clamp = node.fused().activation](Binding& binding) -> Runner {
+  return [epsilon = node.real("epsilon", 1e-5F), clamp = node.activation()](Binding& binding) {
+    using enum QuantizedBatchNormInput::Position;
     const auto [dtype, shape] = binding.info(0);
-    const Affine affine{binding.tensor(5), binding.tensor(6)};
-    const Tensor &mean = binding.tensor(7), &variance = binding.tensor(8);
+    const Affine affine{binding.tensor(kScale), binding.tensor(kBias)};
+    const Tensor &mean = binding.tensor(kMean), &variance = binding.tensor(kVariance);
     BatchNorm(binding.context(), mean, variance, affine, {.epsilon = epsilon})
         .validate({DType::kFloat32, shape})
         .value();
@@ -239,13 +218,12 @@ Binder qlinear_batch_norm(NodeReader& node) {
                                         read_requantization(binding), clamp);
     const Dims order = channels_last_order(shape.rank());
     binding.output(0, {op.output_dtype(), shape}, order);
-    binding.may_overwrite(0);
-    return [op, order](const Operands& io) {
+    return in_place({[op, order](const Operands& io) {
       const ops::DenseInput x(io.context(), io.input(0), io.input(0).dtype(), order);
       const ops::DenseOutput y(io.context(), io.output(), op.output_dtype(), order);
       op.run(x.view(), y.view());
       y.finish();
-    };
+    }});
   };
 }
 
@@ -258,7 +236,7 @@ Binder qlinear_where(NodeReader&) {
     };
     const std::array conversions{converter(1), converter(4)};
     const Where choose(binding.context());
-    require_zero_point_type(binding, 1, 8);
+    require_zero_point_type(binding, binding.info(1).dtype, 8);
     binding.output_like_inputs(
         0, choose
                .validate(binding.info(0), conversions[0].validate(binding.info(1)).value(),
@@ -289,8 +267,11 @@ constexpr NodeType kTypes[] = {
     {"com.microsoft.QLinearSoftmax", 1, 5, qlinear_softmax},
     {"com.microsoft.QLinearWhere", 1, 9, qlinear_where},
     {"com.microsoft.QuantizeLinear", 1, 3, quantize_linear},
-    {"swath.QLinearBatchNorm", 1, 9, qlinear_batch_norm},
-    {"swath.QLinearTable", 1, 2, byte_table},
+    {"swath.QLinearActivation", 1, QuantizedUnaryInput::kCount, qlinear_activation},
+    {"swath.QLinearAdd", 1, QuantizedBinaryInput::kCount, qlinear_binary<BinaryKind::kAdd>},
+    {"swath.QLinearBatchNorm", 1, QuantizedBatchNormInput::kCount, qlinear_batch_norm},
+    {"swath.QLinearMul", 1, QuantizedBinaryInput::kCount, qlinear_binary<BinaryKind::kMul>},
+    {"swath.QLinearTable", 1, TableInput::kCount, byte_table},
 };
 
 }  // namespace
@@ -306,15 +287,14 @@ Quantization read_quantization(const Binding& binding, int scale) {
 }
 
 Quantization read_input_quantization(const Binding& binding, int x) {
-  require_zero_point_type(binding, x, x + 2);
+  require_zero_point_type(binding, binding.info(x).dtype, x + 2);
   return read_quantization(binding, x + 1);
 }
 
-void require_zero_point_type(const Binding& binding, int x, int zero_point) {
+void require_zero_point_type(const Binding& binding, DType dtype, int zero_point) {
   if (!binding.has_input(zero_point)) return;
-  require(binding.info(zero_point).dtype == binding.info(x).dtype, "input ", zero_point, " is ",
-          binding.info(zero_point), "; a zero point must have its tensor's type, ",
-          binding.info(x).dtype);
+  require(binding.info(zero_point).dtype == dtype, "input ", zero_point, " is ",
+          binding.info(zero_point), "; a zero point must have its tensor's type, ", dtype);
 }
 
 NodeTable quantization_nodes() { return kTypes; }

@@ -6,10 +6,6 @@
 
 namespace swath::graph {
 
-// A product with a QLinearAdd fused into it has that node's other operand at this input, then the
-// operand's quantization, and then the sum's.
-inline constexpr int kQuantizedResidual = 9;
-
 // In ONNX's quantized operators, a scale is always followed by its zero point, which may be absent.
 // This reads the pair for a whole tensor, whose contents must be known when the node is bound.
 Quantization read_quantization(const Binding& binding, int scale);
@@ -18,6 +14,6 @@ Quantization read_quantization(const Binding& binding, int scale);
 Quantization read_input_quantization(const Binding& binding, int x);
 
 // Refuses a zero point whose type is not that of its tensor.
-void require_zero_point_type(const Binding& binding, int x, int zero_point);
+void require_zero_point_type(const Binding& binding, DType dtype, int zero_point);
 
 }  // namespace swath::graph

@@ -72,12 +72,20 @@ RecurrentOptions recurrent_options(NodeReader& node, RecurrentKind kind, int dir
   return options;
 }
 
-std::optional<RecurrentWeights> constant_weights(const NodeReader& node) {
+// Null unless all its weights are constants.
+std::shared_ptr<const Recurrent> packed_layer(const NodeReader& node, RecurrentKind kind,
+                                              const RecurrentOptions& options) {
   for (const int i : {kW, kR, kBias, kPeepholes}) {
-    if ((i <= kR || node.has_input(i)) && !node.constant(i)) return std::nullopt;
+    if ((i <= kR || node.has_input(i)) && node.constant(i) == nullptr) return nullptr;
   }
-  return RecurrentWeights{*node.constant(kW), *node.constant(kR), node.constant(kBias),
-                          node.constant(kPeepholes)};
+  return node.shared<Recurrent>([&] {
+    const auto contents = [&](int i) {
+      return node.has_input(i) ? std::optional(node.constant(i)->tensor()) : std::nullopt;
+    };
+    return Recurrent(node.context(), kind,
+                     {*contents(kW), *contents(kR), contents(kBias), contents(kPeepholes)},
+                     options);
+  });
 }
 
 void run_layer(const Recurrent& layer, const Operands& io) {
@@ -93,11 +101,8 @@ Binder recurrent_binder(NodeReader& node, RecurrentKind kind) {
   const int direction = node.choice("direction", {"forward", "reverse", "bidirectional"});
   const RecurrentOptions options = recurrent_options(node, kind, direction);
   const int64_t hidden_size = node.integer("hidden_size", 0);
-  std::optional<Recurrent> packed;
-  if (const auto weights = constant_weights(node)) {
-    packed.emplace(node.context(), kind, *weights, options);
-  }
-  return [=](Binding& binding) -> Runner {
+  const std::shared_ptr<const Recurrent> packed = packed_layer(node, kind, options);
+  return [=](Binding& binding) -> Work {
     const TensorInfo& x = binding.info(kX);
     const Shape& r = binding.info(kR).shape;
     const int64_t directions = direction == 2 ? 2 : 1;
@@ -112,15 +117,15 @@ Binder recurrent_binder(NodeReader& node, RecurrentKind kind) {
     binding.output(0, {x.dtype, sequence});
     for (const int i : {1, 2}) binding.output(i, state);
     const auto rows = static_cast<double>(product(x.shape, 0, 2));
-    binding.describe([&] { return text(kind); },
-                     2 * rows * static_cast<double>(binding.info(kW).elements() + product(r)));
-    if (packed) return [layer = *packed](const Operands& io) { run_layer(layer, io); };
-    // Weights that come with the run are packed for it.
-    return [kind, options](const Operands& io) {
+    const auto run = [packed, kind, options](const Operands& io) {
+      if (packed) return run_layer(*packed, io);
+      // Weights that come with the run are packed for it.
       const RecurrentWeights weights{io.input(kW), io.input(kR), io.optional_input(kBias),
                                      io.optional_input(kPeepholes)};
       run_layer(Recurrent(io.context(), kind, weights, options), io);
     };
+    const auto weights = static_cast<double>(binding.info(kW).elements() + product(r));
+    return Closure{.run = run, .kernel = text(kind), .flops = 2 * rows * weights};
   };
 }
 

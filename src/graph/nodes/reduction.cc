@@ -24,7 +24,7 @@ Binder reduce_binder(NodeReader& node, Reduction kind) {
   const ReduceOptions given{axes_are_input ? Dims() : node.dims("axes"),
                             node.flag("keepdims", true)};
   const bool empty_means_none = axes_are_input && node.flag("noop_with_empty_axes");
-  return [=](Binding& binding) {
+  return [=](Binding& binding) -> Work {
     ReduceOptions options = given;
     if (binding.has_input(1) && binding.info(1).elements() > 0) options.axes = binding.dims(1);
     if (empty_means_none && options.axes.rank() == 0) return bind_reduce_nothing(binding, kind);
@@ -69,9 +69,7 @@ Binder cumulative(NodeReader& node) {
   const bool reverse = node.flag("reverse");
   return [=](Binding& binding) {
     const Cumulative op(binding.context(), kind, {binding.integer(1), exclusive, reverse});
-    Runner runner = bind_operator<1>(binding, op);
-    binding.may_overwrite(0);
-    return runner;
+    return in_place(bind_operator<1>(binding, op));
   };
 }
 

@@ -1,5 +1,7 @@
 #include "graph/nodes/registry.h"
 
+#include "graph/nodes/fused.h"
+
 namespace swath::graph {
 
 NodeTable activation_nodes();
@@ -73,16 +75,14 @@ const NodeType* find_type(std::string_view op) {
 
 }  // namespace
 
-Binder make_binder(const Environment& environment, const Node& node,
-                   const NodeReader::Constants* constants) {
-  const NodeType* type = find_type(node.op);
+Binder make_binder(NodeReader& reader) {
+  const NodeType* type = find_type(reader.op());
   if (type == nullptr) fail("the operator is not supported");
-  require(node.opset >= type->since, "opset ", node.opset, " is not supported; it must be ",
+  require(reader.opset() >= type->since, "opset ", reader.opset(), " is not supported; it must be ",
           type->since, " or later");
-  require(std::ssize(node.inputs) <= type->max_inputs || !node.fused.label.empty(), "it has ",
-          node.inputs.size(), " inputs; at most ", type->max_inputs, " are supported");
+  require(reader.inputs() <= type->max_inputs, "it has ", reader.inputs(), " inputs; at most ",
+          type->max_inputs, " are supported");
 
-  NodeReader reader(environment, node, constants);
   Binder binder = type->factory(reader);
   std::string unread;
   for (const std::string& name : reader.unread_attributes()) {
@@ -98,8 +98,8 @@ std::map<std::string, int> swath::supported_operators() {
   std::map<std::string, int> operators;
   for (const auto table : graph::kTables) {
     for (const graph::NodeType& type : table()) {
-      // Only passes make the nodes of our own domain.
-      if (!std::string_view(type.op).starts_with("swath.")) operators.emplace(type.op, type.since);
+      if (std::string_view(type.op).starts_with(graph::kFusedDomain)) continue;
+      operators.emplace(type.op, type.since);
     }
   }
   return operators;

@@ -6,7 +6,6 @@
 namespace swath::graph {
 
 // Refuses a node whose operator, version, inputs or attributes are not supported.
-Binder make_binder(const Environment& environment, const Node& node,
-                   const NodeReader::Constants* constants);
+Binder make_binder(NodeReader& reader);
 
 }  // namespace swath::graph

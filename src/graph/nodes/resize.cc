@@ -68,10 +68,12 @@ InterpolateTarget by_sizes(const Shape& from, const std::vector<int>& axes,
   return target;
 }
 
-Runner bind_interpolate(Binding& binding, const Interpolate& op, const InterpolateTarget& target) {
-  binding.output(0, op.validate(binding.info(0), target).value(), memory_order(binding.input(0)));
-  binding.describe([&] { return op.explain(binding.input(0), target); });
-  return [op, target](const Operands& io) { op.run(io.input(0), target, io.output()); };
+ResizeWork bind_interpolate(Binding& binding, const InterpolateOptions& options,
+                            const InterpolateTarget& target) {
+  const TensorInfo y =
+      Interpolate(binding.context(), options).validate(binding.info(0), target).value();
+  binding.output(0, y, memory_order(binding.input(0)));
+  return {options, std::make_shared<const InterpolateTarget>(target)};
 }
 
 Binder upsample(NodeReader& node) {
@@ -85,10 +87,10 @@ Binder upsample(NodeReader& node) {
     const std::vector<float> given = node.reals("scales");
     scales.emplace(given.begin(), given.end());
   }
-  return [op = Interpolate(node.context(), options), scales](Binding& binding) {
+  return [options, scales](Binding& binding) {
     const Shape& from = binding.info(0).shape;
     return bind_interpolate(
-        binding, op,
+        binding, options,
         by_scales(from, resized_axes({}, from.rank()), scales ? *scales : binding.reals(1)));
   };
 }
@@ -110,7 +112,6 @@ InterpolateOptions read_options(NodeReader& node) {
 Binder resize(NodeReader& node) {
   if (node.opset() < 11) return upsample(node);
   const InterpolateOptions options = read_options(node);
-  const Interpolate op(node.context(), options);
   const Dims given_axes = node.dims("axes");
   const auto policy = static_cast<AspectPolicy>(
       node.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"}));
@@ -131,7 +132,7 @@ Binder resize(NodeReader& node) {
         target.axes[axes[i]].end = region[axes.size() + i];
       }
     }
-    return bind_interpolate(binding, op, target);
+    return bind_interpolate(binding, options, target);
   };
 }
 

@@ -1,7 +1,7 @@
 // Nodes that make and read sequences of tensors. Each does its work as it is bound.
 #include "base/arithmetic.h"
 #include "base/views.h"
-#include "graph/step.h"
+#include "graph/nodes/node.h"
 #include "ops/movement/shared_with_nodes.h"
 
 namespace swath::graph {

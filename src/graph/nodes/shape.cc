@@ -21,16 +21,6 @@ Dims order_for_copy(const TensorView& x, const Shape& shape) {
   return strides_for_reshape(copy, x.shape()) ? order : Dims();
 }
 
-void copy_reshaped(const Operands& io) {
-  const TensorView& x = io.input(0);
-  if (const auto strides = strides_for_reshape(io.output(), x.shape())) {
-    ops::copy(io.context(), x, reframed(io.output(), x.shape(), *strides));
-  } else {
-    const ops::DenseInput dense(io.context(), x);
-    ops::copy(io.context(), reshaped(dense.view(), io.output().shape()), io.output());
-  }
-}
-
 Shape resolve_shape(const TensorView& x, const Shape& wanted, bool allow_zero) {
   Shape shape = wanted;
   int inferred = -1;
@@ -113,7 +103,16 @@ Binder transpose(NodeReader& node) {
   };
 }
 
-Binder identity(NodeReader&) { return bind_identity; }
+Binder identity(NodeReader&) {
+  return [](Binding& binding) {
+    if (binding.is_sequence(0)) {
+      binding.set(0, binding.value(0));
+    } else {
+      binding.alias(0, 0, binding.input(0));
+    }
+    return NoWork();
+  };
+}
 
 Binder bit_cast(NodeReader& node) {
   return [dtype = node.dtype("to")](Binding& binding) -> Runner {
@@ -248,23 +247,14 @@ std::vector<int64_t> MovedList::operator()(const Binding& binding) const {
   return binding.has_input(input_) ? binding.integers(input_) : attribute_;
 }
 
-Runner bind_identity(Binding& binding) {
-  if (binding.is_sequence(0)) {
-    binding.set(0, binding.value(0));
-  } else {
-    binding.alias(0, 0, binding.input(0));
-  }
-  return {};
-}
-
-Runner bind_reshape(Binding& binding, const Shape& shape) {
+Work bind_reshape(Binding& binding, const Shape& shape) {
   const TensorView& x = binding.input(0);
   if (const auto strides = strides_for_reshape(x, shape)) {
     binding.alias(0, 0, reframed(x, shape, *strides));
     return {};
   }
   binding.output(0, {x.dtype(), shape}, order_for_copy(x, shape));
-  return copy_reshaped;
+  return CopyWork();
 }
 
 NodeTable shape_nodes() { return kTypes; }

@@ -17,10 +17,11 @@ class MovedList {
   int input_;
 };
 
-Runner bind_identity(Binding& binding);
-
 // Makes output 0 the elements of input 0 in another shape: an alias if the strides allow, or else a
 // copy that keeps the same elements next to each other in memory.
-Runner bind_reshape(Binding& binding, const Shape& shape);
+Work bind_reshape(Binding& binding, const Shape& shape);
+
+// Makes output 0 those inputs, joined.
+ConcatWork bind_concat(Binding& binding, int64_t axis, std::span<const int> inputs);
 
 }  // namespace swath::graph

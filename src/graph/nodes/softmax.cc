@@ -36,44 +36,43 @@ class Hardmax {
   Scatter mark_;
 };
 
-// `make(axis)` gives the operator. Before opset 13, all the axes from `axis` on counted as one.
-template <class Make>
-Binder along_axis(NodeReader& node, Make make) {
-  const bool flattens = node.opset() < 13;
-  const int64_t given = node.integer("axis", flattens ? 1 : -1);
-  return [=](Binding& binding) -> Runner {
-    const TensorInfo& x = binding.info(0);
-    const int axis = normalize_axis("softmax", given, x.shape.rank());
-    if (!flattens || product(x.shape, axis + 1) == 1) {
-      Runner runner = bind_operator<1>(binding, make(axis));
-      binding.may_overwrite(0);
-      return runner;
-    }
-    const auto op = make(1);
-    const Shape matrix{product(x.shape, 0, axis), product(x.shape, axis)};
-    op.validate({x.dtype, matrix}).value();
-    binding.output(0, x);
-    return [op, matrix](const Operands& io) {
-      const ops::DenseInput input(io.context(), io.input(0));
-      const ops::DenseOutput output(io.context(), io.output());
-      op.run(reshaped(input.view(), matrix), reshaped(output.view(), matrix));
-      output.finish();
-    };
+// For all the axes from `axis` on, taken as one. The operator works along axis 1.
+template <class Operator>
+Runner bind_flattened(Binding& binding, int axis, const Operator& op) {
+  const TensorInfo& x = binding.info(0);
+  const Shape matrix{product(x.shape, 0, axis), product(x.shape, axis)};
+  op.validate({x.dtype, matrix}).value();
+  binding.output(0, x);
+  return [op, matrix](const Operands& io) {
+    const ops::DenseInput input(io.context(), io.input(0));
+    const ops::DenseOutput output(io.context(), io.output());
+    op.run(reshaped(input.view(), matrix), reshaped(output.view(), matrix));
+    output.finish();
   };
 }
 
+// Before opset 13, all the axes from `axis` on counted as one.
 Binder softmax(NodeReader& node) {
-  return along_axis(node, [context = node.context(), log = node.op() == "LogSoftmax"](int axis) {
-    return Softmax(context, {.axis = axis, .log = log});
-  });
-}
-
-Binder hardmax(NodeReader& node) {
-  return along_axis(node, [context = node.context()](int axis) { return Hardmax(context, axis); });
+  const bool flattens = node.opset() < 13;
+  return
+      [flattens, given = node.integer("axis", flattens ? 1 : -1), is_hard = node.op() == "Hardmax",
+       log = node.op() == "LogSoftmax"](Binding& binding) -> Work {
+        const Context& context = binding.context();
+        const Shape& shape = binding.info(0).shape;
+        const int axis = normalize_axis("softmax", given, shape.rank());
+        if (flattens && product(shape, axis + 1) != 1) {
+          return is_hard ? bind_flattened(binding, axis, Hardmax(context, 1))
+                         : bind_flattened(binding, axis, Softmax(context, {.axis = 1, .log = log}));
+        }
+        if (is_hard) return in_place(bind_operator<1>(binding, Hardmax(context, axis)));
+        const SoftmaxOptions options{.axis = axis, .log = log};
+        declare_result<1>(binding, Softmax(context, options));
+        return SoftmaxWork{options};
+      };
 }
 
 constexpr NodeType kTypes[] = {
-    {"Hardmax", 1, 1, hardmax},
+    {"Hardmax", 1, 1, softmax},
     {"LogSoftmax", 1, 1, softmax},
     {"Softmax", 1, 1, softmax},
 };

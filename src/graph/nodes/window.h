@@ -28,4 +28,6 @@ inline Padding read_padding(NodeReader& node) {
   return mode > 0 ? Padding(static_cast<PaddingMode>(mode - 1)) : pads;
 }
 
+PoolWork bind_pooling(Binding& binding, const ops::Pooling& pooling);
+
 }  // namespace swath::graph

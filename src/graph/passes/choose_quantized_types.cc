@@ -11,35 +11,46 @@ namespace {
 // second input after it.
 struct EitherType {
   std::string_view op;
-  int first_operand, last_operand, output_zero_point;
+  int first_operand, second_operand, output_zero_point;
 };
 
+using Product = QuantizedProductInput;
+using Pair = QuantizedBinaryInput;
+using Single = QuantizedUnaryInput;
+constexpr int kNoOperand = -1, kQuantizerZeroPoint = 2, kQGemmZeroPoint = 8;
+
 constexpr EitherType kEitherType[] = {
-    {"DequantizeLinear", 0, 0, 4},
-    {"QLinearConv", 0, 0, 7},
-    {"QLinearMatMul", 0, 3, 7},
-    {"QuantizeLinear", -1, -1, 2},
-    {"com.microsoft.QGemm", 0, 0, 8},
-    {"com.microsoft.QLinearAdd", 0, 3, 7},
-    {"com.microsoft.QLinearLeakyRelu", 0, 0, 4},
-    {"com.microsoft.QLinearMul", 0, 3, 7},
-    {"com.microsoft.QLinearSigmoid", 0, 0, 4},
-    {"swath.QLinearBatchNorm", 0, 0, 4},
+    {"DequantizeLinear", Single::kX, kNoOperand, Single::kYZeroPoint},
+    {"QLinearConv", Product::kX, kNoOperand, Product::kYZeroPoint},
+    {"QLinearMatMul", Product::kX, Product::kWeights, Product::kYZeroPoint},
+    {"QuantizeLinear", kNoOperand, kNoOperand, kQuantizerZeroPoint},
+    {"com.microsoft.QGemm", Product::kX, kNoOperand, kQGemmZeroPoint},
+    {"com.microsoft.QLinearAdd", Pair::kA, Pair::kB, Pair::kYZeroPoint},
+    {"com.microsoft.QLinearLeakyRelu", Single::kX, kNoOperand, Single::kYZeroPoint},
+    {"com.microsoft.QLinearMul", Pair::kA, Pair::kB, Pair::kYZeroPoint},
+    {"com.microsoft.QLinearSigmoid", Single::kX, kNoOperand, Single::kYZeroPoint},
+    {"swath.QLinearActivation", Single::kX, kNoOperand, Single::kYZeroPoint},
+    {"swath.QLinearAdd", Pair::kA, Pair::kB, Pair::kYZeroPoint},
+    {"swath.QLinearBatchNorm", Single::kX, kNoOperand, Single::kYZeroPoint},
+    {"swath.QLinearConv", Product::kX, kNoOperand, Product::kYZeroPoint},
+    {"swath.QLinearGemm", Product::kX, kNoOperand, Product::kYZeroPoint},
+    {"swath.QLinearMatMul", Product::kX, Product::kWeights, Product::kYZeroPoint},
+    {"swath.QLinearMul", Pair::kA, Pair::kB, Pair::kYZeroPoint},
 };
 
 const EitherType* takes_either_type(const Node& node) {
   const auto* found = std::ranges::find(kEitherType, node.op, &EitherType::op);
   if (found == std::end(kEitherType) || node.attributes.contains("output_dtype")) return nullptr;
   // With a scale but no zero point, the result takes its type from elsewhere.
-  const bool is_stated = input_name(node, found->output_zero_point).empty() ==
-                         input_name(node, found->output_zero_point - 1).empty();
+  const bool is_stated = node.input(found->output_zero_point).empty() ==
+                         node.input(found->output_zero_point - 1).empty();
   return is_stated ? found : nullptr;
 }
 
 // For each tensor of type `from` that may change, the node inputs that are its zero point.
 std::map<std::string, std::vector<std::string*>> find_zero_points(Graph& graph, DType from) {
   const auto zero_point = [&](Node& node, int i) -> std::string* {
-    const auto found = graph.constants.find(input_name(node, i));
+    const auto found = graph.constants.find(node.input(i));
     const bool suits = found != graph.constants.end() && found->second.dtype() == from &&
                        found->second.elements() == 1;
     return suits ? &node.inputs[i] : nullptr;
@@ -51,7 +62,7 @@ std::map<std::string, std::vector<std::string*>> find_zero_points(Graph& graph, 
       const auto tensor = places.find(node.inputs[i]);
       if (tensor == places.end()) continue;
       const bool is_operand =
-          type != nullptr && (i == type->first_operand || i == type->last_operand);
+          type != nullptr && (i == type->first_operand || i == type->second_operand);
       if (std::string* place = is_operand ? zero_point(node, i + 2) : nullptr) {
         tensor->second.push_back(place);
       } else {
@@ -76,15 +87,13 @@ void choose_quantized_types(const Environment& environment, Graph& graph) {
       kernels::LevelForm::kSigned;
   const auto tensors = find_zero_points(graph, wants_signed ? DType::kUInt8 : DType::kInt8);
   if (tensors.empty()) return;
-  Links links(graph);
+  Matcher matcher(environment, graph);
   for (const auto& [name, places] : tensors) {
-    for (size_t i = 0; i < places.size(); ++i) {
-      std::string* place = places[i];
-      const Tensor& old = graph.constants.at(*place);
+    for (std::string* place : places) {
+      const Tensor old = matcher.constant(*place)->tensor();
       const Tensor flipped({wants_signed ? DType::kInt8 : DType::kUInt8, old.shape()});
       *static_cast<uint8_t*>(flipped.data()) = *static_cast<const uint8_t*>(old.data()) ^ 0x80;
-      *place = links.unused_name(text(name, "/zero_point/", i));
-      graph.constants[*place] = flipped;
+      *place = matcher.add_constant(name + "/zero_point", flipped);
     }
   }
 }

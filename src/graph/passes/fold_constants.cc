@@ -1,6 +1,6 @@
 // Runs the nodes whose inputs are all constants.
-#include "graph/passes/passes.h"
-#include "graph/step.h"
+#include "base/run_budget.h"
+#include "graph/passes/quantized.h"
 
 namespace swath::graph {
 namespace {
@@ -14,32 +14,60 @@ bool is_foldable(const Graph& graph, const Node& node) {
          });
 }
 
-void fold_node(const Environment& environment, Graph& graph, Node& node) {
+// Nothing, if an output is a sequence.
+WeightStore::Results outputs_of(const Environment& environment, const Constants& constants,
+                                const Node& node) {
   std::vector<Value> values;
-  const Step step = make_step(environment, node, graph.constants, [&](const std::string& name) {
-    const auto constant = graph.constants.find(name);
-    values.push_back(constant != graph.constants.end() ? constant->second : Value());
+  const Step step = make_step(environment, node, constants, [&](const std::string& name) {
+    const auto constant = constants.find(name);
+    values.push_back(constant != constants.end() ? constant->second.tensor() : Value());
     return static_cast<int>(values.size()) - 1;
   });
-  evaluate_step(environment, {}, step, values);
-  if (std::any_of(values.begin(), values.end(), [](const Value& v) { return v.sequence; })) return;
-  for (int i = 0; i < std::ssize(node.outputs); ++i) {
-    if (step.has_output(i)) graph.constants[node.outputs[i]] = values[step.outputs[i]].tensor;
+  evaluate_step(environment, {RunOptions()}, step, values);
+  WeightStore::Results results;
+  for (const int value : step.outputs) {
+    if (value >= 0 && values[value].sequence) return {};
+    results.push_back(value >= 0 ? std::optional<Constant>(values[value].tensor) : std::nullopt);
   }
-  node.outputs.clear();
+  return results;
 }
 
-}  // namespace
+void fold_node(const Environment& environment, Graph& graph, Node& node) {
+  // Exporters name one weight twice with an Identity. It must not then be packed twice.
+  const WeightStore::Results results =
+      matches(node, "Identity") ? WeightStore::Results{graph.constants.at(node.inputs[0])}
+                                : environment.store->folded(node, graph.constants, [&] {
+                                    return outputs_of(environment, graph.constants, node);
+                                  });
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (results[i]) graph.constants[node.outputs[i]] = *results[i];
+  }
+  if (!results.empty()) node.outputs.clear();
+}
 
-void fold_constants(const Environment& environment, Graph& graph) {
+void fold_nodes(const Environment& environment, Graph& graph, bool dequantizes) {
+  // This is a part of a run's work. What would pass a limit here is left for the run to refuse.
+  const RunBudget budget(environment.options.limits.run_bytes,
+                         environment.options.limits.run_seconds);
   for (Node& node : graph.nodes) {
-    if (!is_foldable(graph, node)) continue;
+    if (!is_foldable(graph, node) || (!dequantizes && is_dequantize(node))) continue;
     try {
       fold_node(environment, graph, node);
     } catch (const Error&) {
       continue;  // The node may be in a branch that is never taken. If it runs, it fails then.
     }
   }
+}
+
+}  // namespace
+
+void fold_constants(const Environment& environment, Graph& graph) {
+  fold_nodes(environment, graph, true);
+}
+
+// Exporters may compute scales, and even the weights' levels.
+void fold_quantized_constants(const Environment& environment, Graph& graph) {
+  if (std::ranges::any_of(graph.nodes, is_dequantize)) fold_nodes(environment, graph, false);
 }
 
 }  // namespace swath::graph

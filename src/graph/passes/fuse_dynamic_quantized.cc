@@ -6,16 +6,8 @@
 namespace swath::graph {
 namespace {
 
-constexpr int64_t kOnnxFloat = 1;
-constexpr int kBias = 8;
-
-const Tensor* constant(const Graph& graph, const std::string& name) {
-  const auto found = graph.constants.find(name);
-  return found != graph.constants.end() ? &found->second : nullptr;
-}
-
 // Whether floats broadcast against a layer's result as one number for each output channel.
-bool is_per_channel(const Tensor* values, const Tensor* weights, bool is_conv) {
+bool is_per_channel(const Constant* values, const Constant* weights, bool is_conv) {
   if (values == nullptr || weights == nullptr || values->dtype() != DType::kFloat32) return false;
   const int rank = weights->rank();
   if (!is_conv) return rank == 2 && values->shape() == Shape{weights->shape()[1]};
@@ -24,74 +16,69 @@ bool is_per_channel(const Tensor* values, const Tensor* weights, bool is_conv) {
          values->elements() == weights->shape()[0];
 }
 
-std::optional<Node> with_scales(const Graph& graph, const Links& links, const Node& mul, int side) {
-  const Node* cast = links.producer(mul.inputs[side]);
-  const Node* scales = links.producer(mul.inputs[1 - side]);
-  if (cast == nullptr || cast->op != "Cast" || links.sole_reader(cast->outputs[0]) != &mul ||
-      scales == nullptr || scales->op != "Mul" || scales->inputs.size() != 2) {
-    return std::nullopt;
-  }
-  const auto to = cast->attributes.find("to");
-  const int64_t* type = to != cast->attributes.end() ? std::get_if<int64_t>(&to->second) : nullptr;
-  const Node* layer = links.producer(input_name(*cast, 0));
-  if (type == nullptr || *type != kOnnxFloat || layer == nullptr ||
-      (layer->op != "ConvInteger" && layer->op != "MatMulInteger") ||
-      links.sole_reader(layer->outputs[0]) != cast) {
-    return std::nullopt;
-  }
+// The ConvInteger or MatMulInteger whose sums are cast to float32, for one reader, as `value`.
+const Node* layer_before(const Matcher& matcher, const std::string& value) {
+  const Node* cast = matcher.sole_producer(value, "Cast");
+  if (cast == nullptr || matcher.reader(*cast).dtype("to") != DType::kFloat32) return nullptr;
+  const Node* conv = matcher.sole_producer(cast->inputs[0], "ConvInteger", 2);
+  return conv != nullptr ? conv : matcher.sole_producer(cast->inputs[0], "MatMulInteger", 2);
+}
+
+bool is_dynamic_scale(const Matcher& matcher, const std::string& value) {
+  const Node* quantizer = matcher.producer(value);
+  return quantizer != nullptr && quantizer->op == "DynamicQuantizeLinear" &&
+         quantizer->outputs.size() > 1 && quantizer->outputs[1] == value;
+}
+
+std::optional<Node> with_scales(const Matcher& matcher, const Node& mul, int side) {
+  enum IntegerInput : uint8_t { kX, kWeights, kXZeroPoint, kZeroPoint };
+  const Node* layer = layer_before(matcher, mul.inputs[side]);
+  const Node* scales = matcher.producer(mul.inputs[1 - side], "Mul", 2);
+  if (layer == nullptr || scales == nullptr) return std::nullopt;
   const bool is_conv = layer->op == "ConvInteger";
-  const int known = constant(graph, scales->inputs[0]) != nullptr ? 0 : 1;
+  const int known = matcher.constant(scales->inputs[0]) != nullptr ? 0 : 1;
   const std::string& x_scale = scales->inputs[1 - known];
-  const Node* quantizer = links.producer(x_scale);
-  const Tensor* scale = constant(graph, scales->inputs[known]);
-  const Tensor* weights = constant(graph, input_name(*layer, 1));
-  if (quantizer == nullptr || quantizer->op != "DynamicQuantizeLinear" ||
-      quantizer->outputs.size() < 2 || quantizer->outputs[1] != x_scale || scale == nullptr) {
-    return std::nullopt;
-  }
+  const Constant* scale = matcher.constant(scales->inputs[known]);
+  const Constant* weights = matcher.constant(layer->input(kWeights));
+  if (!is_dynamic_scale(matcher, x_scale) || scale == nullptr) return std::nullopt;
   const bool is_one = scale->dtype() == DType::kFloat32 &&
                       (scale->rank() == 0 ||
                        (scale->shape() == Shape{1} && weights != nullptr && weights->rank() > 1));
   if (!is_one && !is_per_channel(scale, weights, is_conv)) return std::nullopt;
-  return Node{display_name(*layer),
-              is_conv ? "QLinearConv" : "QLinearMatMul",
-              layer->opset,
-              {input_name(*layer, 0), x_scale, input_name(*layer, 2), input_name(*layer, 1),
-               scales->inputs[known], input_name(*layer, 3)},
-              mul.outputs,
-              layer->attributes};
+  Node fused{display_name(*layer),
+             is_conv ? "QLinearConv" : "QLinearMatMul",
+             layer->opset,
+             {layer->input(kX), x_scale, layer->input(kXZeroPoint), layer->input(kWeights),
+              scales->inputs[known], layer->input(kZeroPoint)},
+             mul.outputs,
+             layer->attributes};
+  become_fused(fused);
+  return fused;
 }
 
-std::optional<Node> with_bias(Graph& graph, Links& links, const Node& add, int side) {
-  const Node* layer = links.producer(add.inputs[side]);
-  if (layer == nullptr || (layer->op != "QLinearConv" && layer->op != "QLinearMatMul") ||
-      !input_name(*layer, 6).empty() || !input_name(*layer, kBias).empty() ||
-      links.sole_reader(layer->outputs[0]) != &add) {
-    return std::nullopt;
-  }
-  const Tensor* bias = constant(graph, add.inputs[1 - side]);
-  if (!is_per_channel(bias, constant(graph, input_name(*layer, 3)), layer->op == "QLinearConv")) {
-    return std::nullopt;
-  }
-  Node fused = *layer;
-  fused.inputs.resize(kBias + 1);
-  fused.inputs[kBias] = links.unused_name(add.inputs[1 - side] + "/flat");
-  graph.constants[fused.inputs[kBias]] = reshaped(Tensor::copy_of(*bias), {bias->elements()});
-  fused.outputs = add.outputs;
-  fused.fused.label = "+Add";
-  return fused;
+void fuse_bias(Matcher& matcher, Node& add, int side) {
+  using enum QuantizedProductInput::Position;
+  Node* conv = matcher.sole_producer(add.inputs[side], "swath.QLinearConv");
+  Node* layer =
+      conv != nullptr ? conv : matcher.sole_producer(add.inputs[side], "swath.QLinearMatMul");
+  if (layer == nullptr || !layer->input(kYScale).empty() || !layer->input(kBias).empty()) return;
+  const std::string& name = add.inputs[1 - side];
+  const Constant* bias = matcher.constant(name);
+  if (!is_per_channel(bias, matcher.constant(layer->input(kWeights)), conv != nullptr)) return;
+  const Tensor flat = reshaped(Tensor::copy_of(bias->tensor()), {bias->elements()});
+  layer->set_input(kBias, matcher.add_constant(name + "/flat", flat));
+  matcher.absorb(*layer, add);
 }
 
 }  // namespace
 
-void fuse_dynamic_quantized(const Environment&, Graph& graph) {
-  Links links(graph);
+void fuse_dynamic_quantized(const Environment& environment, Graph& graph) {
+  Matcher matcher(environment, graph);
   for (Node& node : graph.nodes) {
-    for (int side = 0; side < 2 && node.inputs.size() == 2; ++side) {
-      std::optional<Node> fused;
-      if (node.op == "Mul") fused = with_scales(graph, links, node, side);
-      if (node.op == "Add") fused = with_bias(graph, links, node, side);
-      if (fused) node = *std::move(fused);
+    for (int side = 0; side < 2; ++side) {
+      if (matches(node, "Add", 2)) fuse_bias(matcher, node, side);
+      if (!matches(node, "Mul", 2)) continue;
+      if (std::optional<Node> fused = with_scales(matcher, node, side)) node = *std::move(fused);
     }
   }
 }

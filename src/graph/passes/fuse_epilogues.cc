@@ -1,7 +1,7 @@
 // Moves a residual addition and an activation into the product before them, which applies them to
 // each tile before storing it.
 #include "graph/nodes/activation.h"
-#include "graph/passes/matching.h"
+#include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 
 namespace swath::graph {
@@ -11,7 +11,7 @@ namespace {
 Node* open_product(const Matcher& matcher, const std::string& value) {
   Node* node = matcher.is_read_once(value) ? matcher.producer(value) : nullptr;
   const bool is_open = node != nullptr && has_fixed_weights(matcher, *node) &&
-                       node->fused.activation.kind == ActivationKind::kIdentity;
+                       !node->attributes.contains("activation");
   return is_open ? node : nullptr;
 }
 
@@ -22,16 +22,15 @@ void fuse_residual(Matcher& matcher, Node& sum) {
     Node* candidate = open_product(matcher, sum.inputs[side]);
     // The later of two products finds its own input, and the other's result, still in cache.
     if (candidate == nullptr || (product != nullptr && candidate < product) ||
-        candidate->op == "ConvTranspose" ||
-        matcher.reader(*candidate).has_input(Fused::kResidual)) {
+        is_form_of(candidate->op, "ConvTranspose") ||
+        !candidate->input(ProductInput::kResidual).empty()) {
       continue;
     }
     product = candidate;
     residual = sum.inputs[1 - side];
   }
   if (product == nullptr || residual.empty()) return;
-  product->inputs.resize(Fused::kResidual);
-  product->inputs.push_back(residual);
+  product->set_input(ProductInput::kResidual, residual);
   matcher.absorb(*product, sum);
 }
 
@@ -40,7 +39,7 @@ void fuse_activation(Matcher& matcher, Node& node) {
   if (product == nullptr) return;
   NodeReader reader = matcher.reader(node);
   if (const std::optional<Activation> activation = read_activation(reader)) {
-    product->fused.activation = *activation;
+    product->attributes["activation"] = *activation;
     matcher.absorb(*product, node);
   }
 }
@@ -51,8 +50,7 @@ void fuse_epilogues(const Environment& environment, Graph& graph) {
   Matcher matcher(environment, graph);
   for (Node& node : graph.nodes) {
     if (node.inputs.empty() || node.outputs.size() != 1) continue;
-    const bool adds = (node.op == "Add" && node.opset >= 7) || node.op == "Sum";
-    if (adds && node.inputs.size() == 2) {
+    if ((matches(node, "Add", 2) || matches(node, "Sum", 2)) && node.inputs.size() == 2) {
       fuse_residual(matcher, node);
     } else {
       fuse_activation(matcher, node);

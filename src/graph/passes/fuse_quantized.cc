@@ -5,10 +5,10 @@
 #include <cstring>
 #include <unordered_set>
 
-#include "base/dtypes.h"
 #include "graph/nodes/activation.h"
 #include "graph/passes/quantized.h"
 #include "ops/quantized/coding.h"
+#include "ops/quantized/layers.h"
 
 namespace swath::graph {
 namespace {
@@ -18,12 +18,7 @@ constexpr std::string_view kMovers[] = {
     "MaxPool",      "Pad",     "Reshape",       "Resize",         "Slice",    "SpaceToDepth",
     "Split",        "Squeeze", "GlobalMaxPool", "Transpose",      "Unsqueeze"};
 
-std::vector<double> numbers_in(const Tensor& tensor) {
-  const Tensor dense = Tensor::copy_of(tensor);
-  return visit_dtype(dense.dtype(), [&]<class T>(T) {
-    return std::vector<double>(dense.data<T>(), dense.data<T>() + dense.elements());
-  });
-}
+using Attributes = std::map<std::string, AttributeValue>;
 
 // An integer tensor, and the constants that say what it stands for.
 struct Coded {
@@ -40,7 +35,7 @@ struct Coded {
 // The QuantizeLinear that alone reads a node's output, perhaps through a clamp.
 struct Sink {
   Coded coded;
-  Activation clamp;
+  std::optional<Activation> clamp;
   std::vector<const Node*> nodes;
 };
 
@@ -48,11 +43,11 @@ struct Sink {
 class Rewriter {
  public:
   Rewriter(const Environment& environment, Graph& graph)
-      : environment_(environment), graph_(graph), links_(graph) {
+      : graph_(graph), matcher_(environment, graph) {
     for (const ValueInfo& input : graph.inputs) {
       if (input.dtype) types_[input.name] = *input.dtype;
     }
-    for (const auto& [name, tensor] : graph.constants) types_[name] = tensor.dtype();
+    for (const auto& [name, value] : graph.constants) types_[name] = value.dtype();
   }
 
   // Returns why nodes stay in floats, by their first output.
@@ -77,23 +72,15 @@ class Rewriter {
   }
 
  private:
-  NodeReader reader(const Node& node) const { return {environment_, node, &graph_.constants}; }
-
-  const Tensor* constant(const std::string& name) const {
-    const auto found = graph_.constants.find(name);
-    return found != graph_.constants.end() ? &found->second : nullptr;
-  }
-
-  std::string add_constant(const std::string& base, Tensor tensor) {
-    std::string name = links_.unused_name(base);
-    graph_.constants[name] = std::move(tensor);
-    return name;
+  NodeReader reader(const Node& node) const { return matcher_.reader(node); }
+  const Constant* constant(const std::string& name) const { return matcher_.constant(name); }
+  std::vector<double> numbers_in(const std::string& name) const {
+    return elements_as<double>(constant(name)->tensor());
   }
 
   void emit(const Node& node) {
     if (is_dequantize(node)) dequantizers_[node.outputs[0]] = node;
-    if (is_quantize(node) && input_name(node, 2).empty() &&
-        !node.attributes.contains("output_dtype")) {
+    if (is_quantize(node) && node.input(2).empty() && !node.attributes.contains("output_dtype")) {
       types_[node.outputs[0]] = DType::kUInt8;
     }
     nodes_.push_back(node);
@@ -102,9 +89,8 @@ class Rewriter {
   // For a QuantizeLinear or DequantizeLinear. `what` names the tensor in a reason.
   Coded read_coding(const Node& node, std::string_view what) {
     NodeReader attributes = reader(node);
-    Coded coded{is_quantize(node) ? node.outputs[0] : input_name(node, 0), input_name(node, 1),
-                input_name(node, 2)};
-    const Tensor* scale = constant(coded.scale);
+    Coded coded{is_quantize(node) ? node.outputs[0] : node.input(0), node.input(1), node.input(2)};
+    const Constant* scale = constant(coded.scale);
     require(scale != nullptr && (coded.zero_point.empty() || constant(coded.zero_point) != nullptr),
             "the quantization of ", what, " is not constant");
     require(attributes.integer("block_size", 0) == 0, what, " is quantized in blocks");
@@ -121,16 +107,16 @@ class Rewriter {
       require(types_.contains(coded.levels), "the type of ", what, " is not known");
       const Tensor zero({types_.at(coded.levels), {}});
       std::memset(zero.data(), 0, zero.info().bytes());
-      coded.zero_point = add_constant(coded.levels + "/zero_point", zero);
+      coded.zero_point = matcher_.add_constant(coded.levels + "/zero_point", zero);
     }
-    const Tensor& zero_point = *constant(coded.zero_point);
+    const Constant& zero_point = *constant(coded.zero_point);
     coded.dtype = zero_point.dtype();
     require((!types_.contains(coded.levels) || types_.at(coded.levels) == coded.dtype) &&
                 (zero_point.elements() == 1 || zero_point.shape() == scale->shape()),
             "the zero point of ", what, " does not suit it");
     coded.axis = attributes.integer("axis", 1);
-    coded.scales = numbers_in(*scale);
-    coded.zero_points = numbers_in(zero_point);
+    coded.scales = numbers_in(coded.scale);
+    coded.zero_points = numbers_in(coded.zero_point);
     require(!coded.scales.empty() &&
                 std::ranges::all_of(coded.scales, [](double s) { return std::isfinite(s); }),
             "a scale of ", what, " is not finite");
@@ -144,13 +130,14 @@ class Rewriter {
 
   static Coded per_tensor(Coded coded, std::string_view what) {
     require(coded.scales.size() == 1, what, " is quantized per channel");
-    require(std::isnormal(static_cast<float>(coded.scales[0])), "the scale of ", what, " is ",
-            coded.scales[0]);
+    // Beyond these, a product or a ratio of scales could leave float32's range.
+    const double size = std::abs(coded.scales[0]);
+    require(size >= 0x1p-40 && size <= 0x1p40, "the scale of ", what, " is ", coded.scales[0]);
     return bytes(std::move(coded), what);
   }
 
   Coded any_input(const Node& node, int i) {
-    const auto found = dequantizers_.find(input_name(node, i));
+    const auto found = dequantizers_.find(node.input(i));
     require(found != dequantizers_.end(), "input ", i, " is not quantized");
     return read_coding(found->second, text("input ", i));
   }
@@ -161,7 +148,7 @@ class Rewriter {
   Coded weights(const Node& node, int axis) {
     const Coded coded = bytes(any_input(node, 1), "input 1");
     if (coded.scales.size() == 1) return coded;
-    const Tensor* levels = constant(coded.levels);
+    const Constant* levels = constant(coded.levels);
     require(levels != nullptr, "input 1 is quantized per channel, and is not constant");
     const int own = normalize_axis("input 1", coded.axis, levels->rank());
     require(levels->rank() > 1 && own == normalize_axis("input 1", axis, levels->rank()) &&
@@ -172,14 +159,13 @@ class Rewriter {
 
   Sink sink(const Node& node, bool may_clamp) {
     Sink found;
-    const Node* next = links_.sole_reader(node.outputs[0]);
+    const Node* next = matcher_.sole_reader(node.outputs[0]);
     if (may_clamp && next != nullptr && (next->op == "Relu" || next->op == "Clip")) {
       NodeReader attributes = reader(*next);
-      const std::optional<Activation> clamp = read_activation(attributes);
-      require(clamp.has_value(), "the bounds of the Clip after it are not constant");
-      found.clamp = *clamp;
+      found.clamp = read_activation(attributes);
+      require(found.clamp.has_value(), "the bounds of the Clip after it are not constant");
       found.nodes.push_back(next);
-      next = links_.sole_reader(next->outputs[0]);
+      next = matcher_.sole_reader(next->outputs[0]);
     }
     require(node.outputs.size() == 1 && next != nullptr && is_quantize(*next),
             "its output is used as a float");
@@ -197,18 +183,22 @@ class Rewriter {
     return names;
   }
 
-  // Emits `op` in place of `node` and the sink's nodes. It has no attributes yet.
-  Node& replace(const Node& node, const std::string& op, std::vector<std::string> inputs,
-                const Sink* sink) {
-    // The operator set matters only where the name stays ONNX's own.
-    Node fused{display_name(node), op, std::max(node.opset, 10), std::move(inputs), node.outputs};
+  // Emits `op` in place of `node` and the sink's nodes. Profiles show it as `label`, if there is
+  // one.
+  void replace(const Node& node, const std::string& op, std::vector<std::string> inputs,
+               const Sink* sink, Attributes attributes = {}, std::string label = {}) {
+    Node fused{display_name(node), op, 1, std::move(inputs), node.outputs, std::move(attributes)};
     if (sink != nullptr) {
+      if (sink->clamp) {
+        fused.attributes["activation"] = *sink->clamp;
+        label = text(label.empty() ? op : label, "+", sink->nodes[0]->op);
+      }
       fused.outputs = {sink->coded.levels};
-      fused.fused = {sink->clamp, sink->nodes.size() > 1 ? "+" + sink->nodes[0]->op : ""};
       types_[sink->coded.levels] = sink->coded.dtype;
       absorbed_.insert(sink->nodes.begin(), sink->nodes.end());
     }
-    return nodes_.emplace_back(std::move(fused));
+    fused.label = std::move(label);
+    nodes_.push_back(std::move(fused));
   }
 
   void fuse(const Node& node) {
@@ -222,7 +212,7 @@ class Rewriter {
       return fuse_unary(node);
     if (op == "Shape" || op == "Size") {
       Node measure = node;
-      measure.inputs[0] = input_name(dequantizers_.at(node.inputs[0]), 0);
+      measure.inputs[0] = dequantizers_.at(node.inputs[0]).input(0);
       return emit(measure);
     }
     if (std::ranges::count(kMovers, op) > 0) return move_levels(node);
@@ -237,10 +227,10 @@ class Rewriter {
 
   // The int32 levels if they count steps of `unit` times the weights' scales. Otherwise the floats.
   std::string bias_of(const Node& node, double unit, const Coded& weights, double factor) {
-    const std::string& name = input_name(node, 2);
+    const std::string& name = node.input(2);
     const auto dequantizer = dequantizers_.find(name);
-    const Tensor* values =
-        constant(dequantizer != dequantizers_.end() ? input_name(dequantizer->second, 0) : name);
+    const Constant* values =
+        constant(dequantizer != dequantizers_.end() ? dequantizer->second.input(0) : name);
     require(name.empty() || node.op != "Gemm" ||
                 (values != nullptr && values->rank() <= 2 &&
                  (values->rank() < 2 || values->shape()[0] == 1)),
@@ -261,22 +251,37 @@ class Rewriter {
     return name;
   }
 
+  // Of two activations only the shapes will tell. The binder sees to that, for a plain product.
+  void require_sums_fit(const Node& node, const Coded& w) const {
+    using enum ops::ProductKind;
+    const Constant* levels = constant(w.levels);
+    require(levels != nullptr || (node.op != "Conv" && node.input(2).empty()),
+            "its weights are not constant");
+    if (levels == nullptr) return;
+    const auto kind = node.op == "Conv"             ? kConv
+                      : reader(node).flag("transB") ? kTransposedMatMul
+                                                    : kMatMul;
+    require(!ops::sums_could_overflow(matcher_.context(), kind, *levels->weights(),
+                                      constant(w.zero_point)->tensor()),
+            "its sums could overflow 32 bits");
+  }
+
   // The sums are integers even if the output is not quantized.
   void fuse_product(const Node& node) {
     NodeReader attributes = reader(node);
     const Coded x = input(node, 0);
     const Coded w = weights(node, node.op == "Conv" || attributes.flag("transB") ? 0 : -1);
+    require_sums_fit(node, w);
     const std::string bias =
         bias_of(node, x.scales[0] * attributes.real("alpha", 1), w, attributes.real("beta", 1));
     const Result<Sink> found = attempt([&] { return sink(node, true); });
     const std::optional<Sink> to = found ? std::optional(found.value()) : std::nullopt;
     std::vector<std::string> inputs = operands({x, w}, to ? &to->coded : nullptr);
-    if (node.op != "MatMul")
-      inputs.insert(node.op == "Gemm" ? inputs.end() - 2 : inputs.end(), bias);
-    Node& fused = replace(node, node.op == "Gemm" ? "com.microsoft.QGemm" : "QLinear" + node.op,
-                          inputs, to ? &*to : nullptr);
-    fused.attributes = node.attributes;
-    fused.attributes.erase("beta");
+    inputs.push_back(bias);
+    Attributes kept = node.attributes;
+    kept.erase("beta");
+    replace(node, "swath.QLinear" + node.op, inputs, to ? &*to : nullptr, kept,
+            node.op == "Gemm" ? "com.microsoft.QGemm" : "QLinear" + node.op);
   }
 
   void fuse_binary(const Node& node) {
@@ -284,11 +289,11 @@ class Rewriter {
     Coded b = input(node, 1);
     const Sink to = sink(node, true);
     if (node.op == "Sub") {
-      b.scale =
-          add_constant(b.scale + "/negated", Tensor::of({}, {static_cast<float>(-b.scales[0])}));
+      b.scale = matcher_.add_constant(b.scale + "/negated",
+                                      Tensor::of({}, {static_cast<float>(-b.scales[0])}));
     }
-    replace(node, node.op == "Mul" ? "com.microsoft.QLinearMul" : "com.microsoft.QLinearAdd",
-            operands({a, b}, &to.coded), &to);
+    const std::string name = node.op == "Mul" ? "QLinearMul" : "QLinearAdd";
+    replace(node, "swath." + name, operands({a, b}, &to.coded), &to, {}, "com.microsoft." + name);
   }
 
   void fuse_batch_norm(const Node& node) {
@@ -299,8 +304,8 @@ class Rewriter {
     const Sink to = sink(node, true);
     std::vector<std::string> inputs = operands({x}, &to.coded);
     inputs.insert(inputs.end(), node.inputs.begin() + 1, node.inputs.end());
-    replace(node, "swath.QLinearBatchNorm", inputs, &to).attributes = {
-        {"epsilon", attributes.real("epsilon", 1e-5F)}};
+    replace(node, "swath.QLinearBatchNorm", inputs, &to,
+            {{"epsilon", attributes.real("epsilon", 1e-5F)}});
   }
 
   static void require_one_type(const Coded& x, const Sink& to) {
@@ -315,7 +320,7 @@ class Rewriter {
       require_one_type(part, to);
       inputs.insert(inputs.end(), {part.levels, part.scale, part.zero_point});
     }
-    replace(node, "com.microsoft.QLinearConcat", inputs, &to).attributes = node.attributes;
+    replace(node, "com.microsoft.QLinearConcat", inputs, &to, node.attributes);
   }
 
   void fuse_where(const Node& node) {
@@ -335,9 +340,9 @@ class Rewriter {
       require_one_type(x, to);
       require(x.scales[0] > 0 && to.coded.scales[0] > 0, "a scale is negative");
     }
-    Node& fused = replace(node, "com.microsoft.QLinear" + node.op, operands({x}, &to.coded), &to);
-    fused.attributes = node.attributes;
-    if (node.op == "Softmax") fused.attributes["opset"] = int64_t{node.opset};
+    Attributes kept = node.attributes;
+    if (node.op == "Softmax") kept["opset"] = int64_t{node.opset};
+    replace(node, "com.microsoft.QLinear" + node.op, operands({x}, &to.coded), &to, kept);
   }
 
   void fuse_table(const Node& node, const Activation& activation, const Sink& to) {
@@ -346,8 +351,9 @@ class Rewriter {
       replace(node, "Identity", {x.levels}, &to);
       return;
     }
-    replace(node, "DequantizeLinear", operands({x}, &to.coded), &to).fused = {
-        activation, (is_quantize(node) ? "" : "+" + node.op) + "+QuantizeLinear"};
+    replace(node, "swath.QLinearActivation", operands({x}, &to.coded), &to,
+            {{"activation", activation}},
+            "DequantizeLinear" + (is_quantize(node) ? "" : "+" + node.op) + "+QuantizeLinear");
   }
 
   // f(dequantize(x)) is dequantize(f(x)) if f only picks elements.
@@ -366,11 +372,10 @@ class Rewriter {
               "it interpolates");
     } else if (node.op == "Pad") {
       require(node.opset >= 11, "its opset is before 11");
-      moved.inputs.resize(std::max<size_t>(3, node.inputs.size()));
-      moved.inputs[2] = padding_level(node, x);
+      moved.set_input(2, padding_level(node, x));
     }
     for (std::string& output : moved.outputs) {
-      if (!output.empty()) output = links_.unused_name(output + "/levels");
+      if (!output.empty()) output = matcher_.unused_name(output + "/levels");
     }
     nodes_.push_back(moved);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
@@ -384,18 +389,16 @@ class Rewriter {
   }
 
   std::string padding_level(const Node& node, const Coded& x) {
-    const std::string& value = input_name(node, 2);
+    const std::string& value = node.input(2);
     if (dequantizers_.contains(value) && input(node, 2).same_coding(x))
       return input(node, 2).levels;
-    require(value.empty() ||
-                (constant(value) != nullptr && numbers_in(*constant(value)) == std::vector{0.0}),
+    require(value.empty() || (constant(value) != nullptr && numbers_in(value) == std::vector{0.0}),
             "it pads with a number other than zero");
     return x.zero_point;
   }
 
-  const Environment& environment_;
   Graph& graph_;
-  Links links_;
+  Matcher matcher_;
   // Those seen so far, by the name of their float output.
   std::unordered_map<std::string, Node> dequantizers_;
   std::unordered_map<std::string, DType> types_;
@@ -404,19 +407,6 @@ class Rewriter {
 };
 
 }  // namespace
-
-// Folds all but DequantizeLinear, since exporters may compute scales, and even the weights' levels.
-void fold_quantized_constants(const Environment& environment, Graph& graph) {
-  if (std::ranges::none_of(graph.nodes, is_dequantize)) return;
-  std::vector<Node> all = std::exchange(graph.nodes, {});
-  std::ranges::remove_copy_if(all, std::back_inserter(graph.nodes), is_dequantize);
-  fold_constants(environment, graph);
-  auto folded = graph.nodes.begin();
-  for (Node& node : all) {
-    if (!is_dequantize(node)) node = std::move(*folded++);
-  }
-  graph.nodes = std::move(all);
-}
 
 void fuse_quantized(const Environment& environment, Graph& graph) {
   if (std::ranges::any_of(graph.nodes, is_dequantize)) Rewriter(environment, graph).run();

@@ -10,7 +10,10 @@ struct Pass {
   void (*run)(const Environment&, Graph&);
 };
 
+// Pickles and programs hold these names, so none may ever go. One without a function is accepted,
+// and changes no graph.
 constexpr Pass kPasses[] = {
+    {"hoist_loop_invariants", hoist_loop_invariants},
     {"fold_quantized_constants", fold_quantized_constants},
     {"fuse_quantized", fuse_quantized},
     {"fold_constants", fold_constants},
@@ -27,7 +30,7 @@ constexpr Pass kPasses[] = {
     {"fuse_epilogues", fuse_epilogues},
     {"widen_float16", widen_float16},
     {"store_float16", store_float16},
-    {"run_in_bands", run_in_bands},
+    {kRunInBands, nullptr},
 };
 
 }  // namespace
@@ -41,7 +44,7 @@ void run_passes(const Environment& environment, Graph& graph) {
   }
   prune(graph);
   for (size_t i = 0; i < names.size(); ++i) {
-    if (disabled[i]) continue;
+    if (disabled[i] || kPasses[i].run == nullptr) continue;
     kPasses[i].run(environment, graph);
     prune(graph);
   }

@@ -9,6 +9,10 @@ namespace swath::graph {
 // Runs those that the options leave on, and prunes what each leaves behind.
 void run_passes(const Environment& environment, Graph& graph);
 
+// The planner makes this rewrite, since it depends on the shapes.
+inline constexpr std::string_view kRunInBands = "run_in_bands";
+
+void hoist_loop_invariants(const Environment& environment, Graph& graph);
 void fold_constants(const Environment& environment, Graph& graph);
 void recognize_activations(const Environment& environment, Graph& graph);
 void recognize_layer_norm(const Environment& environment, Graph& graph);
@@ -19,6 +23,5 @@ void fold_scales(const Environment& environment, Graph& graph);
 void fuse_epilogues(const Environment& environment, Graph& graph);
 void widen_float16(const Environment& environment, Graph& graph);
 void store_float16(const Environment& environment, Graph& graph);
-void run_in_bands(const Environment& environment, Graph& graph);
 
 }  // namespace swath::graph

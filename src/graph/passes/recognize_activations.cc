@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "graph/nodes/activation.h"
-#include "graph/passes/matching.h"
+#include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 
 namespace swath::graph {

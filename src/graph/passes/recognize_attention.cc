@@ -1,7 +1,7 @@
 // Finds softmax(scale * q * k + mask) * v.
 #include <cmath>
 
-#include "graph/passes/matching.h"
+#include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 
 namespace swath::graph {
@@ -23,7 +23,7 @@ bool recognize_from_scores(const Matcher& matcher, Node& node, const Node& softm
   if (product == nullptr || has_fixed_weights(matcher, *product)) return false;
   const std::string q = unscaled(matcher, product->inputs[0], scale);
   const std::string k = unscaled(matcher, product->inputs[1], scale);
-  if (!std::isnormal(static_cast<float>(scale))) return false;
+  if (std::abs(std::log2(std::abs(scale))) > 16) return false;
   const bool flattens = softmax.opset < 13;
   become(node, "swath.Attention", 1, {q, k, node.inputs[1], mask},
          {{"scale", static_cast<float>(scale)},
@@ -37,8 +37,7 @@ bool recognize_from_scores(const Matcher& matcher, Node& node, const Node& softm
 void recognize_attention(const Environment& environment, Graph& graph) {
   const Matcher matcher(environment, graph);
   for (Node& node : graph.nodes) {
-    if (node.op != "MatMul" || node.inputs.size() != 2 || has_fixed_weights(matcher, node))
-      continue;
+    if (!matches(node, "MatMul", 2) || has_fixed_weights(matcher, node)) continue;
     const Node* softmax = matcher.sole_producer(node.inputs[0], "Softmax");
     if (softmax == nullptr) continue;
     const Node* sum = matcher.sole_producer(softmax->inputs[0], "Add", 2);

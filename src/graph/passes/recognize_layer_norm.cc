@@ -1,6 +1,6 @@
 // Finds (x - mean) / sqrt(variance + epsilon) * scale + bias over the last axis, as exporters wrote
 // it before ONNX had the operator.
-#include "graph/passes/matching.h"
+#include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 
 namespace swath::graph {
@@ -34,17 +34,17 @@ std::optional<Standardized> standardized(const Matcher& matcher, const std::stri
   const std::string& x = centred->inputs[0];
   const auto epsilon = matcher.number(sum->inputs[1], x);
   const auto squares = mean_of(matcher, sum->inputs[0]);
-  if (!epsilon || !squares || !is_square(matcher, *squares, ratio->inputs[0]) ||
+  if (!(epsilon >= 0) || !squares || !is_square(matcher, *squares, ratio->inputs[0]) ||
       mean_of(matcher, centred->inputs[1]) != x) {
     return {};
   }
-  return Standardized{x, static_cast<float>(epsilon->coefficient)};
+  return Standardized{x, static_cast<float>(*epsilon)};
 }
 
 // For a node on a vector of constants and a value, the position of the value.
 std::optional<int> beside_a_vector(const Matcher& matcher, const Node* node) {
-  for (int side = 0; side < 2 && node != nullptr && node->inputs.size() == 2; ++side) {
-    const Tensor* constant = matcher.float_constant(node->inputs[1 - side]);
+  for (int side = 0; side < 2 && node != nullptr; ++side) {
+    const Constant* constant = matcher.float_constant(node->inputs[1 - side]);
     if (constant != nullptr && constant->rank() == 1) return side;
   }
   return {};
@@ -55,16 +55,17 @@ std::optional<int> beside_a_vector(const Matcher& matcher, const Node* node) {
 void recognize_layer_norm(const Environment& environment, Graph& graph) {
   const Matcher matcher(environment, graph);
   for (Node& node : graph.nodes) {
-    const auto scaled = node.op == "Add" ? beside_a_vector(matcher, &node) : std::nullopt;
+    const auto scaled = matches(node, "Add", 2) ? beside_a_vector(matcher, &node) : std::nullopt;
     if (!scaled) continue;
-    const Node* product = matcher.sole_producer(node.inputs[*scaled], "Mul");
+    const Node* product = matcher.sole_producer(node.inputs[*scaled], "Mul", 2);
     const auto plain = beside_a_vector(matcher, product);
     if (!plain) continue;
     const auto found = standardized(matcher, product->inputs[*plain]);
     if (!found) continue;
-    become(node, "LayerNormalization", 17,
+    become(node, "swath.LayerNormalization", 17,
            {found->x, product->inputs[1 - *plain], node.inputs[1 - *scaled]},
            {{"epsilon", found->epsilon}});
+    node.label = "LayerNormalization";
   }
 }
 

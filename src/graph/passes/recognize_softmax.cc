@@ -1,6 +1,6 @@
 // Finds exp(x - max) / sum, and x - max - log(sum), along one axis. The operators take one pass
 // where these take five or six, and log-softmax keeps what log(1 + tiny) would round away.
-#include "graph/passes/matching.h"
+#include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 
 namespace swath::graph {
@@ -29,9 +29,8 @@ std::optional<SumOfExponentials> sum_of_exponentials(const Matcher& matcher,
 void recognize_softmax(const Environment& environment, Graph& graph) {
   const Matcher matcher(environment, graph);
   for (Node& node : graph.nodes) {
-    if (node.inputs.size() != 2 || node.opset < 7) continue;
-    const Node* log = node.op == "Sub" ? matcher.producer(node.inputs[1], "Log") : nullptr;
-    if (log == nullptr && node.op != "Div") continue;
+    const Node* log = matches(node, "Sub", 2) ? matcher.producer(node.inputs[1], "Log") : nullptr;
+    if (log == nullptr && !matches(node, "Div", 2)) continue;
     const auto sum = sum_of_exponentials(matcher, log != nullptr ? log->inputs[0] : node.inputs[1]);
     if (!sum || node.inputs[0] != (log != nullptr ? sum->shifted : sum->exponentials)) continue;
     become(node, log != nullptr ? "LogSoftmax" : "Softmax", 13, {sum->x}, {{"axis", sum->axis}});

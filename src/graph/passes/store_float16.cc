@@ -2,7 +2,7 @@
 // type. Every other node, and the caller, still sees float32.
 #include <unordered_set>
 
-#include "graph/passes/matching.h"
+#include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 #include "graph/precision.h"
 
@@ -17,9 +17,10 @@ void store_float16(const Environment& environment, Graph& graph) {
     const bool is_free = node->outputs.size() == 1 && !keep_their_type.contains(node->outputs[0]);
     const bool pools =
         node->op == "MaxPool" || node->op == "AveragePool" || node->op == "GlobalAveragePool";
-    if (node->op == "Conv" && has_fixed_weights(matcher, *node) &&
-        graph.constants.at(node->inputs[1]).dtype() == DType::kFloat32) {
-      node->fused.output_type = is_free ? DType::kFloat16 : DType::kFloat32;
+    if (is_form_of(node->op, "Conv") && has_fixed_weights(matcher, *node) &&
+        matcher.constant(node->input(ProductInput::kWeights))->dtype() == DType::kFloat32) {
+      become_fused(*node);
+      node->attributes["output_type"] = onnx_code_of(is_free ? DType::kFloat16 : DType::kFloat32);
     } else if (!pools || !is_free) {
       for_each_use(*node, [&](const std::string& name) { keep_their_type.insert(name); });
     }

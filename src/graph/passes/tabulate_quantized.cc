@@ -22,17 +22,19 @@ struct Tabulated {
   int least_rank = 0;
 };
 
-bool is_quantized_binary(const Node& node) {
-  return node.op == "com.microsoft.QLinearAdd" || node.op == "com.microsoft.QLinearMul";
+bool combines_levels(const Node& node) {
+  return is_quantized_binary(node, "QLinearAdd") || is_quantized_binary(node, "QLinearMul");
 }
 
 // The inputs that an element-wise node combines; the rest are parameters. Empty for other nodes.
 std::vector<int> element_inputs(NodeReader reader, const Node& node) {
   const std::string& op = node.op;
-  if (is_quantized_binary(node)) return {0, 3};
-  if (op == "Add" || op == "Sub" || op == "Mul" || op == "Div") return {0, 1};
+  if (combines_levels(node)) return {QuantizedBinaryInput::kA, QuantizedBinaryInput::kB};
+  for (const char* arithmetic : {"Add", "Sub", "Mul", "Div"}) {
+    if (matches(node, arithmetic, 2)) return {0, 1};
+  }
   const bool is_unary = is_quantize(node) || is_dequantize(node) || op == "Erf" ||
-                        op == "com.microsoft.QLinearSigmoid" ||
+                        op == "swath.QLinearActivation" || op == "com.microsoft.QLinearSigmoid" ||
                         op == "com.microsoft.QLinearLeakyRelu" || read_activation(reader);
   return is_unary ? std::vector{0} : std::vector<int>();
 }
@@ -40,7 +42,7 @@ std::vector<int> element_inputs(NodeReader reader, const Node& node) {
 class Tabulator {
  public:
   Tabulator(const Environment& environment, Graph& graph)
-      : environment_(environment), graph_(graph), links_(graph) {}
+      : environment_(environment), graph_(graph), matcher_(environment, graph) {}
 
   void run() {
     for (Node& node : graph_.nodes) {
@@ -48,7 +50,7 @@ class Tabulator {
       const std::optional<Tabulated> table = tabulate(node);
       if (!table) continue;
       // One activation is a table already.
-      const bool saves_work = is_quantized_binary(node) || tables_.contains(node.inputs[0]);
+      const bool saves_work = combines_levels(node) || tables_.contains(node.inputs[0]);
       tables_[node.outputs[0]] = *table;
       if (saves_work && ops::is_byte(table->results.dtype())) replace(node, *table);
     }
@@ -57,12 +59,11 @@ class Tabulator {
  private:
   // The type of a quantized operand, from its zero point or from the quantizer that made it.
   std::optional<DType> levels_type(const Node& node, int i) const {
-    if (!is_dequantize(node) && !node.op.starts_with("com.microsoft.QLinear")) return std::nullopt;
-    const auto zero_point = graph_.constants.find(input_name(node, i + 2));
-    if (zero_point != graph_.constants.end()) return zero_point->second.dtype();
-    const Node* maker = links_.producer(node.inputs[i]);
-    const bool is_default = maker != nullptr && is_quantize(*maker) &&
-                            input_name(*maker, 2).empty() &&
+    if (!is_dequantize(node) && node.op.find(".QLinear") == std::string::npos) return std::nullopt;
+    if (const Constant* zero_point = matcher_.constant(node.input(i + 2)))
+      return zero_point->dtype();
+    const Node* maker = matcher_.producer(node.inputs[i]);
+    const bool is_default = maker != nullptr && is_quantize(*maker) && maker->input(2).empty() &&
                             !maker->attributes.contains("output_dtype");
     return is_default ? std::optional(DType::kUInt8) : std::nullopt;
   }
@@ -80,7 +81,7 @@ class Tabulator {
   }
 
   std::optional<Tabulated> tabulate(const Node& node) const {
-    const std::vector<int> elements = element_inputs({environment_, node, &graph_.constants}, node);
+    const std::vector<int> elements = element_inputs(matcher_.reader(node), node);
     std::optional<Tabulated> table;
     int least_rank = 0;
     Graph alone;
@@ -88,10 +89,10 @@ class Tabulator {
       const std::string& name = node.inputs[i];
       if (name.empty()) continue;
       const bool is_element = std::ranges::count(elements, i) > 0;
-      if (const auto number = graph_.constants.find(name); number != graph_.constants.end()) {
-        if (number->second.elements() != 1) return std::nullopt;
-        if (is_element) least_rank = std::max(least_rank, number->second.rank());
-        alone.constants[name] = number->second;
+      if (const Constant* number = matcher_.constant(name)) {
+        if (number->elements() != 1) return std::nullopt;
+        if (is_element) least_rank = std::max(least_rank, number->rank());
+        alone.constants[name] = *number;
         continue;
       }
       const std::optional<Tabulated> input = is_element ? operand(node, i) : std::nullopt;
@@ -120,19 +121,18 @@ class Tabulator {
     const bool widens =
         node.inputs.size() == 1 && alone.constants.at(node.inputs[0]).dtype() == DType::kFloat32;
     if (widens) {
-      Tensor& x = alone.constants.at(node.inputs[0]);
-      x = converted(x, DType::kFloat64);
+      Constant& x = alone.constants.at(node.inputs[0]);
+      x = converted(x.tensor(), DType::kFloat64);
     }
     alone.nodes = {node};
     fold_constants(environment_, alone);
     const auto found = alone.constants.find(node.outputs[0]);
     if (found == alone.constants.end()) return std::nullopt;
-    return converted(found->second, widens ? DType::kFloat32 : found->second.dtype());
+    return converted(found->second.tensor(), widens ? DType::kFloat32 : found->second.dtype());
   }
 
   void replace(Node& node, const Tabulated& table) {
-    const std::string name = links_.unused_name(node.outputs[0] + "/table");
-    graph_.constants[name] = table.results;
+    const std::string name = matcher_.add_constant(node.outputs[0] + "/table", table.results);
     node = {display_name(node),
             "swath.QLinearTable",
             1,
@@ -144,7 +144,7 @@ class Tabulator {
 
   const Environment& environment_;
   Graph& graph_;
-  Links links_;
+  Matcher matcher_;
   std::unordered_map<std::string, Tabulated> tables_;
 };
 
@@ -152,7 +152,7 @@ class Tabulator {
 
 void tabulate_quantized(const Environment& environment, Graph& graph) {
   const auto is_quantized = [](const Node& node) {
-    return is_dequantize(node) || is_quantized_binary(node);
+    return is_dequantize(node) || node.op == "swath.QLinearActivation" || combines_levels(node);
   };
   if (std::ranges::any_of(graph.nodes, is_quantized)) Tabulator(environment, graph).run();
 }

@@ -2,7 +2,7 @@
 // kernels compute in. Each such tensor still exists in float16 for any reader that needs it so.
 #include <algorithm>
 
-#include "graph/passes/matching.h"
+#include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 #include "graph/precision.h"
 
@@ -10,9 +10,17 @@ namespace swath::graph {
 namespace {
 
 // Operators whose outputs have the type of all their inputs, or of the first.
-constexpr std::string_view kLikeAllInputs[] = {
-    "Add",    "Clip", "Concat", "Div", "LayerNormalization",
-    "MatMul", "Mul",  "PRelu",  "Sub", "swath.Attention"};
+constexpr std::string_view kLikeAllInputs[] = {"Add",
+                                               "Clip",
+                                               "Concat",
+                                               "Div",
+                                               "LayerNormalization",
+                                               "MatMul",
+                                               "Mul",
+                                               "PRelu",
+                                               "Sub",
+                                               "swath.Attention",
+                                               "swath.LayerNormalization"};
 constexpr std::string_view kLikeFirstInput[] = {
     "AveragePool", "Flatten",   "Gather",    "Gelu",    "GlobalAveragePool",
     "HardSigmoid", "HardSwish", "LeakyRelu", "MaxPool", "ReduceMean",
@@ -35,19 +43,19 @@ class Widener {
       nodes_[at].name = display_name(node);
       for (size_t i = 0; i < node.outputs.size(); ++i) {
         if (node.outputs[i].empty()) continue;
-        nodes_[at].outputs[i] = wide_name(node.outputs[i]);
-        has_wide_form_[node.outputs[i]] = true;
-        cast(wide_name(node.outputs[i]), node.outputs[i], kOnnxFloat16);
+        const std::string wide = nodes_[at].outputs[i] = add_wide_form(node.outputs[i], true);
+        cast(wide, node.outputs[i], DType::kFloat16);
       }
     }
     graph_.nodes = std::move(nodes_);
   }
 
  private:
-  static constexpr int64_t kOnnxFloat32 = 1, kOnnxFloat16 = 10;
-
-  // No name in a file can be the same, since this is not UTF-8.
-  static std::string wide_name(const std::string& name) { return name + "\xff"; }
+  struct WideForm {
+    std::string name;
+    // It was computed in that form, rather than cast to it.
+    bool is_computed;
+  };
 
   std::vector<size_t> inputs_to_widen(const Node& node) const {
     const auto is_among = [&](const auto& ops) {
@@ -58,11 +66,12 @@ class Widener {
     std::vector<size_t> inputs;
     bool follows_product = false;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i].empty() || !(i == 0 || like_all || (is_product && i == Fused::kResidual)))
+      if (node.inputs[i].empty() ||
+          !(i == 0 || like_all || (is_product && i == ProductInput::kResidual)))
         continue;
       inputs.push_back(i);
-      const auto found = has_wide_form_.find(node.inputs[i]);
-      follows_product |= found != has_wide_form_.end() && found->second;
+      const auto found = wide_forms_.find(node.inputs[i]);
+      follows_product |= found != wide_forms_.end() && found->second.is_computed;
     }
     const bool widens = is_product ? graph_.constants.at(node.inputs[1]).dtype() == DType::kFloat16
                                    : follows_product && (like_all || is_among(kLikeFirstInput)) &&
@@ -70,20 +79,23 @@ class Widener {
     return widens ? inputs : std::vector<size_t>();
   }
 
-  std::string wide_form(const std::string& name) {
-    if (has_wide_form_.emplace(name, false).second) cast(name, wide_name(name), kOnnxFloat32);
-    return wide_name(name);
+  std::string add_wide_form(const std::string& name, bool is_computed) {
+    return (wide_forms_[name] = {matcher_.unused_name(name + "/wide"), is_computed}).name;
   }
 
-  void cast(const std::string& from, const std::string& to, int64_t type) {
-    nodes_.push_back({"cast", "Cast", 13, {from}, {to}, {{"to", type}}});
+  std::string wide_form(const std::string& name) {
+    if (!wide_forms_.contains(name)) cast(name, add_wide_form(name, false), DType::kFloat32);
+    return wide_forms_.at(name).name;
+  }
+
+  void cast(const std::string& from, const std::string& to, DType type) {
+    nodes_.push_back({"cast", "Cast", 13, {from}, {to}, {{"to", onnx_code_of(type)}}});
   }
 
   Graph& graph_;
-  const Matcher matcher_;
+  Matcher matcher_;
   std::vector<Node> nodes_;
-  // With whether it was computed in that form, rather than cast to it.
-  std::unordered_map<std::string, bool> has_wide_form_;
+  std::unordered_map<std::string, WideForm> wide_forms_;
 };
 
 }  // namespace

@@ -13,6 +13,13 @@ namespace swath {
 namespace ops {
 namespace {
 
+// What the products multiply in.
+DType attention_operands(const AttentionSpec& spec, int64_t queries) {
+  // With fewer, narrowing the keys and values costs more than it saves.
+  constexpr int64_t kLeastQueries = 8;
+  return spec.may_narrow && queries >= kLeastQueries ? DType::kBFloat16 : DType::kFloat32;
+}
+
 constexpr std::string_view kOp = "attention";
 constexpr float kHidden = -Epilogue::kInfinity;
 
@@ -250,10 +257,14 @@ TensorInfo check_attention(const AttentionSpec& spec, const TensorInfo& q, const
   return {q.dtype, shape};
 }
 
-DType attention_operands(const AttentionSpec& spec, int64_t queries) {
-  // With fewer, narrowing the keys and values costs more than it saves.
-  constexpr int64_t kLeastQueries = 8;
-  return spec.may_narrow && queries >= kLeastQueries ? DType::kBFloat16 : DType::kFloat32;
+std::string explain_attention(const Context& context, const AttentionSpec& spec, int64_t queries) {
+  return PanelGemm(context, {}, attention_operands(spec, queries)).explain();
+}
+
+double attention_flops(const Shape& y, const Shape& k) {
+  const auto queries = static_cast<double>(product(y, 0, y.rank() - 1));
+  return 2 * queries * static_cast<double>(k[k.rank() - 2]) *
+         static_cast<double>(k.back() + y.back());
 }
 
 void attend(const Context& context, const AttentionSpec& spec, const AttentionOperands& operands) {

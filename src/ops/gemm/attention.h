@@ -35,8 +35,10 @@ struct AttentionOperands {
 TensorInfo check_attention(const AttentionSpec& spec, const TensorInfo& q, const TensorInfo& k,
                            const TensorInfo& v, const TensorInfo* mask);
 
-// What the products multiply in, for this many queries.
-DType attention_operands(const AttentionSpec& spec, int64_t queries);
+// For profiles: the matrix kernel for this many queries, and the arithmetic for the shapes of the
+// result and of the keys.
+std::string explain_attention(const Context& context, const AttentionSpec& spec, int64_t queries);
+double attention_flops(const Shape& y, const Shape& k);
 
 void attend(const Context& context, const AttentionSpec& spec, const AttentionOperands& operands);
 

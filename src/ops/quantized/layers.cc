@@ -240,7 +240,7 @@ std::optional<BandStage> PreparedQuantizedLayer::band_stage(const ProductCoding&
   return stage;
 }
 
-bool sums_could_overflow(const Context& context, ProductKind kind, const TensorView& levels,
+bool sums_could_overflow(const Context& context, ProductKind kind, const Weights& levels,
                          const std::optional<TensorView>& zero_point) {
   // Weights that are refused for another reason are left for the layer to explain.
   const auto overflows = attempt([&] {
@@ -248,8 +248,7 @@ bool sums_could_overflow(const Context& context, ProductKind kind, const TensorV
     if (matrices.length() <= kTermsThatAlwaysFit) return false;
     const Scratch memory(ColumnBuilder::bytes(matrices));
     const ColumnBuilder builder(context, matrices, {.zero_point = zero_point}, memory.data());
-    const auto summary =
-        LevelSummary::of(context, *borrowed_weights(levels), matrices, builder.zero_points());
+    const auto summary = LevelSummary::of(context, levels, matrices, builder.zero_points());
     return 255 * summary->largest_total > INT32_MAX;
   });
   return overflows.ok() && overflows.value();

@@ -108,7 +108,7 @@ class PreparedQuantizedLayer {
 
 // Whether a layer would refuse these weights because some input could make a sum overflow 32 bits.
 // It reads them only if a sum has more than 33,025 terms.
-bool sums_could_overflow(const Context& context, ProductKind kind, const TensorView& levels,
+bool sums_could_overflow(const Context& context, ProductKind kind, const Weights& levels,
                          const std::optional<TensorView>& zero_point);
 
 }  // namespace swath::ops

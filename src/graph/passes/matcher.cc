@@ -1,4 +1,4 @@
-#include "graph/passes/matching.h"
+#include "graph/passes/matcher.h"
 
 #include <cmath>
 
@@ -19,23 +19,27 @@ Matcher::Matcher(const Environment& environment, Graph& graph)
   for (const auto& [name, constant] : graph.constants) facts_[name].least_rank = constant.rank();
   for (const ValueInfo& output : graph.outputs) ++facts_[output.name].reads;
   for (Node& node : graph.nodes) {
-    for_each_use(node, [&](const std::string& name) { ++facts_[name].reads; });
-    for (const std::string& name : node.outputs) facts_[name];
-    if (node.outputs.empty() || node.outputs[0].empty()) continue;
-    const int rank = least_output_rank(node);
-    facts_[node.outputs[0]].least_rank = rank;
-    // A node with further outputs cannot be replaced.
-    if (node.outputs.size() == 1) facts_[node.outputs[0]].producer = &node;
+    for_each_use(node, [&](const std::string& name) {
+      Facts& facts = facts_[name];
+      facts.reader = &node;
+      ++facts.reads;
+    });
+    for (const std::string& name : node.outputs) {
+      if (name.empty()) continue;
+      const int rank = name == node.outputs[0] ? least_output_rank(node) : 0;
+      facts_[name].least_rank = rank;
+      facts_[name].producer = &node;
+    }
   }
 }
 
 int Matcher::least_output_rank(const Node& node) const {
   const auto is = [&](std::initializer_list<std::string_view> ops) {
-    return std::find(ops.begin(), ops.end(), node.op) != ops.end();
+    return std::ranges::any_of(ops, [&](auto op) { return is_form_of(node.op, op); });
   };
   if (node.inputs.empty()) return 0;
-  if (node.op == "Gemm") return node.opset < kGemmTakesAnyRank ? 2 : least_rank(node.inputs[0]);
-  if (node.op == "MatMul" && node.inputs.size() > 1) {
+  if (is({"Gemm"})) return node.opset < kGemmTakesAnyRank ? 2 : least_rank(node.inputs[0]);
+  if (is({"MatMul"}) && node.inputs.size() > 1) {
     const int a = least_rank(node.inputs[0]);
     const int b = least_rank(node.inputs[1]);
     return std::min(a, b) >= 2 ? std::max(a, b) : std::max(std::max(a, b) - 1, 0);
@@ -60,7 +64,7 @@ Node* Matcher::producer(const std::string& value) const { return facts(value).pr
 
 Node* Matcher::producer(const std::string& value, std::string_view op, size_t inputs) const {
   Node* node = producer(value);
-  return node != nullptr && node->op == op && node->inputs.size() >= inputs ? node : nullptr;
+  return node != nullptr && matches(*node, op, inputs) ? node : nullptr;
 }
 
 Node* Matcher::sole_producer(const std::string& value, std::string_view op, size_t inputs) const {
@@ -69,25 +73,26 @@ Node* Matcher::sole_producer(const std::string& value, std::string_view op, size
 
 bool Matcher::is_read_once(const std::string& value) const { return facts(value).reads == 1; }
 
-int Matcher::least_rank(const std::string& value) const { return facts(value).least_rank; }
-
-const Tensor* Matcher::float_constant(const std::string& value) const {
-  const auto found = graph_.constants.find(value);
-  if (found == graph_.constants.end() || !ops::fits_float32(found->second.dtype())) return nullptr;
-  return &found->second;
+const Node* Matcher::sole_reader(const std::string& value) const {
+  return is_read_once(value) ? facts(value).reader : nullptr;
 }
 
-std::optional<Factors> Matcher::number(const std::string& value, const std::string& beside) const {
-  const Tensor* constant = float_constant(value);
-  if (constant == nullptr || constant->elements() != 1 || constant->rank() > least_rank(beside)) {
-    return {};
-  }
-  float element = 0;
-  ops::copy_here(context(), reshaped(*constant, {}), MutableView(&element, Shape{}));
-  if (!std::isnormal(element)) return {};
-  Factors number{element};
-  if (constant->dtype() == DType::kFloat16) number.precision = 1e-3;
-  return number;
+int Matcher::least_rank(const std::string& value) const { return facts(value).least_rank; }
+
+const Constant* Matcher::constant(const std::string& value) const {
+  const auto found = graph_.constants.find(value);
+  return found != graph_.constants.end() ? &found->second : nullptr;
+}
+
+const Constant* Matcher::float_constant(const std::string& value) const {
+  const Constant* found = constant(value);
+  return found != nullptr && ops::fits_float32(found->dtype()) ? found : nullptr;
+}
+
+std::optional<double> Matcher::number(const std::string& value, const std::string& beside) const {
+  const Constant* found = float_constant(value);
+  if (found == nullptr || found->elements() != 1 || found->rank() > least_rank(beside)) return {};
+  return elements_as<double>(found->tensor()).front();
 }
 
 std::optional<std::string> Matcher::with_number(const std::string& value, std::string_view op,
@@ -95,19 +100,19 @@ std::optional<std::string> Matcher::with_number(const std::string& value, std::s
   const Node* node = producer(value, op, 2);
   if (node == nullptr) return {};
   for (int side = 0; side < (op == "Add" || op == "Mul" ? 2 : 1); ++side) {
-    const auto found = number(node->inputs[1 - side], node->inputs[side]);
-    if (found && found->has_coefficient(wanted)) return node->inputs[side];
+    if (number(node->inputs[1 - side], node->inputs[side]) == wanted) return node->inputs[side];
   }
   return {};
 }
 
 bool Matcher::collect(const Node& node, int depth, Factors& factors) const {
-  if (node.inputs.size() != 2 || (node.op != "Mul" && node.op != "Div")) return false;
+  if (!matches(node, "Mul", 2) && !matches(node, "Div", 2)) return false;
   for (int side = 0; side < (node.op == "Mul" ? 2 : 1); ++side) {
-    const auto found = number(node.inputs[1 - side], node.inputs[side]);
-    if (!found) continue;
-    factors.coefficient *= node.op == "Mul" ? found->coefficient : 1 / found->coefficient;
-    factors.precision = std::max(factors.precision, found->precision);
+    const double found = number(node.inputs[1 - side], node.inputs[side]).value_or(0);
+    // Applied in another order, an extreme number could overflow where it did not.
+    if (!(std::abs(found) >= 0x1p-16 && std::abs(found) <= 0x1p16)) continue;
+    factors.coefficient *= node.op == "Mul" ? found : 1 / found;
+    if (constant(node.inputs[1 - side])->dtype() == DType::kFloat16) factors.precision = 1e-3;
     collect(node.inputs[side], depth - 1, factors);
     return true;
   }
@@ -143,30 +148,39 @@ std::optional<AxisReduction> Matcher::reduction(const std::string& value,
   if (node == nullptr) return {};
   NodeReader attributes = reader(*node);
   std::vector<int64_t> axes = attributes.integers("axes");
-  const std::optional<Tensor> given = attributes.constant(1);
-  if (given && given->info() == TensorInfo{DType::kInt64, {1}}) axes = {*given->data<int64_t>()};
+  const Constant* given = constant(node->input(1));
+  if (given != nullptr && given->dtype() == DType::kInt64)
+    axes = elements_as<int64_t>(given->tensor());
   if (axes.size() != 1 || !attributes.flag("keepdims", true)) return {};
   return AxisReduction{node->inputs[0], axes[0]};
 }
 
-void Matcher::set_input(Node& node, size_t i, Tensor constant) {
-  node.inputs.resize(std::max(node.inputs.size(), i + 1));
-  std::string& name = node.inputs[i];
-  if (!is_read_once(name) || !graph_.constants.contains(name)) {
-    // A subgraph's names must differ from those that it captures too, which `facts_` has.
-    do {
-      name = text("folded constant ", constants_made_++);
-    } while (facts_.contains(name));
-  }
-  facts_[name] = {nullptr, 1, constant.rank()};
+// A subgraph's names must differ from those that it captures too, which `facts_` has.
+std::string Matcher::unused_name(const std::string& base) {
+  std::string name = base;
+  while (!facts_.try_emplace(name).second) name = text(base, "#", names_made_++);
+  return name;
+}
+
+std::string Matcher::add_constant(const std::string& base, Constant constant) {
+  std::string name = unused_name(base);
+  facts_[name].least_rank = constant.rank();
   graph_.constants[name] = std::move(constant);
+  return name;
 }
 
 void Matcher::absorb(Node& product, Node& last) {
   facts_[product.outputs[0]].producer = nullptr;
+  become_fused(product);
   product.outputs = std::move(last.outputs);
-  product.fused.label += "+" + last.op;
+  product.label += "+" + last.op;
   last = std::exchange(product, {});
+  for_each_use(last, [&](const std::string& name) { facts_[name].reader = &last; });
+}
+
+bool matches(const Node& node, std::string_view op, size_t inputs) {
+  const bool is_aligned = inputs > 1 && node.opset < 7 && node.attributes.contains("axis");
+  return node.op == op && node.outputs.size() == 1 && node.inputs.size() >= inputs && !is_aligned;
 }
 
 void become(Node& node, std::string op, int opset, std::vector<std::string> inputs,
@@ -177,12 +191,20 @@ void become(Node& node, std::string op, int opset, std::vector<std::string> inpu
   node.attributes = std::move(attributes);
 }
 
+void become_fused(Node& product) {
+  if (product.op.starts_with(kFusedDomain)) return;
+  product.label = product.op;
+  product.op.insert(0, kFusedDomain);
+}
+
 bool has_fixed_weights(const Matcher& matcher, const Node& node) {
+  if (node.outputs.size() != 1) return false;
   NodeReader reader = matcher.reader(node);
-  if (node.op == "Gemm" || node.op == "MatMul") return read_linear(reader).has_value();
-  if (node.op != "Conv" && node.op != "ConvTranspose") return false;
-  return node.inputs.size() >= 2 && matcher.float_constant(node.inputs[1]) != nullptr &&
-         (!reader.has_input(2) || matcher.float_constant(node.inputs[2]) != nullptr);
+  if (is_form_of(node.op, "Gemm") || is_form_of(node.op, "MatMul")) return is_linear(reader);
+  if (!is_form_of(node.op, "Conv") && !is_form_of(node.op, "ConvTranspose")) return false;
+  const std::string& bias = node.input(ProductInput::kBias);
+  return matcher.float_constant(node.input(ProductInput::kWeights)) != nullptr &&
+         (bias.empty() || matcher.float_constant(bias) != nullptr);
 }
 
 }  // namespace swath::graph

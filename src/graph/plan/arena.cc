@@ -1,4 +1,4 @@
-#include "graph/arena.h"
+#include "graph/plan/arena.h"
 
 #include <map>
 #include <vector>

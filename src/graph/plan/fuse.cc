@@ -1,0 +1,67 @@
+#include "graph/plan/stages.h"
+#include "graph/steps/bands.h"
+
+namespace swath::graph {
+namespace {
+
+// Branches are in line by now, so this sees every reader. Reading a view reads its source.
+std::vector<int> count_reads(const Draft& draft) {
+  std::vector<int> reads(draft.origins.size());
+  const auto count = [&](int value) {
+    if (value >= 0) ++reads[draft.root(value)];
+  };
+  for (const Plan::Action& action : draft.plan.actions)
+    std::ranges::for_each(action.step.inputs, count);
+  std::ranges::for_each(draft.plan.outputs, count);
+  return reads;
+}
+
+// The tensors between the stages lose their homes, but keep their shapes.
+Plan::Action joined(std::span<Plan::Action> stages, Draft& draft) {
+  const BoundStep& last = stages.back();
+  const int residual = residual_of(last);
+  Operation operation{stages[0].step.operation->name, "", BandsWork::kCount};
+  Step step{nullptr,
+            {stages[0].step.inputs[0], residual < 0 ? -1 : last.step.inputs[residual]},
+            {last.step.outputs[0]}};
+  const auto steps = std::make_shared<BandedSteps>();
+  for (BoundStep& stage : stages) {
+    operation.op += text(operation.op.empty() ? "" : " > ", stage.step.operation->op);
+    if (&stage != &last) draft.origins[stage.step.outputs[0]] = {};
+    steps->stages.push_back(std::move(stage));
+  }
+  step.operation = std::make_shared<const Operation>(std::move(operation));
+  return {{std::move(step), BandsWork{steps}}};
+}
+
+}  // namespace
+
+void fuse_bands(const Context& context, Draft& draft) {
+  const std::vector<int> reads = count_reads(draft);
+  std::vector<Plan::Action> actions = std::exchange(draft.plan.actions, {});
+  const auto operands = [&](size_t i) {
+    return Operands(context, actions[i].step, draft.plan.values);
+  };
+  const auto streams_into_next = [&](size_t i) {
+    const Step& step = actions[i].step;
+    return i + 1 < actions.size() && step.has_output(0) && reads[step.outputs[0]] == 1 &&
+           actions[i + 1].step.has_input(0) && actions[i + 1].step.inputs[0] == step.outputs[0] &&
+           residual_of(actions[i]) < 0;
+  };
+  for (size_t first = 0, last = 0; first < actions.size(); first = ++last) {
+    const auto stage =
+        streams_into_next(first) ? band_shape(actions[first].work, operands(first)) : std::nullopt;
+    if (stage) {
+      ops::BandChain chain(context, operands(first).input(0).info(), *stage);
+      for (; streams_into_next(last); ++last) {
+        const auto next = band_shape(actions[last + 1].work, operands(last + 1));
+        if (!next || !chain.extend(*next)) break;
+      }
+    }
+    draft.plan.actions.push_back(
+        first == last ? std::move(actions[first])
+                      : joined(std::span(actions).subspan(first, last + 1 - first), draft));
+  }
+}
+
+}  // namespace swath::graph

@@ -1,0 +1,66 @@
+// Everything about a run that depends only on the shapes of its inputs. stages.h says how it is
+// made.
+#pragma once
+
+#include "base/shape_cache.h"
+#include "graph/steps/on_cpu.h"
+
+namespace swath::graph {
+
+// A graph with its names turned into indices. The inputs are the first values.
+struct Code {
+  std::vector<Step> steps;
+  // The constants that steps read, and empty places for the rest.
+  std::vector<Value> values;
+  std::vector<bool> is_constant;
+  int inputs = 0;
+  std::vector<int> outputs;
+  // How many plans run before this code's, each leaving a `Plan::Rest`.
+  int plans_before = 0;
+};
+
+struct InputLayout {
+  bool operator==(const InputLayout&) const = default;
+
+  TensorInfo info;
+  Strides strides;
+};
+// Nothing stands for a sequence.
+using Signature = std::vector<std::optional<InputLayout>>;
+
+struct Plan {
+  struct Action : BoundStep {
+    Lowered lowered;
+    // Outputs of unplanned steps that nothing reads after this one.
+    std::vector<int> finished;
+  };
+  // A value that is a view of the arena or of an input.
+  struct Home {
+    int value;
+    int input;  // -1 for the arena
+    int64_t offset;
+  };
+  // The steps that follow a shape that depends on data. They are planned once that shape is known.
+  struct Rest {
+    Code code;
+    // Each of the plan above keeps its own, so these are few.
+    ShapeCache<Signature, Plan, 4> plans;
+  };
+
+  std::vector<Action> actions;
+  // Known values, and placeholders with the type, shape and strides of those that have a home. The
+  // values of the branches that were chosen follow those of the code.
+  std::vector<Value> values;
+  std::vector<Home> in_arena, in_inputs;
+  // The outputs of unplanned steps, which own their memory.
+  std::vector<int> unplanned_values;
+  int64_t arena_bytes = 0;
+  // The code's outputs or, if there is a rest, its inputs.
+  std::vector<int> outputs;
+  std::unique_ptr<Rest> rest;
+};
+
+Plan make_plan(const Environment& environment, const Run& run, const Code& code,
+               const Signature& signature);
+
+}  // namespace swath::graph

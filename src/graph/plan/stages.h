@@ -1,0 +1,55 @@
+// The stages that make a plan, in their order. Each has a file of its own.
+#pragma once
+
+#include "graph/plan/plan.h"
+
+namespace swath::graph {
+
+// Where a value comes from.
+struct Origin {
+  enum Kind : uint8_t {
+    kNowhere,
+    // Its contents are in the plan.
+    kKnown,
+    kInput,
+    // A step writes it.
+    kWritten,
+    // A view of `source`, which is an input or is written.
+    kView,
+    // An unplanned step makes it.
+    kUnplanned,
+  };
+
+  Kind kind = kNowhere;
+  int source = -1;
+};
+
+// A plan in the making. Its actions have no runners yet, and its values no homes.
+struct Draft {
+  // The value that owns the memory.
+  int root(int value) const {
+    return origins[value].kind == Origin::kView ? origins[value].source : value;
+  }
+
+  Plan plan;
+  std::vector<Origin> origins;
+};
+
+// Works out every shape, folds what follows from shapes, and puts the chosen branches in line.
+Draft bind_steps(const Environment& environment, const Run& run, const Code& code,
+                 const Signature& signature);
+
+// Joins layers that are faster band by band into one action.
+void fuse_bands(const Context& context, Draft& draft);
+
+// Gives every value its home, and fixes its strides.
+void place_values(Draft& draft);
+
+// Throws if an action writes memory that a later one reads as another value, or reads a value that
+// has no home. It runs on every plan if SWATH_CHECK_PLANS is set, as it is in the tests.
+void check_plan(const Draft& draft);
+
+// Packs weights, and gives every action its runner.
+void lower_steps(const Context& context, Plan& plan);
+
+}  // namespace swath::graph
