@@ -3,10 +3,14 @@
 # undo them: a linked target's options come last on the command line, and the last one wins.
 add_library(swath_exact_flags INTERFACE)
 
-set(exact_flags -fno-fast-math -fno-unsafe-math-optimizations -fno-finite-math-only)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  list(APPEND exact_flags -fno-cx-limited-range -fno-single-precision-constant
-       -fno-allow-store-data-races)
+  set(exact_flags -fno-fast-math -fno-unsafe-math-optimizations -fno-finite-math-only
+      -fno-cx-limited-range -fno-single-precision-constant -fno-allow-store-data-races)
+else()
+  # Clang's one option undoes all the parts, and -fno-unsafe-math-optimizations would make it treat
+  # every operation as one that may trap. Its warning about overriding has had two names.
+  set(exact_flags -fno-fast-math -Wno-unknown-warning-option -Wno-overriding-option
+      -Wno-overriding-t-option)
 endif()
 # A multiply and add fuse only where the source says so.
 list(APPEND exact_flags -ffp-contract=off)
