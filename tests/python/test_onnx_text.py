@@ -156,7 +156,7 @@ def test_a_loop_without_trips_gives_its_undeclared_outputs_their_form(control, p
     graph = f"""(float[n, 3] x) => (y) {{
         last, y = Loop({control}, x) <body = trip (i, more, state) => (again, next, part) {{
             again = Identity(more)
-            next = Identity(state)
+            next = Neg(state)
             part = {part}
         }}>
     }}"""
