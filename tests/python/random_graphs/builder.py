@@ -53,6 +53,7 @@ def onnx_type(dtype):
 
 class Builder:
     def __init__(self, seed):
+        self.seed = seed
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
         self.opset = self.pick(11, 13, 17, 18, 21)
@@ -193,7 +194,7 @@ class Builder:
         graph = make_graph(self.nodes, self.inputs, outputs)
         graph.initializer.extend(self.constants.values())
         opsets = [helper.make_opsetid("", self.opset)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10, model_version=self.seed)
 
 
 def make_graph(nodes, inputs, outputs):

@@ -50,12 +50,15 @@ def sensitivities(model, samples, wanted):
 
 
 @functools.cache
-def context_with(threads):
-    return sw.Context(threads=threads)
+def context_with(threads, tier):
+    return sw.Context(threads, tier)
 
 
 def answers(model, samples, threads, **options):
-    loaded = sw.Model(model.SerializeToString(), context=context_with(threads), **options)
+    # The seed chooses the tier. It is kept in the model, so that it survives shrinking.
+    tiers = sw.cpu_info().tiers
+    context = context_with(threads, tiers[model.model_version % len(tiers)])
+    loaded = sw.Model(model.SerializeToString(), context=context, **options)
     return [y for feeds in samples for y in loaded.run(feeds).values()]
 
 
