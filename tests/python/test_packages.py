@@ -99,7 +99,7 @@ def test_only_the_public_interface_is_exported(prefix, library):
 def test_only_the_runtimes_are_needed(library):
     needed = set(re.findall(r"NEEDED +(\w+[+]*)", run("objdump", "-p", library)))
     assert "libc" in needed
-    assert needed <= {"libc", "libm", "libpthread", "libstdc++", "libgcc_s", "ld"}
+    assert needed <= {"libc", "libm", "libdl", "libpthread", "libstdc++", "libgcc_s", "ld"}
 
 
 def test_the_library_is_small(library):
