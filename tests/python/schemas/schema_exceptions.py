@@ -153,6 +153,14 @@ DEPARTURES = [
         "ONNX Runtime ignores the region along an axis whose length stays the same.",
     ),
     Departure(
+        "Resize",
+        lambda case: (
+            mode(case, "keep_aspect_ratio_policy") in ("not_larger", "not_smaller")
+            and is_empty(case)
+        ),
+        "An axis of length 0 has no ratio. Swath goes by the others, and ONNX Runtime by 0 / 0.",
+    ),
+    Departure(
         "Dropout",
         lambda case: case.opset < 12 and "y1" in case.read,
         "Nothing is dropped, yet ONNX Runtime's mask is all false.",
