@@ -9,6 +9,7 @@
 #endif
 
 #include "cpu/built_tiers.h"
+#include "cpu/costs.h"
 #include "os/cgroup.h"
 #include "os/processor.h"
 #include "os/threads.h"
@@ -76,6 +77,20 @@ IsaSet detect_isas() {
     usable.add_if(present.has(isa) && is_built(isa), isa);
   }
   return usable;
+}
+
+CoreId detect_core() {
+#if defined(__x86_64__)
+  static const CpuidLeaf leaf0 = cpuid(0, 0);
+  static const uint32_t vendor[] = {leaf0.ebx, leaf0.edx, leaf0.ecx};
+  const auto signature = static_cast<int>(cpuid(1, 0).eax);
+  return {{reinterpret_cast<const char*>(vendor), sizeof vendor},
+          (signature >> 8 & 0xf) + (signature >> 20 & 0xff),
+          (signature >> 4 & 0xf) | (signature >> 12 & 0xf0)};
+#else
+  const uint64_t midr = os::arm_core_id();
+  return {"Arm", static_cast<int>(midr >> 24 & 0xff), static_cast<int>(midr >> 4 & 0xfff)};
+#endif
 }
 
 CacheSizes detect_caches() {

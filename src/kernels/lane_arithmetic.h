@@ -28,7 +28,19 @@ struct FloatLanes {
   static HWY_INLINE FloatVec all(float value) { return splat(value); }
   static HWY_INLINE FloatVec add(FloatVec a, FloatVec b) { return a + b; }
   static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
+#if HWY_ARCH_X86
+    // Left alone, GCC puts off a tile's products and moves its sums about, until it spills them.
+    auto raw = sum.raw;
+#if HWY_TARGET == HWY_SSE4
+    raw = hn::MulAdd(a, b, sum).raw;
+    asm("" : "+v"(raw));
+#else
+    asm("vfmadd231ps %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
+#endif
+    sum.raw = raw;
+#else
     sum = hn::MulAdd(a, b, sum);
+#endif
   }
   static HWY_INLINE FloatVec scaled(FloatVec sum, FloatVec scale, FloatVec bias) {
     return hn::MulAdd(sum, scale, bias);

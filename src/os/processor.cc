@@ -25,6 +25,12 @@ int64_t data_cache_bytes(int level) {
 
 #if defined(__aarch64__)
 std::array<uint64_t, 2> arm_capabilities() { return {getauxval(AT_HWCAP), getauxval(AT_HWCAP2)}; }
+
+uint64_t arm_core_id() {
+  uint64_t midr = 0;
+  std::ifstream("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1") >> std::hex >> midr;
+  return midr;
+}
 #endif
 
 }  // namespace swath::os

@@ -1,6 +1,7 @@
 // The register tiles of a matrix product, and how a block is cut into them. For `*_simd.cc` files.
 #pragma once
 
+#include <bit>
 #include <limits>
 
 #include "kernels/accepts_only.h"
@@ -23,6 +24,13 @@ constexpr int tile_rows(int vectors) {
 
 inline constexpr int kUnroll = 4;
 inline constexpr int64_t kLineBytes = 64;
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+// Comparing floats would keep the constant in a vector register, which the sums need.
+HWY_INLINE bool is_exactly(float value, float constant) {
+  return std::bit_cast<uint32_t>(value) == std::bit_cast<uint32_t>(constant);
+}
 
 struct Prefetcher {
   HWY_INLINE void advance() {
@@ -102,8 +110,12 @@ struct Tile {
     }
     SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
       const FloatVec factor = splat_lane(a[r] + k);
-      SWATH_UNROLL for (int v = 0; v < kVectors; ++v)
-          Lanes::add_product(sums[r][v], factor, row[v]);
+      if constexpr (kVectors == 1 && std::is_same_v<Operand, float>) {
+        sums[r][0] = hn::MulAdd(factor, row[0], sums[r][0]);  // AVX-512 broadcasts as it multiplies
+      } else {
+        SWATH_UNROLL for (int v = 0; v < kVectors; ++v)
+            Lanes::add_product(sums[r][v], factor, row[v]);
+      }
     }
   }
 
@@ -160,14 +172,13 @@ struct Tile {
       }
     }
     // Each limit costs as much as a step, and most products have one or none.
-    constexpr float kInfinity = std::numeric_limits<float>::infinity();
-    if (block.low != -kInfinity) {
+    if (!is_exactly(block.low, -kInfinity)) {
       const FloatVec low = Lanes::all(block.low);
       SWATH_UNROLL for (auto& row : sums) {
         SWATH_UNROLL for (FloatVec& sum : row) sum = Lanes::at_least(sum, low);
       }
     }
-    if (block.high != kInfinity) {
+    if (!is_exactly(block.high, kInfinity)) {
       const FloatVec high = Lanes::all(block.high);
       SWATH_UNROLL for (auto& row : sums) {
         SWATH_UNROLL for (FloatVec& sum : row) sum = Lanes::at_most(sum, high);

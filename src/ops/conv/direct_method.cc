@@ -212,20 +212,19 @@ class DirectMethod final : public Method {
 }  // namespace
 
 MethodCost estimate_direct(const Filter& filter, const Window& window, DType operands) {
-  constexpr double kCyclesPerTap = 0.75;
-  constexpr double kCyclesToMoveAVector = 2;
+  const CoreCosts costs = costs_of(filter.context);
   const DepthwiseFamily::Function kernel =
       kernels::select<DepthwiseFamily>(filter.context, depthwise_problem(filter, operands))
           .function();
   const int64_t lanes = kernel.lanes;
   const double vectors = real(ceil_div(filter.outputs(), lanes));
   const double depth = real(filter.taps() * filter.group_inputs);
-  double cycles = output_pixels(window) * (depth * kCyclesPerTap + kCyclesToMoveAVector);
+  double cycles = output_pixels(window) * (depth * costs.depthwise_tap + costs.move_a_vector);
   if (!filter.is_depthwise() && !kernel.takes_groups) {
     // Inputs that are further apart than a vector are spread one lane at a time.
     const bool near = filter.group_inputs <= filter.group_outputs && filter.inputs() >= lanes;
     cycles += input_pixels(window) * real(filter.group_inputs) *
-              (near ? kCyclesToMoveAVector : real(lanes));
+              (near ? costs.move_a_vector : real(lanes));
   }
   return {cycles * vectors, depth * vectors * real(lanes * size_of(operands))};
 }

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <limits>
 
-#include "ops/gemm/split.h"
 #include "ops/movement/copy.h"
 
 namespace swath::ops {
@@ -76,7 +75,7 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
   if (filter.method == ConvMethod::kGemm) return gemm;
   if (filter.method == ConvMethod::kWinograd2) return winograd2;
 
-  constexpr double kCyclesToPackAByte = 1;
+  const CoreCosts costs = costs_of(filter.context);
   MethodChoice best = gemm;
   double least = std::numeric_limits<double>::infinity();
   const auto consider = [&](const MethodChoice& choice) {
@@ -84,8 +83,8 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
         choice.kind == kDirect ? estimate_direct(filter, window, choice.operands)
         : choice.kind == kGemm ? estimate_gemm(filter, window, choice.operands)
                                : estimate_winograd(filter, window, choice.operands, choice.variant);
-    double cycles = with_waiting(cost.cycles, cost.packed_bytes);
-    if (use.once) cycles += cost.packed_bytes * kCyclesToPackAByte / real(batch * window[0].output);
+    double cycles = cost.with_waiting(costs);
+    if (use.once) cycles += cost.packed_bytes * costs.pack_a_byte / real(batch * window[0].output);
     if (cycles < least) best = choice;
     least = std::min(least, cycles);
   };

@@ -8,7 +8,6 @@
 #include "cpu/parallel.h"
 #include "ops/conv/filter.h"
 #include "ops/gemm/gemm.h"
-#include "ops/gemm/split.h"
 #include "ops/movement/copy.h"
 
 namespace swath::ops {
@@ -125,6 +124,7 @@ class GemmMethod final : public Method {
   }
 
   Blocking blocking(const Window& window, bool) const override {
+    const double shared_bytes = costs_of(filter_.context).shared_cache_bytes;
     const int64_t pixel_bytes = filter_.inputs() * size_of(gemm_.inputs());
     const double input_bytes = input_pixels(window) * real(pixel_bytes);
     // Neighbouring pixels share most of their taps, so those take no further room in the cache.
@@ -132,13 +132,12 @@ class GemmMethod final : public Method {
         gemm_.narrows()
             ? gemm_.column_bytes(taps_ * run_)
             : pixel_bytes * std::min(filter_.taps(), window[1].stride * window[2].stride + 1);
-    return {
-        .column_step = gemm_.tile_rows(),
-        .most_pixels = gemm_.rows_per_block(row_bytes, weights_->bytes()),
-        .most_units = units(),
-        .cycles = estimate_gemm(filter_, window, gemm_.operands()).cycles,
-        .cycles_per_pixel_part = real(weights_->bytes()) / kSharedCacheBytesPerCycle,
-        .cycles_per_unit_part = filter_.groups() > 1 ? 0 : input_bytes / kSharedCacheBytesPerCycle};
+    return {.column_step = gemm_.tile_rows(),
+            .most_pixels = gemm_.rows_per_block(row_bytes, weights_->bytes()),
+            .most_units = units(),
+            .cycles = estimate_gemm(filter_, window, gemm_.operands()).cycles,
+            .cycles_per_pixel_part = real(weights_->bytes()) / shared_bytes,
+            .cycles_per_unit_part = filter_.groups() > 1 ? 0 : input_bytes / shared_bytes};
   }
 
   int64_t scratch_bytes(const Window& largest, int64_t) const override {
@@ -252,16 +251,15 @@ class GemmMethod final : public Method {
 }  // namespace
 
 MethodCost estimate_gemm(const Filter& filter, const Window& window, DType operands) {
-  constexpr double kStepsToStartARun = 3;
+  const double steps_to_start = costs_of(filter.context).steps_to_start_a_run;
   const PanelGemm gemm(filter.context, {}, operands);
   const double runs =
       real(filter.taps() / (merges_taps(filter, gemm.inputs()) ? filter.window[2].kernel : 1));
   const double depth = real(filter.taps() * filter.group_inputs);
   const double columns = real(gemm.panels(filter.group_outputs).padded_columns());
-  return {
-      real(filter.groups()) * gemm.cycles(output_pixels(window), depth + runs * kStepsToStartARun,
-                                          filter.group_outputs),
-      real(filter.groups()) * depth * columns * real(size_of(operands))};
+  return {real(filter.groups()) * gemm.cycles(output_pixels(window), depth + runs * steps_to_start,
+                                              filter.group_outputs),
+          real(filter.groups()) * depth * columns * real(size_of(operands))};
 }
 
 std::shared_ptr<const Method> make_gemm(const Filter& filter, DType operands) {

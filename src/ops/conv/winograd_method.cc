@@ -8,7 +8,6 @@
 #include "ops/conv/filter.h"
 #include "ops/driver/winograd_tiles.h"
 #include "ops/gemm/gemm.h"
-#include "ops/gemm/split.h"
 
 namespace swath::ops {
 namespace {
@@ -16,9 +15,6 @@ namespace {
 using kernels::WinogradFamily;
 
 constexpr int kMostPoints = 36;
-
-// For one vector of channels of one tile, in either direction.
-double transform_cycles(int tile) { return tile == 4 ? 130 : 35; }
 
 // For each panel, a matrix for each point, or what a product on the fly takes.
 struct TransformedWeights : PackedForm {
@@ -56,11 +52,12 @@ class WinogradMethod final : public Method {
 
   Blocking blocking(const Window& window, bool) const override {
     constexpr int64_t kPanelColumns = 64;
+    const CoreCosts costs = costs_of(filter_.context);
     const double input_vectors = real(tiles_.count(window) * padded_inputs_ / gemm_.lanes());
     Blocking blocking = tiles_.blocking(filter_.context, filter_.inputs() + kPanelColumns, units());
     blocking.cycles = estimate_winograd(filter_, window, gemm_.operands(), variant_).cycles;
-    blocking.cycles_per_pixel_part = real(panel_offset(units())) / kSharedCacheBytesPerCycle;
-    blocking.cycles_per_unit_part = input_vectors * transform_cycles(tile_);
+    blocking.cycles_per_pixel_part = real(panel_offset(units())) / costs.shared_cache_bytes;
+    blocking.cycles_per_unit_part = input_vectors * costs.transform_floats[tile_];
     return blocking;
   }
 
@@ -234,9 +231,7 @@ class WinogradMethod final : public Method {
 
 MethodCost estimate_winograd(const Filter& filter, const Window& window, DType operands,
                              WinogradVariant variant) {
-  constexpr double kStepsToStartAndStore = 8;
-  // Arithmetic that transforms one vector of weights, counted in tiles.
-  constexpr double kTilesToTransformWeights = 2.5;
+  const CoreCosts costs = costs_of(filter.context);
   const PanelGemm gemm(filter.context, {}, operands);
   const auto [tile, on_the_fly] = variant;
   const int64_t tiles = WinogradTiles{tile}.count(window);
@@ -245,20 +240,21 @@ MethodCost estimate_winograd(const Filter& filter, const Window& window, DType o
     const int per_group = kernels::select<WinogradFamily>(filter.context, {tile, on_the_fly})
                               .function()
                               .tiles_per_group;
-    rows = real(ceil_div(tiles, per_group)) * (per_group + kTilesToTransformWeights);
+    rows = real(ceil_div(tiles, per_group)) * (per_group + costs.tiles_to_transform_weights);
   }
   const double points = real(WinogradTiles{tile}.points());
   const int64_t output_vectors = ceil_div(filter.outputs(), gemm.lanes());
   const int64_t input_vectors = ceil_div(filter.inputs(), gemm.lanes());
-  const double cycles_to_narrow = gemm.narrows() ? 2 * points * real(input_vectors) : 0;
+  const double cycles_to_narrow =
+      gemm.narrows() ? costs.move_a_vector * points * real(input_vectors) : 0;
   const double vectors = real(input_vectors + output_vectors);
-  return {
-      points * gemm.cycles(rows,
-                           real(filter.inputs()) + kStepsToStartAndStore * (gemm.narrows() ? 2 : 1),
-                           filter.outputs()) +
-          real(tiles) * (vectors * transform_cycles(tile) + cycles_to_narrow),
-      (on_the_fly ? 9 : points) *
-          real(filter.inputs() * output_vectors * gemm.lanes() * size_of(operands))};
+  return {points * gemm.cycles(rows,
+                               real(filter.inputs()) +
+                                   costs.steps_to_start_and_store * (gemm.narrows() ? 2 : 1),
+                               filter.outputs()) +
+              real(tiles) * (vectors * costs.transform_floats[tile] + cycles_to_narrow),
+          (on_the_fly ? 9 : points) *
+              real(filter.inputs() * output_vectors * gemm.lanes() * size_of(operands))};
 }
 
 std::shared_ptr<const Method> make_winograd(const Filter& filter, DType operands,

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/memory.h"
+#include "cpu/costs.h"
 #include "kernels/hooks.h"
 #include "ops/window/window.h"
 
@@ -90,6 +91,12 @@ class Method {
 // A rough cost of one method on one plane of output. It never depends on the number of threads,
 // since the choice of method affects the result's bits.
 struct MethodCost {
+  // In a network the weights come from main memory.
+  double with_waiting(const CoreCosts& costs) const {
+    const double waiting = packed_bytes / costs.memory_bytes;
+    return std::max(cycles, waiting) + std::min(cycles, waiting) * costs.unhidden_share;
+  }
+
   double cycles = 0;
   double packed_bytes = 0;
 };

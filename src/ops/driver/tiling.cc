@@ -224,7 +224,8 @@ void Tiling::run(const Context& context, const ConvOperands& operands) const {
     parallel_for(context, tasks, {scratch_bytes_, Denormals::kFlush},
                  [&](int64_t task, std::byte* scratch) {
                    const kernels::HookScope hooks(needs_.hooks);
-                   const Interval tiles = even_part(count, tasks, task);
+                   const Interval tiles =
+                       tasks == count ? Interval{task, task + 1} : even_part(count, tasks, task);
                    for (int64_t index = tiles.begin; index < tiles.end; ++index) {
                      run_tile(context, ready, place_of(index), scratch);
                    }

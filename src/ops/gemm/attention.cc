@@ -101,15 +101,23 @@ class AttentionJob {
 
   void run() const {
     const int64_t queries = rows_of(io_.y.shape());
-    const auto width = static_cast<double>(depth_ + value_panels_.padded_columns());
-    const double cycles = gemm_.cycles(static_cast<double>(queries), width + 30, keys_);
-    const int64_t parts =
-        choose_split(context_, {.count = product(batch_),
-                                .row_steps = ceil_div(queries, block_rows_),
-                                .cycles = cycles,
-                                .cycles_per_row_part = gemm_.cycles(8, width, keys_)})
-            .row_parts;
-    parallel_ranges(context_, product(batch_) * parts, 1000 + cycles / static_cast<double>(parts),
+    const int64_t heads = product(batch_), width = depth_ + value_panels_.padded_columns();
+    const auto make_plan = [&] {
+      const CoreCosts costs = costs_of(context_);
+      const auto steps = static_cast<double>(width);
+      const double cycles =
+          gemm_.cycles(static_cast<double>(queries), steps + costs.steps_of_a_softmax, keys_);
+      const Split split = choose_split(
+          context_, {.count = heads,
+                     .row_steps = ceil_div(queries, block_rows_),
+                     .cycles = cycles,
+                     .cycles_per_row_part = gemm_.cycles(costs.rows_to_pack_a_head, steps, keys_)});
+      return TaskPlan{split, costs.start_a_head + cycles / static_cast<double>(split.row_parts)};
+    };
+    const TaskPlan plan =
+        recent_plan(context_, {heads, queries, width, keys_, size_of(gemm_.operands())}, make_plan);
+    const int64_t parts = plan.split.row_parts;
+    parallel_ranges(context_, heads * parts, plan.cycles_per_task,
                     {layout_.bytes(), Denormals::kFlush}, [&](Interval range, std::byte* scratch) {
                       const kernels::HookScope hooks(gemm_.hooks());
                       for (int64_t i = range.begin; i < range.end; ++i) {

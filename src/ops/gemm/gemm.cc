@@ -13,7 +13,7 @@ namespace {
 using kernels::GemmFamily;
 
 // Long enough to make light of reloading the sums, and short enough to prefetch the next block of
-// b.
+// b. It sets the order of the sums, so it is the same for every cache.
 constexpr int64_t kStepsPerBlock = 256;
 // Rounding errors grow with the terms of one sum.
 constexpr int64_t kFloat16TermsPerBlock = 128;
@@ -46,9 +46,9 @@ PanelGemm::PanelGemm(const Context& context, const Activation& activation, DType
                                                       : kStepsPerBlock * kernel_.step) {}
 
 double PanelGemm::cycles(double rows, double depth, int64_t columns) const {
-  // A single vector of columns takes a load for each multiplication.
+  const double narrow = costs_of(context_).vectors_in_a_narrow_panel;
   const double vectors =
-      columns <= kernel_.lanes ? 1.6 : static_cast<double>(ceil_div(columns, kernel_.lanes));
+      columns <= kernel_.lanes ? narrow : static_cast<double>(ceil_div(columns, kernel_.lanes));
   return rows * depth * vectors * kernel_.lanes / kernel_.speed;
 }
 

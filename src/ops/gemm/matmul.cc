@@ -41,21 +41,27 @@ void multiply_floats(const Context& context, const TensorView& a, const TensorVi
   const ops::PanelGemm gemm(context);
   const ops::Panels panels = gemm.panels(columns);
 
-  // Each part of the rows packs b again, so the parts are as long as the L2 cache allows.
-  const int64_t most_rows = std::max<int64_t>(96, context.state().caches.l2 / 8 / (depth + 1));
-  const auto vectors = [&](int64_t count) { return static_cast<double>(count / gemm.lanes()); };
-  const ops::Split split = ops::choose_split(
-      context,
-      {.count = product(batch),
-       .row_steps = ceil_div(rows, gemm.tile_rows()),
-       .column_steps = panels.count(),
-       .least_row_parts = ceil_div(rows, most_rows),
-       .cycles = gemm.cycles(static_cast<double>(rows + 4), static_cast<double>(depth), columns),
-       .cycles_per_row_part = 3 * vectors(depth * columns),
-       .cycles_per_column_part = vectors(rows * depth)});
-
+  const ops::TaskPlan plan = ops::recent_plan(context, {product(batch), rows, depth, columns}, [&] {
+    const CoreCosts costs = costs_of(context);
+    // Each part of the rows packs b again, so the parts are as long as the L2 cache allows.
+    const int64_t most_rows = std::max<int64_t>(96, context.state().caches.l2 / 8 / (depth + 1));
+    const auto vectors = [&](int64_t count) { return static_cast<double>(count / gemm.lanes()); };
+    const double row_cycles = gemm.cycles(1, static_cast<double>(depth), columns);
+    const double cycles = static_cast<double>(rows) * row_cycles;
+    const ops::Split best = ops::choose_split(
+        context, {.count = product(batch),
+                  .row_steps = ceil_div(rows, gemm.tile_rows()),
+                  .column_steps = panels.count(),
+                  .least_row_parts = ceil_div(rows, most_rows),
+                  .cycles = cycles + costs.rows_to_load_weights * row_cycles,
+                  .cycles_per_row_part = costs.pack_a_vector * vectors(depth * columns),
+                  .cycles_per_column_part = vectors(rows * depth)});
+    return ops::TaskPlan{
+        best,
+        costs.start_a_product + cycles / static_cast<double>(best.row_parts * best.column_parts)};
+  });
+  const ops::Split& split = plan.split;
   const int64_t parts = split.row_parts * split.column_parts;
-  const double cycles = gemm.cycles(static_cast<double>(rows), static_cast<double>(depth), columns);
   const ParallelOptions options{checked_mul(depth, panels.width(0) * 4), Denormals::kFlush};
   const auto run_part = [&](int64_t index, float* packed) {
     const TensorView left = matrix_at(a, batch, index / parts);
@@ -77,8 +83,8 @@ void multiply_floats(const Context& context, const TensorView& a, const TensorVi
                      .c_stride = result.strides()[0]});
     }
   };
-  parallel_ranges(context, product(batch) * parts, 300 + cycles / static_cast<double>(parts),
-                  options, [&](Interval range, std::byte* scratch) {
+  parallel_ranges(context, product(batch) * parts, plan.cycles_per_task, options,
+                  [&](Interval range, std::byte* scratch) {
                     const kernels::HookScope hooks(gemm.hooks());
                     for (int64_t index = range.begin; index < range.end; ++index) {
                       run_part(index, reinterpret_cast<float*>(scratch));

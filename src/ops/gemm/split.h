@@ -1,10 +1,9 @@
 // Cuts a product into tasks, by its rows, by its columns or by both.
 #pragma once
 
-#include <cstdint>
-
 #include "base/arithmetic.h"
-#include "swath/context.h"
+#include "base/function_ref.h"
+#include "cpu/costs.h"
 
 namespace swath::ops {
 
@@ -25,8 +24,20 @@ struct Split {
 // Deep layers end up cut by columns, so that each thread reads only its own weights.
 Split choose_split(const Context& context, const SplitProblem& problem);
 
+// For a product whose operands all come with the call, and which so has nothing prepared.
+struct TaskPlan {
+  Split split;
+  double cycles_per_task = 0;
+};
+
+// The thread remembers its latest plans, so that repeating a call weighs no costs. `shapes` is all
+// that `plan` depends on beside the context.
+TaskPlan recent_plan(const Context& context, const std::array<int64_t, 5>& shapes,
+                     FunctionRef<TaskPlan()> plan);
+
 // Like `even_part`, but the longer parts are spread out, so any run of parts is a fair share.
 constexpr Interval spread_part(int64_t total, int64_t parts, int64_t index) {
+  if (parts == 1) return {0, total};
   const auto edge = [&](int64_t i) { return total / parts * i + total % parts * i / parts; };
   return {edge(index), edge(index + 1)};
 }
@@ -34,17 +45,6 @@ constexpr Interval spread_part(int64_t total, int64_t parts, int64_t index) {
 // The size of the fewest nearly equal parts that are no larger than `most`.
 constexpr int64_t even_size(int64_t total, int64_t most) {
   return ceil_div(total, ceil_div(total, most));
-}
-
-// Roughly what one core reads in a cycle from the shared cache, and from main memory.
-inline constexpr double kSharedCacheBytesPerCycle = 20;
-inline constexpr double kMemoryBytesPerCycle = 4;
-
-// In a network the weights come from main memory. Prefetching overlaps most of that with the
-// arithmetic.
-constexpr double with_waiting(double cycles, double weight_bytes) {
-  const double waiting = weight_bytes / kMemoryBytesPerCycle;
-  return std::max(cycles, waiting) + std::min(cycles, waiting) / 4;
 }
 
 }  // namespace swath::ops

@@ -1,5 +1,4 @@
 // The plain 8-bit product, for matrices, convolutions and depthwise layers.
-#include "ops/gemm/split.h"
 #include "ops/quantized/methods.h"
 #include "ops/quantized/staging.h"
 
@@ -24,8 +23,8 @@ class QuantizedGemmMethod final : public Method {
   // the channels.
   int64_t units() const override { return packing_.matrices().depthwise ? 1 : all_panels(); }
   Interval output_channels(Interval units) const override {
-    const Interval panels = panels_of(units);
-    return {first_channel(panels.begin), first_channel(panels.end)};
+    if (units.size() == this->units()) return {0, shapes_.outputs};
+    return {first_channel(units.begin), first_channel(units.end)};
   }
   Interval input_channels(Interval) const override { return {0, shapes_.inputs}; }
 
@@ -33,7 +32,7 @@ class QuantizedGemmMethod final : public Method {
   Blocking blocking(const Window& window, bool) const override {
     // Enough for each weight that is read from the shared cache to be worth its wait.
     constexpr int64_t kLeastPixels = 48, kMostPixels = 4096;
-    constexpr double kCyclesToFinishAPanel = 8;
+    const CoreCosts costs = costs_of(context_);
     const CacheSizes& caches = context_.state().caches;
     // Small weights are cheap to read again, so the input may as well stay in the first cache.
     const bool shallow = weight_bytes() <= caches.l2 / 4 && window[1].kernel == 1;
@@ -50,10 +49,10 @@ class QuantizedGemmMethod final : public Method {
     return {.column_step = step,
             .most_pixels = std::max(fitting, round_up(line, step)),
             .most_units = units(),
-            .cycles = pixels * (bytes / packing_.kernel().speed +
-                                real(all_panels()) * kCyclesToFinishAPanel),
-            .cycles_per_pixel_part = bytes / kMemoryBytesPerCycle,
-            .cycles_per_unit_part = pixels * real(input_bytes) / kSharedCacheBytesPerCycle};
+            .cycles = pixels *
+                      (bytes / packing_.kernel().speed + real(all_panels()) * costs.finish_levels),
+            .cycles_per_pixel_part = bytes / costs.memory_bytes,
+            .cycles_per_unit_part = pixels * real(input_bytes) / costs.shared_cache_bytes};
   }
 
   int64_t scratch_bytes(const Window& largest, int64_t) const override {
@@ -110,7 +109,8 @@ class QuantizedGemmMethod final : public Method {
   }
   // Unless the weights are depthwise, the window's width may be part of their depth.
   int64_t width_taps(const Window& window) const {
-    return packing_.matrices().taps / (window[0].kernel * window[1].kernel);
+    const int64_t rows = window[0].kernel * window[1].kernel;
+    return packing_.matrices().taps == rows ? 1 : window[2].kernel;
   }
 
   int64_t matrix_of(int64_t image) const {
@@ -178,7 +178,8 @@ class QuantizedGemmMethod final : public Method {
     const Panels& panels = packing_.panels();
     const Interval range = panels_of(tile.units);
     const int64_t own_matrix = matrix_of(tile.image), own_column = own_matrix * matrices.columns;
-    int64_t group = range.begin / panels.count(), panel = range.begin % panels.count();
+    int64_t group = groups_ > 1 ? range.begin / panels.count() : 0;
+    int64_t panel = range.begin - group * panels.count();
     const int64_t first = group * matrices.columns + panels.first_column(panel);
     for (int64_t i = range.begin; i < range.end; ++i) {
       const Interval columns = panels.columns({panel, panel + 1});

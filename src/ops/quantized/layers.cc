@@ -1,7 +1,6 @@
 #include "ops/quantized/layers.h"
 
 #include "ops/gemm/matmul.h"
-#include "ops/gemm/split.h"
 #include "ops/quantized/coding.h"
 
 namespace swath::ops {
@@ -78,15 +77,13 @@ int QuantizedLayer::choose_tile(const Window& window) const {
   }
   if (method != ConvMethod::kAuto) return method == ConvMethod::kWinograd4 ? 4 : 2;
   if (spec_.low_memory) return 0;
-  // Transformed weights take up to eight times the room.
-  constexpr double kShareWorthTheMemory = 0.8;
-  const auto cycles = [](const MethodCost& cost) {
-    return with_waiting(cost.cycles, cost.packed_bytes);
-  };
-  double least = kShareWorthTheMemory * cycles(estimate_quantized_gemm(packing(), window));
+  const CoreCosts costs = costs_of(context_);
+  double least =
+      costs.share_worth_the_memory * estimate_quantized_gemm(packing(), window).with_waiting(costs);
   int best = 0;
   for (const int tile : {4, 2}) {
-    const double own = cycles(estimate_quantized_winograd(context_, matrices_, window, tile));
+    const double own =
+        estimate_quantized_winograd(context_, matrices_, window, tile).with_waiting(costs);
     if (own > least || !is_winograd_exact(context_, *summary_, tile)) continue;
     least = own;
     best = tile;

@@ -4,7 +4,6 @@
 #include "cpu/parallel.h"
 #include "kernels/quantized_winograd/quantized_winograd.h"
 #include "ops/driver/winograd_tiles.h"
-#include "ops/gemm/split.h"
 #include "ops/quantized/methods.h"
 #include "ops/quantized/staging.h"
 
@@ -34,14 +33,14 @@ struct PointMatrices {
   int64_t weights() const { return tiles.points() * weights_before(panels.count()); }
 
   // For one tile.
-  double input_cycles() const {
-    return real(ceil_div(depth, int64_t{2} * gemm.lanes)) * (tiles.side == 4 ? 110 : 30);
+  double input_cycles(const CoreCosts& costs) const {
+    return real(ceil_div(depth, int64_t{2} * gemm.lanes)) * costs.transform_levels[tiles.side];
   }
-  double cycles() const {
-    constexpr int64_t kChannelsToStartAndStore = 24;
+  double cycles(const CoreCosts& costs) const {
     const double columns = real(panels.padded_columns());
-    return real(tiles.points() * (inputs + kChannelsToStartAndStore)) * columns / gemm.speed +
-           input_cycles() + columns / gemm.lanes * (tiles.side == 4 ? 130 : 40);
+    return real(tiles.points()) * (real(inputs) + costs.channels_to_start_and_store) * columns /
+               gemm.speed +
+           input_cycles(costs) + columns / gemm.lanes * costs.transform_sums[tiles.side];
   }
 
   WinogradTiles tiles;
@@ -84,12 +83,13 @@ class QuantizedWinogradMethod final : public Method {
   Interval input_channels(Interval) const override { return {0, form_.inputs}; }
 
   Blocking blocking(const Window& window, bool) const override {
+    const CoreCosts costs = costs_of(context_);
     const double tiles = real(form_.tiles.count(window));
     Blocking blocking =
         form_.tiles.blocking(context_, input_stride_ / 2 + product_stride_, units());
-    blocking.cycles = tiles * form_.cycles();
-    blocking.cycles_per_pixel_part = real(2 * form_.weights()) / kSharedCacheBytesPerCycle;
-    blocking.cycles_per_unit_part = tiles * form_.input_cycles();
+    blocking.cycles = tiles * form_.cycles(costs);
+    blocking.cycles_per_pixel_part = real(2 * form_.weights()) / costs.shared_cache_bytes;
+    blocking.cycles_per_unit_part = tiles * form_.input_cycles(costs);
     return blocking;
   }
 
@@ -233,7 +233,8 @@ bool is_winograd_exact(const Context& context, const LevelSummary& summary, int 
 MethodCost estimate_quantized_winograd(const Context& context, const LevelMatrices& matrices,
                                        const Window& window, int tile) {
   const PointMatrices form(context, matrices, tile);
-  return {real(form.tiles.count(window)) * form.cycles(), real(2 * form.weights())};
+  return {real(form.tiles.count(window)) * form.cycles(costs_of(context)),
+          real(2 * form.weights())};
 }
 
 std::shared_ptr<const Method> make_quantized_winograd(const Context& context,

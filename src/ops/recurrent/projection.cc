@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/views.h"
+#include "cpu/costs.h"
 #include "cpu/parallel.h"
 #include "ops/movement/copy.h"
 #include "swath/matmul.h"
@@ -15,7 +16,9 @@ Projection::Projection(const Context& context, const TensorView& weights,
       outputs_(weights.shape()[0]),
       inputs_(weights.shape()[1]),
       gemm_(context),
-      panels_(gemm_.panels(outputs_)) {
+      panels_(gemm_.panels(outputs_)),
+      row_cycles_(gemm_.cycles(1, static_cast<double>(inputs_), outputs_)),
+      load_cycles_(costs_of(context).rows_to_load_weights * row_cycles_) {
   const TensorView by_input = transposed(weights, {1, 0});
   if (weights.dtype() == DType::kFloat64) {
     weights_ = Tensor::copy_of(by_input);
@@ -60,9 +63,7 @@ void Projection::run(StridedRows<const float> x, StridedRows<float> y, Projectio
                       .addend_stride = y.stride});
     }
   };
-  // Loading the weights takes about as long as multiplying four rows by them.
-  const double cycles =
-      gemm_.cycles(static_cast<double>(x.count + 4), static_cast<double>(inputs_), outputs_);
+  const double cycles = static_cast<double>(x.count) * row_cycles_ + load_cycles_;
   if (task_count(context_, cycles) == 1) return multiply({0, parts}, nullptr);
   parallel_ranges(context_, parts, cycles / static_cast<double>(parts),
                   {.denormals = Denormals::kFlush}, multiply);

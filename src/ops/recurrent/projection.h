@@ -39,6 +39,7 @@ class Projection {
   int64_t outputs_, inputs_;
   PanelGemm gemm_;
   Panels panels_;
+  double row_cycles_, load_cycles_;
   // In float32 these are packed and padded. Float64 weights are only transposed.
   Tensor weights_;
   std::optional<Tensor> bias_;

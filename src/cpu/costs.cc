@@ -1,0 +1,69 @@
+#include "cpu/costs.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "cpu/context_state.h"
+
+namespace swath {
+namespace {
+
+// bench/fit_costs.cc measures a row for the machine at hand. The last row is the default.
+constexpr CostRow kCostRows[] = {
+#if defined(__x86_64__)
+    // Tuned on whole networks, on a Xeon at 2.6 GHz.
+    {"Ice Lake", {"GenuineIntel", 6, 106}, 108, {}},
+    // Measured by bench/fit_costs.cc on an EPYC at 3.3 GHz, beside other work.
+    {"Zen 4",
+     {"AuthenticAMD", 25, 16},
+     31,
+     {.vector_bytes = 32,
+      .shared_cache_bytes = 23.1,
+      .memory_bytes = 8.2,
+      .steps_to_start_and_store = 0.9,
+      .depthwise_tap = 0.47,
+      .move_a_vector = 1.6,
+      .transform_floats = {29, 99}}},
+    // Few cores have less bandwidth for their arithmetic than Ice Lake's, so this is slow to choose
+    // a method with large weights.
+    {"any x86-64", {}, 0, {}},
+#else
+    // No Arm core has been measured. As on x86, this takes bandwidth to be short.
+    {"any AArch64", {}, 0, {.vector_bytes = 16}},
+#endif
+};
+
+std::atomic<int64_t> cost_calls = 0;
+
+int64_t vector_bytes_of([[maybe_unused]] const IsaSet& isas) {
+#if defined(__x86_64__)
+  if (isas.has(Isa::kAvx512)) return 64;
+  if (isas.has(Isa::kAvx2)) return 32;
+#endif
+  return 16;
+}
+
+}  // namespace
+
+const CostRow& cost_row(const CoreId& core) {
+  return *std::find_if(std::begin(kCostRows), std::end(kCostRows) - 1, [&](const CostRow& row) {
+    return core.maker == row.first.maker && core.family == row.first.family &&
+           core.model >= row.first.model && core.model <= row.last;
+  });
+}
+
+CoreCosts costs_of(const Context& context) {
+  static const CostRow& row = cost_row(detect_core());
+  cost_calls.fetch_add(1, std::memory_order_relaxed);
+  CoreCosts costs = row.costs;
+  const auto pieces = static_cast<double>(
+      std::max<int64_t>(1, vector_bytes_of(context.state().isas) / costs.vector_bytes));
+  costs.shared_cache_bytes *= pieces;
+  costs.memory_bytes *= pieces;
+  costs.start_a_task /= pieces;
+  return costs;
+}
+
+int64_t cost_model_calls() { return cost_calls.load(std::memory_order_relaxed); }
+
+}  // namespace swath
