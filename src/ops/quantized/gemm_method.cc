@@ -36,8 +36,8 @@ class QuantizedGemmMethod final : public Method {
     const CacheSizes& caches = context_.state().caches;
     // Small weights are cheap to read again, so the input may as well stay in the first cache.
     const bool shallow = weight_bytes() <= caches.l2 / 4 && window[1].kernel == 1;
-    const int64_t room = shallow                         ? caches.l1 / 4
-                         : packing_.matrices().depthwise ? caches.l1
+    const int64_t room = shallow                         ? caches.l1 / 2
+                         : packing_.matrices().depthwise ? 2 * caches.l1
                                                          : caches.l2 / 4;
     const int64_t input_bytes = stager_.bytes_per_output(window), step = packing_.kernel().rows;
     const int64_t fitting =
