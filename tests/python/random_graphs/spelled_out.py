@@ -88,7 +88,11 @@ def causal_mask(g, scores):
         return g.add("Range", bounds, [g.fresh("i8", [[s[axis]] for s in scores.shapes])])[0]
 
     later = g("Greater", positions(-1), g.with_list("Unsqueeze", positions(-2), "axes", [1], 13))
-    hidden = -1e4 if g.quantized else g.pick(-1e4, -np.inf, np.finfo(g.dtype).min)
+    hidden = g.pick(-1e4, -np.inf, np.finfo(g.dtype).min)
+    # A row that is all hidden would give a quantizer NaN. And ONNX Runtime adds float16 in float32,
+    # which keeps digits of the scores that a large mask should round away.
+    if g.quantized or g.dtype == np.float16:
+        hidden = -16
     return g("Where", later, g.constant(hidden, g.dtype), g.constant(0, g.dtype))
 
 
