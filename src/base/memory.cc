@@ -61,8 +61,6 @@ AlignedBytes allocate_aligned(int64_t bytes) {
   return AlignedBytes(raw + shift);
 }
 
-void return_freed_memory() { os::trim_heap(); }
-
 std::byte* GrowingBuffer::at_least(int64_t bytes) {
   if (bytes > bytes_) {
     bytes_ = -1;

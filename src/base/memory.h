@@ -17,10 +17,6 @@ using AlignedBytes = std::unique_ptr<std::byte[], FreeAligned>;
 // Uninitialised and aligned to a cache line. Running out of memory is an `Error`.
 AlignedBytes allocate_aligned(int64_t bytes);
 
-// The allocator keeps freed blocks resident, which makes repeated calls fast. This gives them to
-// the system. It walks the heap, so call it once after freeing a lot, and never in a warm run.
-void return_freed_memory();
-
 // Memory that only grows, and loses its contents when it does.
 class GrowingBuffer {
  public:

@@ -2,6 +2,7 @@
 #include <unordered_set>
 
 #include "base/run_budget.h"
+#include "cpu/float_mode.h"
 #include "graph/compile.h"
 #include "graph/precision.h"
 #include "graph/profiler.h"
@@ -62,6 +63,7 @@ class Model::State {
 
   State(graph::Environment environment, graph::Graph graph)
       : environment_(std::move(environment)), graph_(std::move(graph)) {
+    const FloatMode mode(Denormals::kKeep);
     require(!graph_.outputs.empty(), "the model has no outputs");
     const ModelLimits& limits = environment_.options.limits;
     require(limits.run_bytes > 0 && limits.run_seconds > 0, "a run's limits are ", limits.run_bytes,
@@ -79,6 +81,8 @@ class Model::State {
   void run(const Inputs& inputs, size_t count, NameAt name_at, Deliver deliver,
            const graph::Run& call) const try {
     check_inputs(inputs);
+    // Plans outlive the call, so what they compute must not depend on this caller's mode.
+    const FloatMode mode(Denormals::kKeep);
     const std::shared_ptr<const Variant> special = special_variant(inputs, count, name_at);
     const Variant& variant = special ? *special : standard_;
     const ModelLimits& limits = environment_.options.limits;

@@ -1,6 +1,5 @@
 #include "os/pages.h"
 
-#include <malloc.h>
 #include <sys/mman.h>
 
 namespace swath::os {
@@ -10,12 +9,6 @@ void ask_for_huge_pages(std::byte* memory, int64_t bytes) {
   const auto skipped = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(memory) % kHugePage);
   const int64_t whole_pages = (bytes - skipped) / kHugePage;
   if (whole_pages > 0) madvise(memory + skipped, whole_pages * kHugePage, MADV_HUGEPAGE);
-}
-
-void trim_heap() {
-#if defined(__GLIBC__)
-  malloc_trim(0);
-#endif
 }
 
 }  // namespace swath::os

@@ -9,7 +9,4 @@ namespace swath::os {
 // Backs the whole huge pages within this block with huge pages, where the system has them.
 void ask_for_huge_pages(std::byte* memory, int64_t bytes);
 
-// Makes the C library give the system the pages of the blocks that have been freed.
-void trim_heap();
-
 }  // namespace swath::os

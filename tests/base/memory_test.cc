@@ -2,11 +2,6 @@
 
 #include <thread>
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <bit>
-
 #include "base/shape_cache.h"
 #include "support/expect.h"
 
@@ -27,32 +22,6 @@ TEST(Scratch, NestsAndIsReused) {
   EXPECT_TRUE(throws([] { Scratch(int64_t{1} << 60); }, "out of memory"));
   nest();
 }
-
-// A sanitizer has an allocator of its own, which holds freed blocks back.
-#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-TEST(Memory, FreedBlocksLeaveTheResidentSetWhenAsked) {
-  // Blocks this small come from the heap, where the last keeps the others from being trimmed.
-  constexpr int64_t kBytes = 100 << 10;
-  std::vector<AlignedBytes> blocks(100);
-  std::vector<uintptr_t> middles;
-  const uintptr_t page = sysconf(_SC_PAGESIZE);
-  for (AlignedBytes& block : blocks) {
-    block = allocate_aligned(kBytes);
-    std::fill_n(block.get(), kBytes, std::byte{1});
-    middles.push_back(reinterpret_cast<uintptr_t>(&block[kBytes / 2]) / page * page);
-  }
-  const auto count_resident = [&] {
-    return std::count_if(middles.begin(), middles.end(), [&](uintptr_t middle) {
-      unsigned char flags = 0;
-      return mincore(std::bit_cast<void*>(middle), page, &flags) == 0 && (flags & 1) != 0;
-    });
-  };
-  EXPECT_EQ(count_resident(), 100);
-  blocks.erase(blocks.begin(), blocks.end() - 1);
-  return_freed_memory();
-  EXPECT_LT(count_resident(), 50);
-}
-#endif
 
 TEST(ScratchLayout, GivesEachArrayItsOwnLines) {
   ScratchLayout layout;

@@ -1,6 +1,8 @@
 // The ways in which a program hands its inputs, outputs and bytes to a model.
+#include <cfenv>
 #include <utility>
 
+#include "support/cases.h"
 #include "support/expect.h"
 #include "swath/model.h"
 
@@ -16,6 +18,25 @@ Model sum_of(size_t count) {
   for (size_t i = 0; i < count; ++i) terms.push_back(graph.input(long_name(i), f32({1})));
   graph.output("y", graph.add("Sum", terms));
   return Model(Context({.threads = 1}), graph);
+}
+
+TEST(Model, LoadsAndPlansAlikeInEveryRoundingMode) {
+  Random random(1);
+  const Tensor x = random.tensor(f32({1, 8, 5, 5}));
+  GraphBuilder graph;
+  const auto per_channel = [&] { return graph.constant(random.tensor(f32({8}), 0.5, 2)); };
+  const std::string sums = graph.add(
+      "Conv", {graph.input("x", x.info()), graph.constant(random.tensor(f32({8, 8, 1, 1})))});
+  graph.output("y", graph.add("BatchNormalization",
+                              {sums, per_channel(), per_channel(), per_channel(), per_channel()}));
+  const auto answer = [&] { return Model(Context({.threads = 1}), graph).run({{"x", x}}).at("y"); };
+  const Tensor wanted = answer();
+  for (const int mode : {FE_UPWARD, FE_DOWNWARD}) {
+    std::fesetround(mode);
+    const Tensor actual = answer();
+    std::fesetround(FE_TONEAREST);
+    EXPECT_TRUE(same_bits(actual, wanted));
+  }
 }
 
 TEST(NamedViews, OutliveTheirBracesAndTheirNames) {

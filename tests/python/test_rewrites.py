@@ -198,6 +198,24 @@ def test_sums_too_long_for_32_bits_run_in_floats(op, x_shape, w_shape, fed, quan
     assert y.item() == 10_000_000
 
 
+@pytest.mark.parametrize(
+    ("middle", "scale"),
+    [
+        ("s = Add(a, a) p = Clip(s, nan, two)", 1),
+        ("s = Mul(a, a) p = Clip(s, one, nan)", 1),
+        ("p = Softmax(a)", 1e-11),
+    ],
+)
+def test_what_an_integer_form_cannot_hold_runs_in_floats(middle, scale):
+    graph = f"""(uint8[1, 3] x) => (y) {{
+        a = DequantizeLinear(x, one, zero)
+        {middle}
+        y = QuantizeLinear(p, scale, zero)
+    }}"""
+    model = parse(graph, nan=F32("nan"), scale=F32(scale), **LEVELS)
+    expect_as_without_passes(model, x=np.uint8([[0, 3, 200]]))
+
+
 def test_a_file_cannot_name_a_fused_node_type():
     model = parse("(float[2, 2] x) => (y) { y = swath.MatMul(x, x) }")
     model.opset_import.append(helper.make_opsetid("swath", 1))

@@ -164,6 +164,8 @@ class Rewriter {
       NodeReader attributes = reader(*next);
       found.clamp = read_activation(attributes);
       require(found.clamp.has_value(), "the bounds of the Clip after it are not constant");
+      require(!std::isnan(found.clamp->alpha) && !std::isnan(found.clamp->beta),
+              "a bound of the Clip after it is NaN");
       found.nodes.push_back(next);
       next = matcher_.sole_reader(next->outputs[0]);
     }
@@ -336,7 +338,10 @@ class Rewriter {
   void fuse_unary(const Node& node) {
     const Coded x = input(node, 0);
     const Sink to = sink(node, false);
-    if (node.op != "Softmax") {
+    if (node.op == "Softmax") {
+      // The kernel resolves shares to 2^-31.
+      require(std::abs(to.coded.scales[0]) >= 0x1p-24, "its output's scale is under 2^-24");
+    } else {
       require_one_type(x, to);
       require(x.scales[0] > 0 && to.coded.scales[0] > 0, "a scale is negative");
     }
