@@ -48,6 +48,7 @@ TEST(Model, WarmRunsAllocateNothingEvenAsShapesAlternate) {
   };
   EXPECT_GT(count_allocations(run_all), 0);
   EXPECT_EQ(count_allocations(run_all), 0);
+  expect_only_runs(run_all);
 }
 
 // Runs each loop on its caller. The first loop after `interrupt` is set calls that beforehand.

@@ -110,9 +110,7 @@ TEST(QuantizedModel, AllocatesNothingWhenWarm) {
       graph.rounded(graph.add("MatMul", {graph.conv(input, 8, 1), input}), 0.1);
   graph.output("y", graph.rounded(graph.add("Softmax", {scores}), 0.004));
   const Model model(default_context(), graph);
-  const auto run = [&] { model.run({{"x", x}}, {{"y", y}}); };
-  run();
-  EXPECT_EQ(count_allocations(run), 0);
+  expect_only_runs([&] { model.run({{"x", x}}, {{"y", y}}); });
   EXPECT_EQ(count_steps(model, {{"x", x}}, "QLinearMatMul"), 1);
 }
 

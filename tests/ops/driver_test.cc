@@ -63,13 +63,6 @@ Tensor pixels(const TensorInfo& info) {
   return reframed(Tensor(info), info.shape, dense_strides(info.shape, channels_last_order(4)));
 }
 
-void expect_only_runs(FunctionRef<void()> run) {
-  run();
-  const int64_t calls = cost_model_calls();
-  EXPECT_EQ(count_allocations(run), 0);
-  EXPECT_EQ(cost_model_calls(), calls);
-}
-
 // A pointwise layer, a depthwise one, and a pointwise one that adds the first's input.
 const Shape kBlockWeights[] = {{64, 4, 1, 1}, {64, 1, 3, 3}, {4, 64, 1, 1}};
 const ConvOptions kBlockOptions[] = {{}, {.padding = 1, .groups = 64}, {}};

@@ -83,6 +83,13 @@ def test_packed_weights_can_still_be_asked_for_and_give_the_same_answers(dtype):
                 np.testing.assert_array_equal(actual, constants.get(name, fresh[name]))
 
 
+def test_a_large_layer_takes_at_most_three_forms_over_all_sizes():
+    graph = "(float[1, 512, n, n] x) => (y) { y = Conv <pads = [1, 1, 1, 1]> (x, w) }"
+    model = load(parse(graph, w=floats(512, 512, 3, 3)))
+    kernels = {model.profile({"x": floats(1, 512, n, n)})[0].kernel for n in range(1, 21)}
+    assert 2 <= len(kernels) <= 3, kernels
+
+
 CAUSAL_LAYER = """
     shape{i} = Shape({x})
     length{i} = Gather(shape{i}, first)

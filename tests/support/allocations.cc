@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <new>
 
+#include "cpu/costs.h"
 #include "support/expect.h"
 
 namespace {
@@ -28,4 +29,11 @@ int64_t swath::test::count_allocations(FunctionRef<void()> action) {
   const int64_t before = allocations;
   action();
   return allocations - before;
+}
+
+void swath::test::expect_only_runs(FunctionRef<void()> run) {
+  run();
+  const int64_t calls = cost_model_calls();
+  EXPECT_EQ(count_allocations(run), 0);
+  EXPECT_EQ(cost_model_calls(), calls);
 }

@@ -43,6 +43,9 @@ testing::AssertionResult refuses(const Operator& op, std::string_view words,
 // How many times `action` calls `operator new`, on any thread.
 int64_t count_allocations(FunctionRef<void()> action);
 
+// Calls `run` twice. The second call must neither allocate nor ask a cost model.
+void expect_only_runs(FunctionRef<void()> run);
+
 inline TensorInfo f32(const Shape& shape) { return {DType::kFloat32, shape}; }
 
 }  // namespace swath::test

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include "kernels/winograd/winograd.h"
 #include "ops/movement/copy.h"
 
 namespace swath::ops {
@@ -58,6 +59,15 @@ bool suits_float16(const Filter& filter, DType x) {
                                : filter.group_inputs % 2 == 0 && filter.group_outputs % 2 == 0;
 }
 
+// A model that meets many sizes keeps each form that a layer has taken. Where the product on the
+// fly takes several tiles at once, 2 x 2 tiles gain too little over it to repay a large form.
+bool is_worth_a_form_of_2x2(const Filter& filter, DType operands) {
+  constexpr int64_t kMostKernels = 1 << 17;  // 8 MiB
+  const auto on_the_fly = kernels::select<kernels::WinogradFamily>(filter.context, {4, true});
+  return filter.inputs() * filter.outputs() <= kMostKernels || operands != DType::kFloat32 ||
+         on_the_fly.function().tiles_per_group == 1;
+}
+
 struct MethodChoice {
   enum Kind : uint8_t { kDirect, kGemm, kWinograd };
 
@@ -98,7 +108,7 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
     // Tiles of 4 x 4 magnify rounding errors too much for bfloat16.
     consider({kWinograd, DType::kFloat32, {4}});
     consider({kWinograd, DType::kFloat32, {4, true}});
-    if (is_free) consider(winograd2);
+    if (is_free && is_worth_a_form_of_2x2(filter, matrices)) consider(winograd2);
   }
   return best;
 }
