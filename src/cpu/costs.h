@@ -26,8 +26,8 @@ struct CoreCosts {
   // Of the shorter of arithmetic and waiting for memory, the share that prefetching does not hide.
   double unhidden_share = 0.25;
   double start_a_task = 600;
-  // Cores are rarely equal, and the last to finish is late by this share of its task.
-  double late_share = 0.15;
+  // Cores are rarely equal, and the last to finish trails by this share of its task.
+  double straggler_share = 0.15;
 
   // A panel of one vector takes a load for each multiplication, and so as long as this many.
   double vectors_in_a_narrow_panel = 1.6;

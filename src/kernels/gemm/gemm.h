@@ -71,8 +71,8 @@ struct GemmKernel {
   void (*multiply)(const GemmBlock&);
   // A panel is up to `vectors` vectors of `lanes` columns, and is met by `rows` rows at a time.
   int lanes, vectors, rows;
-  // The depth of a run must be a multiple of `step`, and the columns of `column_step`.
-  int step, column_step;
+  // The depth of a run must be a multiple of `step`. Float16 also needs columns in pairs.
+  int step;
   PanelPacking packing;
   // Multiply-adds in a cycle, on a core that multiplies two vectors in each.
   int speed;

@@ -295,7 +295,7 @@ constexpr Kernel<GemmFamily> row_for(const char* name, PanelPacking packing, int
   return {name,
           accepts_only<GemmTypes{kOperands, kOperands, dtype_of<typename Row::Sum>()}>,
           {multiply<Lanes>, Row::kColumns, kWidestPanel, tile_rows(kWidestPanel), Row::kStep,
-           Lanes::kPerLane, packing, speed}};
+           packing, speed}};
 }
 
 }  // namespace swath::kernels::SWATH_TIER::gemm

@@ -30,7 +30,8 @@ Filter make_filter(std::string_view op, const Context& context, const FloatConst
   const Shape& shape = constants.weights->info().shape;
   const Window window = kernel_window(shape, options);
   const int64_t first = shape[0] / options.groups;
-  const int64_t outputs = inputs_first ? shape[1] : first, all_outputs = outputs * options.groups;
+  const int64_t outputs = inputs_first ? shape[1] : first,
+                all_outputs = checked_mul(outputs, options.groups);
   ChannelTerms terms{padded_terms(op, context, "bias", constants.bias, all_outputs)};
   if (constants.scales) {
     terms.scales = padded_terms(op, context, "list of scales", constants.scales, all_outputs);
@@ -123,7 +124,7 @@ Filter conv_filter(std::string_view op, const Context& context, const FloatConst
                    const ConvOptions& options, const FilterUse& use, bool inputs_first) {
   const auto& [dtype, shape] = constants.weights->info();
   require_float(op, "the type of the weights", dtype);
-  check_filter(op, shape, nullptr, options, inputs_first);
+  check_filter(op, shape, options);
   check_winograd(op, shape, options);
   return make_filter(op, context, constants, options, use, inputs_first);
 }

@@ -27,8 +27,7 @@ void check_empty_weights(std::string_view op, const Shape& weights) {
           " are empty, and their other axes multiply to past the limit of ", kLargestExtent);
 }
 
-void check_filter(std::string_view op, const Shape& weights, const Shape* bias,
-                  const ConvOptions& options, bool transposed) {
+void check_filter(std::string_view op, const Shape& weights, const ConvOptions& options) {
   require(weights.rank() >= 3 && weights.rank() <= 5, op, ": the weights have the shape ", weights,
           "; they need two channel axes and one to three spatial axes");
   const int axes = weights.rank() - 2;
@@ -38,11 +37,6 @@ void check_filter(std::string_view op, const Shape& weights, const Shape* bias,
   expand_per_axis(op, "dilation", options.dilation, axes, 1);
   require(options.groups >= 1 && weights[0] % options.groups == 0, op, ": groups is ",
           options.groups, "; it must divide the first axis of the weights ", weights);
-  const int64_t outputs = transposed ? checked_mul(weights[1], options.groups) : weights[0];
-  if (bias != nullptr) {
-    require(*bias == Shape{outputs}, op, ": the bias has the shape ", *bias, "; it must be [",
-            outputs, "]");
-  }
 }
 
 ConvGeometry resolve_conv(std::string_view op, const Shape& x, const Shape& weights,

@@ -18,9 +18,8 @@ struct ConvGeometry {
 // tables of taps and columns.
 void check_empty_weights(std::string_view op, const Shape& weights);
 
-// Everything that can be checked without an input. `transposed` weights have their inputs first.
-void check_filter(std::string_view op, const Shape& weights, const Shape* bias,
-                  const ConvOptions& options, bool transposed = false);
+// Everything that can be checked without an input.
+void check_filter(std::string_view op, const Shape& weights, const ConvOptions& options);
 
 // For weights that have passed `check_filter`.
 ConvGeometry resolve_conv(std::string_view op, const Shape& x, const Shape& weights,

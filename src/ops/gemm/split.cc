@@ -21,7 +21,7 @@ double estimate_cycles(const CoreCosts& costs, const SplitProblem& problem, cons
                          real(ceil_div(problem.column_steps, split.column_parts)) /
                          real(problem.column_steps);
   const double rounds = real(ceil_div(problem.count * parts, threads));
-  return std::max(rounds * mean, largest) + largest * costs.late_share;
+  return std::max(rounds * mean, largest) + largest * costs.straggler_share;
 }
 
 }  // namespace

@@ -69,7 +69,7 @@ LevelMatrices LevelMatrices::of(ProductKind kind, const TensorInfo& levels,
     return {kind, levels.dtype,  product(ordered, 0, rows), rows < 0 ? 1 : ordered[rows],
             1,    ordered.back()};
   }
-  check_filter(op, shape, nullptr, options);
+  check_filter(op, shape, options);
   require(options.method != ConvMethod::kDirect, op, ": method is direct, which only floats have");
   check_winograd(op, shape, options);
   const int64_t groups = options.groups, columns = shape[0] / groups, taps = product(shape, 2);
