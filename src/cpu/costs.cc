@@ -13,17 +13,17 @@ constexpr CostRow kCostRows[] = {
 #if defined(__x86_64__)
     // Tuned on whole networks, on a Xeon at 2.6 GHz.
     {"Ice Lake", {"GenuineIntel", 6, 106}, 108, {}},
-    // Measured by bench/fit_costs.cc on an EPYC at 3.3 GHz, beside other work.
+    // The median of five runs of bench/fit_costs.cc, on a shared EPYC at 3.3 GHz.
     {"Zen 4",
      {"AuthenticAMD", 25, 16},
      31,
      {.vector_bytes = 32,
-      .shared_cache_bytes = 23.1,
-      .memory_bytes = 8.2,
-      .steps_to_start_and_store = 0.9,
-      .depthwise_tap = 0.47,
-      .move_a_vector = 1.6,
-      .transform_floats = {29, 99}}},
+      .shared_cache_bytes = 22.6,
+      .memory_bytes = 7.0,
+      .steps_to_start_and_store = 4.3,
+      .depthwise_tap = 0.5,
+      .move_a_vector = 1.4,
+      .transform_floats = {31, 101}}},
     // Few cores have less bandwidth for their arithmetic than Ice Lake's, so this is slow to choose
     // a method with large weights.
     {"any x86-64", {}, 0, {}},
