@@ -194,7 +194,9 @@ class Builder:
         graph = make_graph(self.nodes, self.inputs, outputs)
         graph.initializer.extend(self.constants.values())
         opsets = [helper.make_opsetid("", self.opset)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=10, model_version=self.seed)
+        return helper.make_model(
+            graph, opset_imports=opsets, ir_version=10, model_version=self.seed
+        )
 
 
 def make_graph(nodes, inputs, outputs):
