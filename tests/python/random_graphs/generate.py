@@ -131,7 +131,8 @@ def first_shapes(g):
 def random_graph(seed):
     """A model, and the sets of inputs to run it on."""
     g = Builder(seed)
-    g.values.append(quantized(g, g.float_input(first_shapes(g))))
+    x = g.float_input(first_shapes(g))
+    g.values.append(g.attempt(lambda: quantized(g, x)) or x)
     left = g.between(1, 6 if g.most_elements == LARGE else 10)
     while left > 0:
         left -= g.attempt(lambda: grow(g, g.any_value())) is not None
