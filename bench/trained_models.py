@@ -40,8 +40,8 @@ def cached(name: str, make: Callable[[Path], None]) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            make(Path(folder) / name)
-            (Path(folder) / name).replace(path)
+            make(Path(folder) / path.name)
+            (Path(folder) / path.name).replace(path)
     return path
 
 

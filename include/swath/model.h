@@ -102,6 +102,47 @@ struct LayerProfile {
   int depth = 0;
 };
 
+struct SessionOptions {
+  /// For each output that is fed back from run to run, the input that it becomes. By default each
+  /// `present.X` becomes `past_key_values.X`.
+  std::optional<std::map<std::string, std::string>> carry{};
+  /// How many positions a cache may hold. Room for them is set aside at once. Without it, a cache
+  /// doubles its room when it is full.
+  std::optional<int64_t> max_context{};
+};
+
+/// Runs a model again and again, and keeps its key-value cache or recurrent state in between. The
+/// carried tensors start empty or zero, and are left out of inputs and outputs. A run that fails
+/// leaves them as they were. One thread may use a session at a time, and a model may have many.
+class SWATH_API Session {
+ public:
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  const std::vector<ValueInfo>& inputs() const;
+  const std::vector<ValueInfo>& outputs() const;
+  /// How many positions the longest cache holds.
+  int64_t length() const;
+
+  std::map<std::string, Tensor> run(NamedViews<TensorView> inputs, const RunOptions& options = {});
+  /// Writes into the caller's memory. After the first token that follows a prompt this allocates
+  /// nothing, as long as the cache has room.
+  void run(NamedViews<TensorView> inputs, NamedViews<MutableView> outputs,
+           const RunOptions& options = {});
+  /// Is a run like any other, and times each step.
+  std::vector<LayerProfile> profile(NamedViews<TensorView> inputs, const RunOptions& options = {});
+  /// Forgets what is carried, and keeps its memory.
+  void reset();
+
+ private:
+  friend class Model;
+  class State;
+  explicit Session(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
 /// A cheap handle to a network that is ready to run. Any number of threads may run it at once.
 class SWATH_API Model {
  public:
@@ -130,6 +171,8 @@ class SWATH_API Model {
   const std::vector<ValueInfo>& inputs() const;
   const std::vector<ValueInfo>& outputs() const;
   Precision precision() const;
+  /// The file's `metadata_props`, where publishers keep such things as class names.
+  const std::map<std::string, std::string>& metadata() const;
 
   /// Returns the model's outputs, or the tensors named, which may be any in the graph.
   Outputs run(Inputs inputs, const std::vector<std::string>& outputs = {},
@@ -146,6 +189,8 @@ class SWATH_API Model {
   /// Runs once and times each step.
   std::vector<LayerProfile> profile(Inputs inputs) const { return profile(inputs, {}); }
   std::vector<LayerProfile> profile(Inputs inputs, const RunOptions& options) const;
+
+  Session session(const SessionOptions& options = {}) const;
 
  private:
   class State;

@@ -164,6 +164,15 @@ Arrays run(const PythonModel& self, nb::handle inputs, nb::handle outputs, nb::h
   return arrays;
 }
 
+nb::typed<nb::dict, nb::str, nb::str> metadata_of(const PythonModel& self) {
+  const auto decoded = [](const std::string& text) {
+    return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace");
+  };
+  nb::typed<nb::dict, nb::str, nb::str> entries;
+  for (const auto& [key, value] : self.model.metadata()) entries[decoded(key)] = decoded(value);
+  return entries;
+}
+
 nb::object shape_of(const ValueInfo& info) {
   if (!info.shape) return nb::none();
   nb::list shape;
@@ -269,6 +278,7 @@ void bind_model(nb::module_& module) {
           "precision",
           [](const PythonModel& self) { return std::string(to_string(self.model.precision())); },
           "The precision in use, which is \"f32\" where the one asked for is not available.")
+      .def_prop_ro("metadata", metadata_of, "The file's `metadata_props`, as a new dict.")
       .def("run", run, "inputs"_a.none(), "outputs"_a = nb::none(), nb::kw_only(),
            "out"_a = nb::none(),
            "Takes and returns dicts of arrays by name. `outputs` may name any tensors in the "

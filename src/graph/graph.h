@@ -57,6 +57,8 @@ struct Graph {
   std::unordered_map<std::string, Unsupported> unsupported;
   // For a subgraph, the names that it reads from enclosing graphs. `arrange` fills this in.
   std::vector<std::string> captures;
+  // The file's `metadata_props`.
+  std::map<std::string, std::string> metadata;
 };
 
 // Calls `visit(name)` for everything that a node reads.

@@ -75,6 +75,7 @@ class Model::State {
 
   const Context& context() const { return environment_.context; }
   const Variant& standard() const { return standard_; }
+  const std::map<std::string, std::string>& metadata() const { return graph_.metadata; }
   Precision precision() const { return graph::granted_precision(context(), environment_.options); }
 
   // Hands over the `count` tensors that `name_at` names.
@@ -194,6 +195,7 @@ Model::Model(const Context& context, const GraphBuilder& graph, const ModelOptio
 const std::vector<ValueInfo>& Model::inputs() const { return state_->standard().inputs; }
 const std::vector<ValueInfo>& Model::outputs() const { return state_->standard().outputs; }
 Precision Model::precision() const { return state_->precision(); }
+const std::map<std::string, std::string>& Model::metadata() const { return state_->metadata(); }
 
 Model::Outputs Model::run(Inputs inputs, const std::vector<std::string>& outputs,
                           const RunOptions& options) const {

@@ -35,6 +35,7 @@ Model Model::load(const Context&, std::span<const std::byte>, const ModelOptions
 const std::vector<ValueInfo>& Model::inputs() const { refuse(); }
 const std::vector<ValueInfo>& Model::outputs() const { refuse(); }
 Precision Model::precision() const { refuse(); }
+const std::map<std::string, std::string>& Model::metadata() const { refuse(); }
 Model::Outputs Model::run(Inputs, const std::vector<std::string>&, const RunOptions&) const {
   refuse();
 }

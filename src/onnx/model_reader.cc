@@ -14,7 +14,10 @@ using graph::Unsupported;
 
 // Field numbers, from onnx.proto.
 struct ModelField {
-  enum : uint8_t { kProducer = 2, kGraph = 7, kOpset = 8, kFunction = 25 };
+  enum : uint8_t { kProducer = 2, kGraph = 7, kOpset = 8, kMetadata = 14, kFunction = 25 };
+};
+struct EntryField {
+  enum : uint8_t { kKey = 1, kValue = 2 };
 };
 struct FunctionField {
   enum : uint8_t {
@@ -85,6 +88,16 @@ void read_opset(Message message, Opsets& opsets) {
   }
   opsets[domain] =
       static_cast<int>(std::clamp<int64_t>(version, 0, std::numeric_limits<int>::max()));
+}
+
+// Text that is not UTF-8 is no reason to refuse a model here, since nothing that runs reads it.
+void read_entry(Message message, std::map<std::string, std::string>& entries) {
+  std::string key, value;
+  while (message.next()) {
+    if (message.field() == EntryField::kKey) key = message.bytes();
+    if (message.field() == EntryField::kValue) value = message.bytes();
+  }
+  entries[key] = value;
 }
 
 std::vector<ValueInfo::Dimension> read_shape(Message message) {
@@ -274,10 +287,12 @@ ModelFile read_model(std::string_view bytes, const Origin& origin, const ModelLi
   Opsets opsets;
   std::optional<Message> graph;
   std::vector<Message> definitions;
+  std::map<std::string, std::string> metadata;
   for (Message message(bytes); message.next();) {
     if (message.field() == ModelField::kProducer) model.producer = message.name();
     if (message.field() == ModelField::kGraph) graph = message.message();
     if (message.field() == ModelField::kOpset) read_opset(message.message(), opsets);
+    if (message.field() == ModelField::kMetadata) read_entry(message.message(), metadata);
     if (message.field() == ModelField::kFunction) definitions.push_back(message.message());
   }
   if (!graph) fail("it is damaged or not ONNX: it has no graph");
@@ -288,6 +303,7 @@ ModelFile read_model(std::string_view bytes, const Origin& origin, const ModelLi
   Functions functions;
   for (const Message& definition : definitions) functions.insert(reader.read_function(definition));
   inline_functions(model.graph, functions, limits);
+  model.graph.metadata = std::move(metadata);
   return model;
 } catch (const protozero::end_of_buffer_exception&) {
   fail("it is cut short, damaged or not ONNX: a field runs past the end");

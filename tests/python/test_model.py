@@ -11,6 +11,7 @@ from pathlib import Path
 
 import ml_dtypes
 import numpy as np
+import onnx
 import pytest
 from onnx_models import floats, load, parse
 
@@ -256,3 +257,13 @@ def test_the_backend_interface():
         onnx_backend.prepare(NETWORK, "CUDA")
     with pytest.raises(sw.Error, match=r"\['image'\], but was given 2"):
         prepared.run([IMAGE, IMAGE])
+
+
+def test_metadata_is_read_and_kept_by_pickles():
+    proto = parse("(float[1] x) => (float[1] y) { y = Relu(x) }")
+    assert load(proto).metadata == {}
+    entries = {"character": "a\nß\n字", "empty": ""}
+    onnx.helper.set_model_props(proto, entries)
+    assert pickle.loads(pickle.dumps(load(proto))).metadata == entries
+    damaged = proto.SerializeToString().replace("ß".encode(), b"\xff\xff")
+    assert sw.Model(damaged).metadata["character"] == "a\n\ufffd\ufffd\n字"

@@ -114,6 +114,10 @@ MutableView Binding::output_like_inputs(int i, const TensorInfo& info) {
   return output(i, info, largest != nullptr ? memory_order(*largest) : Dims());
 }
 
+void Binding::extends(int i, int source) {
+  if (has_output(i) && has_input(source)) declared_[i].source = source;
+}
+
 void Binding::alias(int i, int source, const TensorView& view) {
   require_within_limit(view.info());
   const Tensor& whole = present(source).tensor;

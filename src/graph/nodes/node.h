@@ -154,6 +154,9 @@ class Binding {
   MutableView output(int i, const TensorInfo& info, const Dims& order = {});
   // New memory, in the order of the largest input of the same rank.
   MutableView output_like_inputs(int i, const TensorInfo& info);
+  // Says that new output `i` starts with the elements of input `source`. In a session the two may
+  // then be the same memory, so the work must copy them only if they are not in place.
+  void extends(int i, int source);
   // `view` was made from `input(source)` with base/views.h, and costs nothing to run.
   void alias(int i, int source, const TensorView& view);
   // A result that the binder worked out itself. It must own its memory.

@@ -44,7 +44,7 @@ struct DeclaredOutput {
   Kind kind = Kind::kUndeclared;
   // For a new one, a placeholder.
   Value value;
-  // For a view, the input that it is a view of.
+  // For a view, the input that it is a view of. For a new one, any input that it extends.
   int source = -1;
 };
 

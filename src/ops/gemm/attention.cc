@@ -276,7 +276,7 @@ double attention_flops(const Shape& y, const Shape& k) {
 }
 
 void attend(const Context& context, const AttentionSpec& spec, const AttentionOperands& operands) {
-  const auto& [q, k, v, mask, y, key_counts, scores] = operands;
+  const auto& [q, k, v, mask, y, key_counts, scores, queries_come_first, sinks] = operands;
   require_output(
       kOp, y, check_attention(spec, q.info(), k.info(), v.info(), mask ? &mask->info() : nullptr));
   for (const TensorView* input : {&q, &k, &v, mask ? &*mask : &q}) require_apart(kOp, *input, y);

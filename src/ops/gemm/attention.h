@@ -30,6 +30,10 @@ struct AttentionOperands {
   const int64_t* key_counts = nullptr;
   // Receives all the scores as they are at the spec's stage.
   std::optional<MutableView> scores;
+  // With `key_counts`: the queries are the first of the keys instead, as in a padded prompt.
+  bool queries_come_first = false;
+  // For each head, the score of one more key, whose value is zero.
+  const float* sinks = nullptr;
 };
 
 TensorInfo check_attention(const AttentionSpec& spec, const TensorInfo& q, const TensorInfo& k,
