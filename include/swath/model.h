@@ -13,6 +13,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "swath/context.h"
@@ -68,6 +69,10 @@ struct SWATH_API ValueInfo {
   std::string name;
   std::optional<DType> dtype{};
   std::optional<std::vector<Dimension>> shape{};
+  /// Whether it is a list of tensors of that type and shape, and whether it may be empty. A model
+  /// with either is run by `run_any`.
+  bool is_sequence = false;
+  bool is_optional = false;
 
   /// The type and shape, with `free_sizes` for the dimensions that may change: one size for all of
   /// them, or one for each. Throws if a size is missing, or the type or the rank is not declared.
@@ -148,6 +153,9 @@ class SWATH_API Model {
  public:
   using Inputs = NamedViews<TensorView>;
   using Outputs = std::map<std::string, Tensor>;
+  /// An empty optional, a tensor or a sequence.
+  using AnyValue = std::variant<std::monostate, Tensor, std::vector<Tensor>>;
+  using AnyValues = std::map<std::string, AnyValue>;
 
   /// A model that cannot run gets one error that lists every reason.
   static Model load(const Context& context, const std::string& path,
@@ -185,6 +193,9 @@ class SWATH_API Model {
   /// Writes into the caller's memory. Once a set of input shapes has been seen this allocates
   /// nothing, unless the graph has control flow or shapes that depend on data.
   void run(Inputs inputs, NamedViews<MutableView> outputs, const RunOptions& options = {}) const;
+  /// As `run`, with sequences and optionals too. An optional input that is left out is empty.
+  AnyValues run_any(AnyValues inputs, const std::vector<std::string>& outputs = {},
+                    const RunOptions& options = {}) const;
 
   /// Runs once and times each step.
   std::vector<LayerProfile> profile(Inputs inputs) const { return profile(inputs, {}); }

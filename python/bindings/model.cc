@@ -6,6 +6,7 @@
 #include <chrono>
 #include <deque>
 
+#include "any_values.h"
 #include "casters.h"
 
 namespace swath::python {
@@ -40,19 +41,6 @@ PythonModel load(nb::handle source, const Context& context, const ModelOptions& 
   const nb::bytes bytes(source);
   const std::span contents(static_cast<const std::byte*>(bytes.data()), bytes.size());
   return {without_gil([&] { return Model::load(context, contents, options); }), bytes, options};
-}
-
-// A list or a Python number has no type of its own, and takes the one that its input declares.
-nb::object typed(nb::handle value, const Model& model, const std::string& name) {
-  PyObject* const object = value.ptr();
-  if (PyList_Check(object) || PyTuple_Check(object) || PyRange_Check(object) ||
-      PyLong_Check(object) || PyFloat_CheckExact(object)) {
-    const auto input = std::ranges::find(model.inputs(), name, &ValueInfo::name);
-    if (input != model.inputs().end() && input->dtype) {
-      return array_helper("converted", value, nb::cast(std::string(to_string(*input->dtype))));
-    }
-  }
-  return nb::borrow(value);
 }
 
 // The arrays of a dict, held as views with their names.
@@ -144,7 +132,19 @@ Arrays run_into(const Model& model, const NamedArrays<TensorView>& feed, nb::han
   return arrays;
 }
 
+Arrays run_any(const Model& model, nb::handle inputs, const std::vector<std::string>& names) {
+  const AnyInputs feed(model, inputs);
+  const Model::AnyValues results = interruptibly(
+      [&](const RunOptions& options) { return model.run_any(feed.values(), names, options); });
+  Arrays arrays;
+  for (const std::string& name : names) arrays[nb::cast(name)] = to_python(results.at(name));
+  return arrays;
+}
+
 Arrays run(const PythonModel& self, nb::handle inputs, nb::handle outputs, nb::handle out) {
+  if (out.is_none() && takes_any_values(self.model)) {
+    return run_any(self.model, inputs, output_names(self.model, outputs));
+  }
   const NamedArrays<TensorView> feed(self.model, inputs);
   const std::vector<std::string> names = output_names(self.model, outputs);
   if (!out.is_none()) {
@@ -193,6 +193,9 @@ void bind_descriptions(nb::module_& module) {
           },
           "Such as \"float32\", or None if the model does not say.")
       .def_prop_ro("shape", shape_of, "A dimension that may change is its name, or None.")
+      .def_ro("is_sequence", &ValueInfo::is_sequence,
+              "Whether it is a list of arrays, each of that type and shape.")
+      .def_ro("is_optional", &ValueInfo::is_optional, "Whether it may be None.")
       .def("__repr__", [](const ValueInfo& info) { return to_string(info); });
 
   nb::class_<LayerProfile>(module, "LayerProfile", "One step of one run.")

@@ -1,5 +1,6 @@
 #include "graph/compile.h"
 
+#include "graph/expansions/expand.h"
 #include "graph/nodes/fused.h"
 #include "graph/nodes/registry.h"
 #include "graph/passes/passes.h"
@@ -22,6 +23,7 @@ void collect_problems(const Environment& environment, const Graph& graph,
     try {
       require(!node.outputs.empty(), "it has no outputs");
       require(!node.op.starts_with(kFusedDomain), "the operator is not supported");
+      require_expanded(environment, node);
       NodeReader reader(environment, node, nullptr);
       make_binder(reader);
     } catch (const Error& error) {

@@ -199,7 +199,7 @@ Environment without_size_limit(Environment environment) {
 // guess for each dimension that has a name.
 Sketch declared_sketch(const ValueInfo& input, std::map<std::string, int64_t>& named) {
   constexpr int64_t kLength = 64;
-  if (!input.dtype) return {};
+  if (!input.dtype || input.is_sequence || input.is_optional) return {};
   if (!input.shape) return {uniform_tensor({*input.dtype, {1, 1, 1, 1}}), Sketch::Doubt::kRank};
   Shape shape;
   Sketch::Doubt doubt = Sketch::Doubt::kNone;
@@ -237,10 +237,12 @@ std::vector<std::string> foresee_refusals(const Environment& environment, const 
   const DryRun run(unlimited, graph, arguments);
   refusals.insert(refusals.end(), run.refusals().begin(), run.refusals().end());
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
-    if (!run.outputs()[i].value.sequence || run.outputs()[i].doubt == Sketch::Doubt::kType)
-      continue;
-    refusals.push_back(
-        text("'", graph.outputs[i].name, "' is a sequence, and only tensors are returned"));
+    const ValueInfo& declared = graph.outputs[i];
+    const Sketch& output = run.outputs()[i];
+    if (output.value.sequence && output.doubt != Sketch::Doubt::kType && !declared.is_sequence &&
+        !declared.is_optional) {
+      refusals.push_back(text("'", declared.name, "' is a sequence, but is not declared as one"));
+    }
   }
   return refusals;
 }

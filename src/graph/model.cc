@@ -3,7 +3,9 @@
 
 #include "base/run_budget.h"
 #include "cpu/float_mode.h"
+#include "graph/any_value.h"
 #include "graph/compile.h"
+#include "graph/expansions/expand.h"
 #include "graph/precision.h"
 #include "graph/profiler.h"
 #include "graph/program.h"
@@ -60,6 +62,10 @@ class Model::State {
  public:
   using NameAt = FunctionRef<std::string_view(size_t)>;
   using Deliver = FunctionRef<void(size_t, const TensorView&)>;
+  // In `run_any` these take the place of the inputs' views, and of `Deliver`.
+  struct AnyCall {
+    AnyValues inputs, outputs;
+  };
 
   State(graph::Environment environment, graph::Graph graph)
       : environment_(std::move(environment)), graph_(std::move(graph)) {
@@ -70,6 +76,7 @@ class Model::State {
             " bytes and ", limits.run_seconds, " seconds; both must be positive");
     graph::arrange(graph_);
     graph::adopt_constant_nodes(graph_);
+    graph::expand_nodes(environment_, graph_);
     standard_ = make_variant({}, graph_.outputs);
   }
 
@@ -80,8 +87,8 @@ class Model::State {
 
   // Hands over the `count` tensors that `name_at` names.
   void run(const Inputs& inputs, size_t count, NameAt name_at, Deliver deliver,
-           const graph::Run& call) const try {
-    check_inputs(inputs);
+           const graph::Run& call, AnyCall* any = nullptr) const try {
+    check_inputs(inputs, any);
     // Plans outlive the call, so what they compute must not depend on this caller's mode.
     const FloatMode mode(Denormals::kKeep);
     const std::shared_ptr<const Variant> special = special_variant(inputs, count, name_at);
@@ -89,14 +96,22 @@ class Model::State {
     const ModelLimits& limits = environment_.options.limits;
     const RunBudget budget(limits.run_bytes, limits.run_seconds);
     variant.program->run(
-        [&](int i) { return graph::borrowed(find_named(inputs, variant.inputs[i].name, i)->view); },
+        [&](int i) -> Value {
+          const std::string& name = variant.inputs[i].name;
+          if (any != nullptr) return graph::to_value(any->inputs.at(name));
+          return graph::borrowed(find_named(inputs, name, i)->view);
+        },
         graph::Program::Inputs::kMadeDense,
         [&](std::span<const Value* const> values) {
           for (size_t i = 0; i < count; ++i) {
             const Value& value =
                 *values[find_named(variant.outputs, name_at(i), i) - variant.outputs.begin()];
+            if (any != nullptr) {
+              any->outputs[text(name_at(i))] = graph::to_any_value(context(), value);
+              continue;
+            }
             require(!value.sequence, "'", name_at(i),
-                    "' is a sequence, and only tensors are returned");
+                    "' is a sequence or an empty optional, and only tensors are returned");
             deliver(i, value.tensor);
           }
         },
@@ -109,7 +124,7 @@ class Model::State {
   // The names of the inputs that are fed, and of the outputs.
   using Choice = std::pair<std::set<std::string>, std::set<std::string>>;
 
-  void check_inputs(const Inputs& inputs) const {
+  void check_inputs(const Inputs& inputs, const AnyCall* any = nullptr) const {
     for (const Named<TensorView>& input : inputs) {
       const auto declared = find_named(graph_.inputs, input.name);
       if (declared == graph_.inputs.end()) {
@@ -117,13 +132,22 @@ class Model::State {
       }
       require(&*find_named(inputs, input.name) == &input, "input '", input.name,
               "' is given twice");
-      if (!conforms(input.view.info(), *declared)) {
-        fail("input '", input.name, "' is ", input.view.info(), ". The model expects ",
-             to_string(*declared));
+      const auto check = [&](const TensorView& view) {
+        if (!conforms(view.info(), *declared)) {
+          fail("input '", input.name, "' is ", view.info(), ". The model expects ",
+               to_string(*declared));
+        }
+        const int64_t limit = environment_.options.limits.tensor_bytes;
+        require(view.info().bytes() <= limit, "input '", input.name, "' is ", view.info(),
+                ", past the limit of ", limit, " bytes");
+      };
+      if (any != nullptr) {
+        graph::check_any_input(any->inputs.at(declared->name), *declared, check);
+      } else {
+        require(!declared->is_sequence, "input '", input.name,
+                "' is a sequence, and this call takes only tensors");
+        check(input.view);
       }
-      const int64_t limit = environment_.options.limits.tensor_bytes;
-      require(input.view.info().bytes() <= limit, "input '", input.name, "' is ", input.view.info(),
-              ", past the limit of ", limit, " bytes");
     }
     for (const ValueInfo& needed : standard_.inputs) {
       if (has_named(inputs, needed.name)) continue;
@@ -225,6 +249,21 @@ void Model::run(Inputs inputs, NamedViews<MutableView> outputs, const RunOptions
       {options});
 }
 
+Model::AnyValues Model::run_any(AnyValues inputs, const std::vector<std::string>& outputs,
+                                const RunOptions& options) const {
+  State::AnyCall call{std::move(inputs), {}};
+  for (const ValueInfo& input : this->inputs()) {
+    if (input.is_optional) call.inputs.try_emplace(input.name);
+  }
+  std::vector<Named<TensorView>> names;
+  for (const auto& [name, value] : call.inputs) names.push_back({name, {}});
+  state_->run(
+      names, outputs.empty() ? this->outputs().size() : outputs.size(),
+      [&](size_t i) -> auto& { return outputs.empty() ? this->outputs()[i].name : outputs[i]; },
+      [](size_t, const TensorView&) {}, {options}, &call);
+  return std::move(call.outputs);
+}
+
 std::vector<LayerProfile> Model::profile(Inputs inputs, const RunOptions& options) const {
   graph::Profiler profiler;
   state_->run(
@@ -252,7 +291,9 @@ TensorInfo ValueInfo::tensor_info(const Dims& free_sizes) const {
 }
 
 std::string to_string(const ValueInfo& info) {
-  std::string line = text(info.name, ": ", info.dtype ? to_string(*info.dtype) : "any type");
+  std::string line = text(info.name, ": ", info.is_optional ? "optional " : "",
+                          info.is_sequence ? "sequence of " : "",
+                          info.dtype ? to_string(*info.dtype) : "any type");
   if (!info.shape) return line;
   line += "[";
   for (const ValueInfo::Dimension& dimension : *info.shape) {

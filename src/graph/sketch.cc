@@ -223,7 +223,8 @@ class NodeTrial {
   // Also runs the node, if its inputs have contents and its results are small.
   Sketches finished(const Step& step, const Outputs& outputs, Doubt doubt) const {
     Sketches sketches = sketches_of(outputs, doubt);
-    Contents contents = doubt == Doubt::kNone ? Contents::kExact : Contents::kGuessed;
+    const bool is_sure = doubt == Doubt::kNone && !step.operation->is_random;
+    Contents contents = is_sure ? Contents::kExact : Contents::kGuessed;
     for (const int i : present_) {
       if (!is_readable(inputs_[i], Contents::kGuessed)) return sketches;
       contents = std::max(contents, inputs_[i].contents);

@@ -23,6 +23,10 @@ struct Value {
   std::shared_ptr<const Sequence> sequence;
 };
 
+// An empty optional. It is a sequence without tensors, which only its address tells from others.
+const Value& nothing();
+inline bool is_nothing(const Value& value) { return value.sequence == nothing().sequence; }
+
 // For memory that outlives the value. Inputs are never written to.
 inline Tensor borrowed(const TensorView& view) {
   return {MutableView(const_cast<void*>(view.data()), view.info(), view.strides()), nullptr};

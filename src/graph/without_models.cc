@@ -39,6 +39,10 @@ const std::map<std::string, std::string>& Model::metadata() const { refuse(); }
 Model::Outputs Model::run(Inputs, const std::vector<std::string>&, const RunOptions&) const {
   refuse();
 }
+Model::AnyValues Model::run_any(AnyValues, const std::vector<std::string>&,
+                                const RunOptions&) const {
+  refuse();
+}
 void Model::run(Inputs, NamedViews<MutableView>, const RunOptions&) const { refuse(); }
 std::vector<LayerProfile> Model::profile(Inputs, const RunOptions&) const { refuse(); }
 TensorInfo ValueInfo::tensor_info(const Dims&) const { refuse(); }

@@ -4,6 +4,7 @@
 #include "base/check.h"
 #include "graph/compile.h"
 #include "graph/dry_run.h"
+#include "graph/expansions/expand.h"
 #include "graph/passes/quantized.h"
 #include "onnx/model_reader.h"
 
@@ -52,8 +53,9 @@ ModelSummary inspect(const std::string& path, const ModelOptions& options) {
     for (const graph::Node& node : graph.nodes) ++summary.operators[node.op];
     for (const auto& [name, tensor] : graph.constants)
       summary.weight_bytes += tensor.info().bytes();
-    graph::prune(graph);
     const graph::Environment environment{Context({.threads = 1}), options};
+    graph::expand_nodes(environment, graph);
+    graph::prune(graph);
     summary.problems = find_problems(environment, graph);
     if (graph.outputs.empty()) summary.problems.emplace_back("the model has no outputs");
     std::ranges::move(foresee_refusals(environment, graph), std::back_inserter(summary.problems));

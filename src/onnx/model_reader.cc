@@ -62,7 +62,7 @@ struct ValueField {
   enum : uint8_t { kName = 1, kType = 2 };
 };
 struct TypeField {
-  enum : uint8_t { kTensor = 1, kSequence = 4, kMap = 5 };
+  enum : uint8_t { kTensor = 1, kSequence = 4, kMap = 5, kOptional = 9 };
   enum : uint8_t { kElement = 1, kShape = 2, kDimension = 1, kSize = 1, kSymbol = 2 };
 };
 
@@ -114,30 +114,41 @@ std::vector<ValueInfo::Dimension> read_shape(Message message) {
   return shape;
 }
 
-// Anything but a tensor is left without a type. Only tensors can be fed to a model.
-ValueInfo read_value_info(Message message, bool is_fed, Graph& graph) {
-  ValueInfo info;
-  int64_t element = 0;
-  std::string container;
-  while (message.next()) {
-    if (message.field() == ValueField::kName) info.name = message.name();
-    if (message.field() != ValueField::kType) continue;
-    for (Message type = message.message(); type.next();) {
-      if (type.field() == TypeField::kSequence) container = "a sequence";
-      if (type.field() == TypeField::kMap) container = "a map";
-      if (type.field() != TypeField::kTensor) continue;
-      for (Message tensor = type.message(); tensor.next();) {
-        if (tensor.field() == TypeField::kElement) element = tensor.integer();
-        if (tensor.field() == TypeField::kShape) info.shape = read_shape(tensor.message());
+// A tensor, perhaps in a sequence, perhaps in an optional. Gives what else it is, or nothing.
+std::string read_type(Message type, ValueInfo& info) {
+  while (type.next()) {
+    const uint32_t kind = type.field();
+    if (kind == TypeField::kMap) return "a map";
+    if (kind == TypeField::kSequence || kind == TypeField::kOptional) {
+      if (info.is_sequence || (info.is_optional && kind == TypeField::kOptional)) {
+        return "a nested sequence or optional";
+      }
+      (kind == TypeField::kSequence ? info.is_sequence : info.is_optional) = true;
+      for (Message inner = type.message(); inner.next();) {
+        if (inner.field() == TypeField::kElement) return read_type(inner.message(), info);
       }
     }
+    if (kind != TypeField::kTensor) continue;
+    int64_t element = 0;
+    for (Message tensor = type.message(); tensor.next();) {
+      if (tensor.field() == TypeField::kElement) element = tensor.integer();
+      if (tensor.field() == TypeField::kShape) info.shape = read_shape(tensor.message());
+    }
+    info.dtype = graph::dtype_from_onnx(element);
+    if (element != 0 && !info.dtype) return "a tensor of " + graph::onnx_type_name(element);
+  }
+  return "";
+}
+
+ValueInfo read_value_info(Message message, Graph& graph) {
+  ValueInfo info;
+  std::string unsupported;
+  while (message.next()) {
+    if (message.field() == ValueField::kName) info.name = message.name();
+    if (message.field() == ValueField::kType) unsupported = read_type(message.message(), info);
   }
   require(!info.name.empty(), "an input or output has no name");
-  info.dtype = graph::dtype_from_onnx(element);
-  if (element != 0 && !info.dtype) {
-    graph.unsupported[info.name] = {"a tensor of " + graph::onnx_type_name(element)};
-  }
-  if (is_fed && !container.empty()) graph.unsupported[info.name] = {container + " to be fed"};
+  if (!unsupported.empty()) graph.unsupported[info.name] = {unsupported};
   return info;
 }
 
@@ -198,8 +209,7 @@ class GraphReader {
       if (field == GraphField::kNode) graph.nodes.push_back(read_node(message.message(), depth));
       if (field == GraphField::kInitializer) read_initializer(message.message(), graph);
       if (field == GraphField::kInput || field == GraphField::kOutput) {
-        const bool is_fed = depth == 0 && field == GraphField::kInput;
-        ValueInfo info = read_value_info(message.message(), is_fed, graph);
+        ValueInfo info = read_value_info(message.message(), graph);
         (field == GraphField::kInput ? graph.inputs : graph.outputs).push_back(std::move(info));
       }
       require(field != GraphField::kSparse, "sparse initializers are not supported");
@@ -283,6 +293,8 @@ ModelFile read_model(std::string_view bytes, const Origin& origin, const ModelLi
           "it is over 4 GiB; larger weights must be external data");
   require(!bytes.starts_with("version https://git-lfs"),
           "it is a Git LFS pointer, and not the model itself");
+  require(bytes.size() < 8 || bytes.substr(4, 4) != "ORTM",
+          "it is in ONNX Runtime's own .ort format; use the .onnx file that it was made from");
   ModelFile model;
   Opsets opsets;
   std::optional<Message> graph;

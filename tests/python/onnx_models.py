@@ -10,7 +10,7 @@ import swath as sw
 
 def parse(graph, /, *, opset=21, **constants):
     """`graph` is "(inputs) => (outputs) { nodes }", perhaps with functions after it."""
-    header = f'<ir_version: 10, opset_import: ["": {opset}, "local": 1]>'
+    header = f'<ir_version: 10, opset_import: ["": {opset}, "local": 1, "com.microsoft": 1]>'
     model = onnx.parser.parse_model(f"{header} main {graph}")
     for name, value in constants.items():
         model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))

@@ -21,9 +21,8 @@ TYPES = {
     for name in ["FLOAT", "FLOAT16", "BFLOAT16", "DOUBLE", "BOOL"]
     + [f"{sign}INT{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)]
 }
-LEFT_OUT = re.compile(
-    "Random.*|Bernoulli|Multinomial|.*Loss|Optional.*|ImageDecoder|TfIdfVectorizer|Det|DeformConv"
-)
+# A case's random numbers are those of one generator, so test_random_nodes.py has these instead.
+LEFT_OUT = re.compile("Random.*|Bernoulli|Multinomial|.*Loss|ImageDecoder|TfIdfVectorizer")
 OPERATORS = {
     schema.name
     for schema in onnx.defs.get_all_schemas_with_history()
@@ -51,11 +50,18 @@ def nodes_of(graph):
                 yield from nodes_of(attribute.g)
 
 
+def element_type(declared):
+    kind = declared.WhichOneof("value")
+    inner = getattr(declared, kind or "tensor_type")
+    is_container = kind in ("sequence_type", "optional_type")
+    return element_type(inner.elem_type) if is_container else declared.tensor_type.elem_type
+
+
 def in_scope(case):
     graph = case.model.graph
     return (
         not LEFT_OUT_CASES.fullmatch(case.name)
-        and all(v.type.tensor_type.elem_type in TYPES for v in [*graph.input, *graph.output])
+        and all(element_type(v.type) in TYPES for v in [*graph.input, *graph.output])
         and all(n.domain in ("", "ai.onnx") and n.op_type in OPERATORS for n in nodes_of(graph))
     )
 
@@ -68,6 +74,9 @@ def cases():
 
 
 def as_array(value):
+    """A sequence becomes a list of arrays, and an empty optional stays None."""
+    if value is None or isinstance(value, list):
+        return value and [as_array(item) for item in value]
     return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
 
 
@@ -78,9 +87,10 @@ def as_published(model, feeds):
 def with_constants(model, feeds, fed=1):
     """All inputs after the first become initializers, as weights and shapes are in a network."""
     model = copy.deepcopy(model)
-    for name in list(feeds)[fed:]:
+    tensors = [value.name for value in model.graph.input if value.type.HasField("tensor_type")]
+    for name in tensors[fed:]:
         model.graph.initializer.append(numpy_helper.from_array(feeds[name], name))
-    return model, dict(list(feeds.items())[:fed])
+    return model, {name: x for name, x in feeds.items() if name not in tensors[fed:]}
 
 
 def folded(model, feeds):
@@ -97,7 +107,7 @@ def with_strides(model, feeds):
     stored = dict(feeds)
     for value in graph.input:
         name, x = value.name, feeds[value.name]
-        if x.ndim == 0:
+        if not value.type.HasField("tensor_type") or x.ndim == 0:
             continue
         order = [0, *range(2, x.ndim), 1][: x.ndim]
         value.name = f"stored {name}"
@@ -123,19 +133,27 @@ def feeds_of(case, inputs):
     }
 
 
+def compare(case, actual, expected):
+    """As ONNX's own runner does, with the case's tolerances, but integers exactly."""
+    assert type(actual) is type(expected)
+    if expected is None or isinstance(expected, list):
+        for pair in zip(actual or [], expected or [], strict=True):
+            compare(case, *pair)
+        return
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if expected.dtype.kind in "iub":
+        np.testing.assert_array_equal(actual, expected)
+        return
+    rtol = max(case.rtol, 2**-6) if expected.dtype.name == "bfloat16" else case.rtol
+    wide = [array.astype(np.float64) for array in (actual, expected)]
+    np.testing.assert_allclose(*wide, rtol=rtol, atol=case.atol)
+
+
 def check(case, context, form):
-    """Compares as ONNX's own runner does, with the case's tolerances, but integers exactly."""
     for inputs, outputs in case.data_sets:
         model, feeds = form(case.model, feeds_of(case, inputs))
         results = onnx_backend.prepare(model, context=context).run(feeds)
-        for actual, expected in zip(results, map(as_array, outputs), strict=True):
-            assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-            if expected.dtype.kind in "iub":
-                np.testing.assert_array_equal(actual, expected)
-                continue
-            rtol = max(case.rtol, 2**-6) if expected.dtype.name == "bfloat16" else case.rtol
-            wide = [array.astype(np.float64) for array in (actual, expected)]
-            np.testing.assert_allclose(*wide, rtol=rtol, atol=case.atol)
+        compare(case, list(results), as_array(list(outputs)))
 
 
 def expect_of_each(cases, check_one):
@@ -175,6 +193,9 @@ def check_without_elements(case):
     """If ONNX's own evaluator can take a batch of none, Swath gives outputs of the same shapes."""
     feeds = feeds_of(case, case.data_sets[0][0])
     name, first = next(iter(feeds.items()), (None, np.empty(())))
+    graph = case.model.graph
+    if not all(value.type.HasField("tensor_type") for value in [*graph.input, *graph.output]):
+        return
     if first.ndim < 2 or case.name == "test_reversesequence_time":  # axis 0 is no batch
         return
     model = copy.deepcopy(case.model)

@@ -78,7 +78,7 @@ def test_what_every_run_refuses_is_foreseen(problems, declared, nodes, reason):
         ("float[1, 5, 8, 8]", "y = Conv(x, w)", "channels"),
         ("float[6]", "y = Reshape(x, odd)", "cannot reshape"),
         ("float[1, 1, 1, 1, 1, 1, 1, 1, 1]", "y = Relu(x)", "9 axes"),
-        ("seq(float[2])", "y = SequenceAt(x, zero)", "'x' is a sequence"),
+        ("map(int64, float[2])", "y = Identity(x)", "'x' is a map"),
         (
             "float[n, 3, 8, 8]",
             f"m = ReduceMax(x)  c = IsNaN(m)  y = If(c) <then_branch = {BAD}, else_branch = {BAD}>",
@@ -93,9 +93,9 @@ def test_other_refusals_are_foreseen(problems, declared, nodes, reason):
 
 
 def test_every_kind_of_problem_is_listed_at_once(problems):
-    nodes = "a = Det(x)  b = Conv(x, w64)  y = Add(a, b)"
+    nodes = "a = ImageDecoder(x)  b = Conv(x, w64)  y = Add(a, b)"
     unsupported, refused = problems(model_of("double[1, 3, 8, 8]", nodes))
-    assert "Det" in unsupported
+    assert "ImageDecoder" in unsupported
     assert "float64" in refused
 
 

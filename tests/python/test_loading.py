@@ -87,24 +87,26 @@ def test_tensors_of_every_type_in_both_encodings(name, raw):
 def test_one_error_lists_everything_that_cannot_run():
     with pytest.raises(sw.Error) as error:
         load("""(float[2, 2] x, bool c, string[1] s) => (y, z) {
-            a = Det(x)
-            b = Det(a)
+            a = ImageDecoder(x)
+            b = ImageDecoder(a)
             d = local.Mystery(b, s)
             e = Relu<slope = 2.0>(d)
             f = Pad<mode = "mirror">(e)
             y = Cast<to = 17>(f)
-            z = If(c) <then_branch = t () => (r) { r = RandomNormalLike(x) },
+            z = If(c) <then_branch = t () => (r) { r = RegexFullMatch(x) },
                        else_branch = e () => (r) { r = Identity(x) }>
         }""")
     lines = str(error.value).splitlines()[1:]
-    expected = ["string", "float8e4m3fn", "'a' and 1 more", "mirror", "RandomNormalLike", "slope"]
+    expected = ["string", "float8e4m3fn", "'a' and 1 more", "mirror", "RegexFullMatch", "slope"]
     assert len(lines) == len(expected) + 1
     for line, words in zip(lines, [*expected, "local.Mystery"], strict=True):
         assert words in line
 
 
 def test_an_unsupported_node_that_no_output_needs_is_no_obstacle():
-    assert shifts(load(parse("(float[3] x) => (y) { y = Add(x, w) z = Det(x) }", w=X * 10)))
+    assert shifts(
+        load(parse("(float[3] x) => (y) { y = Add(x, w) z = ImageDecoder(x) }", w=X * 10))
+    )
 
 
 @pytest.mark.parametrize(

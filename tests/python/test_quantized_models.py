@@ -266,12 +266,6 @@ def test_a_tensor_that_fusion_removes_can_be_asked_for(rng):
     assert distance(actual["c"], expected["c"]) < 1e-6
 
 
-def microsoft(graph, **constants):
-    model = parse(graph, **constants)
-    model.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
-    return model
-
-
 @pytest.mark.parametrize(
     "node",
     [
@@ -282,7 +276,7 @@ def microsoft(graph, **constants):
     ],
 )
 def test_rarer_forms_of_onnx_runtimes_operators(node, rng):
-    model = microsoft(
+    model = parse(
         f"(uint8[2, 3, 5, 4] x) => (uint8[?, ?, ?, ?] y) {{ y = com.microsoft.{node} }}",
         s=np.float32(0.0213),
         t=np.float32(0.0371),
@@ -320,7 +314,7 @@ def test_zero_points_for_each_row_and_column(rng):
 def test_refusals(node, cause):
     constants = {"w": np.ones((3, 2), np.int8), "three": np.uint8([1, 2, 3]), "z": np.uint8(0)}
     constants |= {"signed": np.int8(0), "one": np.float32(1), "nought": np.float32(0)}
-    model = microsoft(f"(uint8[2, 3] x) => (int32 y) {{ y = {node} }}", **constants)
+    model = parse(f"(uint8[2, 3] x) => (int32 y) {{ y = {node} }}", **constants)
     with pytest.raises(sw.Error, match=cause):
         load(model).run({"x": np.ones((2, 3), np.uint8)})
 

@@ -291,3 +291,21 @@ def seconds_to_load_subtractions(count):
 def test_loading_takes_linear_time_when_nodes_share_a_scale():
     # Twenty times the nodes would take 400 times as long if the time were quadratic.
     assert seconds_to_load_subtractions(20_000) < 100 * seconds_to_load_subtractions(1_000)
+
+
+@pytest.mark.parametrize(("half_turn", "at_origin"), [(np.pi, 0), (3, np.nan)])
+def test_the_spelled_out_atan2_is_zero_at_the_origin(half_turn, at_origin):
+    model = parse(
+        """(float[n] y, float[n] x) => (phase) {
+            slope = Div(y, x)  angle = Atan(slope)
+            up = Add(angle, pi)  down = Sub(angle, pi)
+            above = Greater(y, zero)  left = Less(x, zero)
+            behind = Where(above, up, down)  phase = Where(left, behind, angle)
+        }""",
+        pi=np.float32(half_turn),
+        zero=np.float32(0),
+    )
+    y, x = (a.ravel() for a in np.meshgrid(*[np.array([0, -0.0, 2, -3, np.nan], np.float32)] * 2))
+    expected = load(model, disabled_passes=["recognize_atan2"]).run({"y": y, "x": x})["phase"]
+    expected[(y == 0) & (x == 0)] = at_origin
+    np.testing.assert_array_equal(run(model, y=y, x=x)[0], expected)

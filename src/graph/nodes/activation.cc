@@ -123,6 +123,8 @@ constexpr NodeType kTypes[] = {
     {"LeakyRelu", 1, 1, activation},
     {"Mish", 18, 1, activation},
     {"Relu", 1, 1, activation},
+    // ONNX has dropped it, but ONNX Runtime has not.
+    {"Scale", 1, 1, activation},
     {"Selu", 6, 1, activation},
     {"Shrink", 9, 1, activation},
     {"Sigmoid", 1, 1, activation},
@@ -156,6 +158,7 @@ std::optional<Activation> read_activation(NodeReader& node) {
   }
   if (op == "Clip") return read_clip(node);
   if (op == "LeakyRelu") return Activation(Kind::kLeakyRelu, node.real("alpha", 0.01F));
+  if (op == "Scale") return Activation(Kind::kAffine, node.real("scale", 1), 0);
   if (op == "Swish") return Activation(Kind::kSilu, node.real("alpha", 1));
   if (op == "HardSigmoid") {
     return Activation(Kind::kHardSigmoid, node.real("alpha", 0.2F), node.real("beta", 0.5F));

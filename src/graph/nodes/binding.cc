@@ -49,7 +49,10 @@ const TensorView& Binding::input(int i) const {
 }
 
 const Value& Binding::captured(int index) const {
-  if (known_ != nullptr && !(*known_)[step_.inputs[index]]) throw ContentsUnknown();
+  // A loop runs as it is bound, so one that draws random numbers must wait for the run.
+  if (known_ != nullptr && (!(*known_)[step_.inputs[index]] || step_.operation->is_random)) {
+    throw ContentsUnknown();
+  }
   return values_[step_.inputs[index]];
 }
 

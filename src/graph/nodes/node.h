@@ -52,6 +52,7 @@ class NodeReader {
   int outputs() const { return static_cast<int>(node_.outputs.size()); }
   bool has_input(int i) const { return i < inputs() && !node_.inputs[i].empty(); }
   bool has_output(int i) const { return i < outputs() && !node_.outputs[i].empty(); }
+  const std::string& output_name(int i) const { return node_.outputs[i]; }
   // An input that is known at load, or null. A factory must also work without it.
   const Constant* constant(int i) const;
   // The same, for weights that the binder keeps. The step then lacks that input, so that no plan
@@ -86,6 +87,7 @@ class NodeReader {
   Subgraph subgraph(const std::string& name);
 
   std::vector<std::string> unread_attributes() const;
+  void require_all_read() const;
 
  private:
   template <class T>

@@ -140,4 +140,11 @@ std::vector<std::string> NodeReader::unread_attributes() const {
   return names;
 }
 
+void NodeReader::require_all_read() const {
+  std::string unread;
+  for (const std::string& name : unread_attributes())
+    unread += text(unread.empty() ? "" : ", ", name);
+  require(unread.empty(), "unsupported attribute ", unread);
+}
+
 }  // namespace swath::graph

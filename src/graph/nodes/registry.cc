@@ -1,5 +1,6 @@
 #include "graph/nodes/registry.h"
 
+#include "graph/expansions/expand.h"
 #include "graph/nodes/fused.h"
 
 namespace swath::graph {
@@ -8,7 +9,9 @@ NodeTable activation_nodes();
 NodeTable attention_nodes();
 NodeTable control_nodes();
 NodeTable conv_nodes();
+NodeTable deform_conv_nodes();
 NodeTable detection_nodes();
+NodeTable determinant_nodes();
 NodeTable einsum_nodes();
 NodeTable elementwise_nodes();
 NodeTable fused_attention_nodes();
@@ -18,9 +21,11 @@ NodeTable joining_nodes();
 NodeTable matmul_nodes();
 NodeTable movement_nodes();
 NodeTable normalization_nodes();
+NodeTable optional_nodes();
 NodeTable pooling_nodes();
 NodeTable quantization_nodes();
 NodeTable quantized_product_nodes();
+NodeTable random_nodes();
 NodeTable range_nodes();
 NodeTable recurrent_nodes();
 NodeTable reduction_nodes();
@@ -39,7 +44,9 @@ constexpr NodeTable (*kTables[])() = {
     attention_nodes,
     control_nodes,
     conv_nodes,
+    deform_conv_nodes,
     detection_nodes,
+    determinant_nodes,
     einsum_nodes,
     elementwise_nodes,
     fused_attention_nodes,
@@ -49,9 +56,11 @@ constexpr NodeTable (*kTables[])() = {
     matmul_nodes,
     movement_nodes,
     normalization_nodes,
+    optional_nodes,
     pooling_nodes,
     quantization_nodes,
     quantized_product_nodes,
+    random_nodes,
     range_nodes,
     recurrent_nodes,
     reduction_nodes,
@@ -84,11 +93,7 @@ Binder make_binder(NodeReader& reader) {
           type->max_inputs, " are supported");
 
   Binder binder = type->factory(reader);
-  std::string unread;
-  for (const std::string& name : reader.unread_attributes()) {
-    unread += text(unread.empty() ? "" : ", ", name);
-  }
-  require(unread.empty(), "unsupported attribute ", unread);
+  reader.require_all_read();
   return binder;
 }
 
@@ -102,5 +107,6 @@ std::map<std::string, int> swath::supported_operators() {
       operators.emplace(type.op, type.since);
     }
   }
+  for (const std::string& op : graph::expanded_operators()) operators.emplace(op, 1);
   return operators;
 }

@@ -1,12 +1,13 @@
 // Runs the nodes whose inputs are all constants.
 #include "base/run_budget.h"
+#include "graph/nodes/random.h"
 #include "graph/passes/quantized.h"
 
 namespace swath::graph {
 namespace {
 
 bool is_foldable(const Graph& graph, const Node& node) {
-  bool constant = true;
+  bool constant = !is_random(node);
   for_each_use(node, [&](const std::string& name) { constant &= graph.constants.contains(name); });
   // A loop may be long, and loading cannot be cancelled. The planner folds those.
   return constant && std::none_of(node.attributes.begin(), node.attributes.end(), [](auto& entry) {

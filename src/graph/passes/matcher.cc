@@ -106,11 +106,17 @@ std::optional<std::string> Matcher::with_number(const std::string& value, std::s
 }
 
 bool Matcher::collect(const Node& node, int depth, Factors& factors) const {
+  // Applied in another order, an extreme number could overflow where it did not.
+  const auto is_moderate = [](double x) { return std::abs(x) >= 0x1p-16 && std::abs(x) <= 0x1p16; };
+  if (matches(node, "Scale") && is_moderate(reader(node).real("scale", 1))) {
+    factors.coefficient *= reader(node).real("scale", 1);
+    collect(node.inputs[0], depth - 1, factors);
+    return true;
+  }
   if (!matches(node, "Mul", 2) && !matches(node, "Div", 2)) return false;
   for (int side = 0; side < (node.op == "Mul" ? 2 : 1); ++side) {
     const double found = number(node.inputs[1 - side], node.inputs[side]).value_or(0);
-    // Applied in another order, an extreme number could overflow where it did not.
-    if (!(std::abs(found) >= 0x1p-16 && std::abs(found) <= 0x1p16)) continue;
+    if (!is_moderate(found)) continue;
     factors.coefficient *= node.op == "Mul" ? found : 1 / found;
     if (constant(node.inputs[1 - side])->dtype() == DType::kFloat16) factors.precision = 1e-3;
     collect(node.inputs[side], depth - 1, factors);

@@ -22,6 +22,7 @@ constexpr Pass kPasses[] = {
     {"fuse_quantized_residual", fuse_quantized_residual},
     {"fuse_dynamic_quantized", fuse_dynamic_quantized},
     {"recognize_activations", recognize_activations},
+    {"recognize_atan2", recognize_atan2},
     {"recognize_layer_norm", recognize_layer_norm},
     {"recognize_softmax", recognize_softmax},
     {"recognize_attention", recognize_attention},

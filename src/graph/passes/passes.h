@@ -15,6 +15,7 @@ inline constexpr std::string_view kRunInBands = "run_in_bands";
 void hoist_loop_invariants(const Environment& environment, Graph& graph);
 void fold_constants(const Environment& environment, Graph& graph);
 void recognize_activations(const Environment& environment, Graph& graph);
+void recognize_atan2(const Environment& environment, Graph& graph);
 void recognize_layer_norm(const Environment& environment, Graph& graph);
 void recognize_softmax(const Environment& environment, Graph& graph);
 void recognize_attention(const Environment& environment, Graph& graph);

@@ -113,7 +113,8 @@ class StepBinder {
 
   void add_bound(BoundStep bound, std::span<const DeclaredOutput> declared, int64_t number) {
     const Step& step = bound.step;
-    bool folds = std::ranges::all_of(step.inputs, [&](int i) { return i < 0 || known_[i]; });
+    bool folds = !step.operation->is_random &&
+                 std::ranges::all_of(step.inputs, [&](int i) { return i < 0 || known_[i]; });
     for (size_t i = 0; i < declared.size(); ++i) {
       if (step.outputs[i] < 0) continue;
       add_output(step, step.outputs[i], declared[i]);

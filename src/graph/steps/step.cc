@@ -1,5 +1,6 @@
 #include "graph/steps/step.h"
 
+#include "graph/nodes/random.h"
 #include "graph/nodes/registry.h"
 #include "graph/steps/on_cpu.h"
 #include "ops/movement/copy.h"
@@ -31,7 +32,8 @@ Step make_step(const Environment& environment, const Node& node, const Constants
   }
   std::ranges::transform(node.captures, std::back_inserter(step.inputs), number);
   std::ranges::transform(node.outputs, std::back_inserter(step.outputs), number);
-  if (!holds_weights) operation->fingerprint = fingerprint(node);
+  operation->is_random = is_random(node);
+  if (!holds_weights && !operation->is_random) operation->fingerprint = fingerprint(node);
   return step;
 }
 

@@ -21,6 +21,8 @@ struct Operation {
   Binder binder{};
   // As in graph.h.
   std::string fingerprint{};
+  // As in nodes/random.h.
+  bool is_random = false;
 };
 
 struct Step {

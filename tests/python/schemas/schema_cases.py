@@ -5,6 +5,7 @@ schema_recipes.py adds what a schema cannot say: shapes and values that fit toge
 """
 
 import random
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,7 @@ CHOICES = {
     "reduction": ["add", "mul", "max", "min"],
 }
 NO_FLAGS = {"axis", "batch_axis", "batch_dims", "block_size", "group", "output_dtype", "precision"}
-NO_FLAGS |= {"rotary_embedding_dim", "stash_type", "time_axis"}
+NO_FLAGS |= {"rotary_embedding_dim", "stash_type", "time_axis", "dtype", "offset_group"}
 
 
 class Draw:
@@ -43,7 +44,7 @@ class Draw:
         self.op = schema.name
         self.random = random.Random(f"{schema.name} {schema.since_version} {number}")
         self.numbers = np.random.default_rng(self.random.getrandbits(32))
-        self.opset = self.pick(schema.since_version, last_opset)
+        self.opset = 21 if schema.domain else self.pick(schema.since_version, last_opset)
         self.rank = number % RANKS
         self.flavor = FLAVORS[number % len(FLAVORS)]
         self.types = self._draw_types(number)
@@ -60,10 +61,7 @@ class Draw:
     def _draw_types(self, number):
         types = {}
         for constraint in self.schema.type_constraints:
-            allowed = {
-                t.replace("seq(tensor", "tensor").replace("))", ")")
-                for t in constraint.allowed_type_strs
-            }
+            allowed = re.findall(r"tensor\(\w+\)", " ".join(constraint.allowed_type_strs))
             known = [code for name, code in TYPES.items() if name in allowed]
             # Every other case has the usual type, which ONNX Runtime has for most operators.
             turn = 0 if number % 2 else number // 2
@@ -179,6 +177,7 @@ class Case:
         """With `free`, no length of an input is declared."""
         model = onnx.ModelProto(ir_version=10)
         model.opset_import.add(domain="", version=self.opset)
+        model.opset_import.add(domain="com.microsoft", version=1)
         graph = model.graph
         graph.name = "case"
         graph.node.extend(self.nodes)
@@ -248,24 +247,28 @@ def make_case(schema, last_opset, number, recipe):
         inputs.pop()
 
     attributes = {k: v for k, v in sorted(draw.attributes.items()) if v is not None}
-    node = helper.make_node(schema.name, inputs, outputs)
+    node = helper.make_node(schema.name, inputs, outputs, domain=schema.domain)
     for name, value in attributes.items():
         kind = int(schema.attributes[name].type)
         if kind == onnx.AttributeProto.FLOAT:
             value = float(value)
         node.attribute.append(helper.make_attribute(name, value, attr_type=kind))
     nodes.append(node)
-    if is_sequence(schema, schema.outputs[0]):
+    if schema.name == "Optional":
+        nodes.append(helper.make_node("OptionalGetElement", ["y0"], ["element"]))
+        named = read = ["element"]
+    elif is_sequence(schema, schema.outputs[0]):
         nodes.append(helper.make_node("SequenceLength", ["y0"], ["length"]))
         named = read = ["length"]
         if schema.name != "SequenceEmpty":
             constants["last"] = np.array(-1)
             nodes.append(helper.make_node("SequenceAt", ["y0", "last"], ["element"]))
             named = read = ["length", "element"]
-    name = f"{schema.name}-{schema.since_version}-{number}"
+    op = f"{schema.domain}.{schema.name}".lstrip(".")
+    name = f"{op}-{schema.since_version}-{number}"
     return Case(
         name,
-        draw.op,
+        op,
         draw.opset,
         draw.flavor,
         attributes,

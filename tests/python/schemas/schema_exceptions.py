@@ -9,6 +9,7 @@ import numpy as np
 LIMITS = [
     "one to three spatial axes",
     "attention: q is float64",
+    "deform_conv: x is float64",
     "training needs elements",
     "fft: length is 0",
 ]
@@ -76,12 +77,12 @@ DEPARTURES = [
         "ONNX Runtime's gates turn NaN into a number. The formulas pass it on.",
     ),
     Departure(
-        "AffineGrid Attention DFT GridSample LogSoftmax Resize RoiAlign STFT Upsample",
+        "AffineGrid Attention DeformConv DFT GridSample LogSoftmax Resize RoiAlign STFT Upsample",
         is_not_finite,
         "Whether an infinity meets a weight of zero, or another infinity, depends on the method.",
     ),
     Departure(
-        "DynamicQuantizeLinear",
+        "DynamicQuantizeLinear com.microsoft.DynamicQuantizeMatMul",
         is_not_finite,
         "ONNX gives no scale for a range that is not finite.",
     ),
@@ -111,6 +112,11 @@ DEPARTURES = [
         is_not_finite,
         "ONNX Runtime's running sums subtract an infinity from itself.",
         has_reference=True,
+    ),
+    Departure(
+        "com.microsoft.SkipLayerNormalization",
+        lambda case: case.flavor == "special" and "y1" in case.read,
+        "The same, for the mean. The reference evaluator lacks this operator.",
     ),
     Departure(
         "Clip",
@@ -180,6 +186,11 @@ DEPARTURES = [
         "MatMulInteger QLinearMatMul ReduceMean",
         is_empty,
         "A sum of no terms is 0, and their mean NaN. ONNX Runtime leaves the output unwritten.",
+    ),
+    Departure(
+        "com.microsoft.DynamicQuantizeMatMul com.microsoft.MatMulIntegerToFloat",
+        is_empty,
+        "A sum of no terms still gets its bias. ONNX Runtime leaves that out.",
     ),
     Departure(
         "ReduceLogSumExp",

@@ -50,6 +50,31 @@ def conv(d):
     d.give(x, weights, bias, output_padding=d.maybe(extra), **attributes)
 
 
+@recipe("DeformConv")
+def deform_conv(d):
+    groups, parts = d.between(1, 3), d.between(1, 2)
+    x = (*image(d, channels=groups * parts)[:2], *d.each(2, 5, 6))
+    given = window(d, 2)
+    kernel, pads = given["kernel_shape"], given["pads"] or [0] * 4
+    strides, dilations = given["strides"] or [1, 1], given["dilations"] or [1, 1]
+    size = [
+        (x[2 + i] + pads[i] + pads[2 + i] - dilations[i] * (kernel[i] - 1) - 1) // strides[i] + 1
+        for i in range(2)
+    ]
+    weights, taps = (2 * groups, parts, *kernel), parts * math.prod(kernel)
+    offsets, mask = (x[0], 2 * taps, *size), (x[0], taps, *size)
+    d.give(
+        x, weights, offsets, d.maybe(weights[:1]), d.maybe(mask), group=groups, offset_group=parts
+    )
+    d.attributes |= given
+
+
+@recipe("Det")
+def determinant(d):
+    *batch, size = d.shape(1, 4)
+    d.give((*batch, size, size))
+
+
 def matrices(d):
     *batch, m, k, n = d.shape(3, 6)
     a = d.pick((k,), (*d.broadcast(batch), m, k), (*batch, m, k))

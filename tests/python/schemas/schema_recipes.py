@@ -334,7 +334,21 @@ def top_k(d):
     d.give(shape, [k], k=k, sorted=d.maybe(1))
 
 
-# ---- Subgraphs and sequences ----
+# ---- Random numbers ----
+
+RANDOM = {"Bernoulli", "Multinomial"}
+RANDOM |= {f"Random{kind}{like}" for kind in ("Normal", "Uniform") for like in ("", "Like")}
+
+
+@recipe(" ".join(RANDOM))
+def random_numbers(d):
+    shape = d.shape(2, 2) if d.op == "Multinomial" else d.shape()
+    result = d.types.get("T2", d.types.get("T"))
+    d.operands = 0
+    d.give(shape, shape=list(shape) or [1], dtype=d.maybe(result), seed=d.maybe(3))
+
+
+# ---- Subgraphs, sequences and optionals ----
 
 
 def body(text):
@@ -381,6 +395,11 @@ def scan(d):
         scan_input_directions=reverse,
         scan_output_directions=d.maybe([d.pick(0, 1)]),
     )
+
+
+@recipe("Optional OptionalGetElement OptionalHasElement")
+def optional(d):
+    d.give(d.shape())
 
 
 @recipe("SequenceMap")

@@ -9,20 +9,25 @@ from collections import defaultdict
 import numpy as np
 import onnx
 import pytest
-import schema_layer_recipes  # noqa: F401  # which adds to RECIPES
 from onnx.reference import ReferenceEvaluator
 from schema_cases import TYPES, make_case
 from schema_exceptions import DEPARTURES, LIMITS
+from schema_fused_recipes import fused_schemas
 from schema_peer import Peer
-from schema_recipes import RECIPES
+from schema_recipes import RANDOM, RECIPES
 
 import swath as sw
 
-OPERATORS = {op: since for op, since in sw.supported_operators().items() if "." not in op}
+# Every operator of the default domain must have a recipe.
+OPERATORS = {
+    op: since for op, since in sw.supported_operators().items() if "." not in op or op in RECIPES
+}
 SCHEMAS = defaultdict(list)
 for schema in sorted(onnx.defs.get_all_schemas_with_history(), key=lambda s: s.since_version):
     if schema.domain == "":
         SCHEMAS[schema.name].append(schema)
+for op, schema in fused_schemas(set(OPERATORS) - set(SCHEMAS)).items():
+    SCHEMAS[op].append(schema)
 
 # Relative to the larger of an element and 1. These allow for a few roundings to the type, and for
 # ONNX Runtime's approximations, which it also uses for some float64 operators.
@@ -45,11 +50,13 @@ def cases_of(op, rounds):
                 yield make_case(schema, max(schema.since_version, end), number, RECIPES[op])
 
 
-def difference(actual, expected):
-    """None if two lists of outputs agree."""
+def difference(actual, expected, *, is_random=False):
+    """None if two lists of outputs agree. Random ones need only have the same type and shape."""
     for ours, theirs in zip(actual, map(np.asarray, expected), strict=True):
         if (ours.dtype, ours.shape) != (theirs.dtype, theirs.shape):
             return f"{ours.dtype}{list(ours.shape)} for {theirs.dtype}{list(theirs.shape)}"
+        if is_random:
+            continue
         if tolerance := TOLERANCES.get(ours.dtype.name):
             wide = [x.astype(np.float64) for x in (ours, theirs)]
             wrong = ~np.isclose(*wide, rtol=tolerance, atol=tolerance, equal_nan=True)
@@ -97,7 +104,7 @@ def check(case, peer, path):
         return False, f"inspect does not foresee that {actual}"
     if isinstance(expected, str):
         if runs and "till opset" in expected and case.flavor == "plain":  # too new for it
-            return True, difference(actual, run_reference(case))
+            return True, difference(actual, run_reference(case), is_random=case.op in RANDOM)
         return False, None
     expected = [expected[case.named.index(name)] for name in case.read]
     departure = next((departure for departure in DEPARTURES if departure.covers(case)), None)
@@ -107,7 +114,8 @@ def check(case, peer, path):
         if not any(re.search(limit, actual) for limit in LIMITS):
             return False, f"refused: {actual}"
         return False, None if problems else f"inspect does not foresee that {actual}"
-    return True, difference(actual, run_reference(case) if departure else expected)
+    expected = run_reference(case) if departure else expected
+    return True, difference(actual, expected, is_random=case.op in RANDOM)
 
 
 @pytest.fixture(scope="module")
