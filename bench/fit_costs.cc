@@ -80,32 +80,37 @@ class Probe {
     constexpr int64_t kWidth = 16, kVectors = 2;
     const int64_t channels = kVectors * gemm_.lanes, inputs = kWidth + kernel - 1;
     const auto convolve = kernels::select<kernels::DepthwiseFamily>(
-                              context_, {DType::kFloat32, kernel, 1, 1, channels, 1})
+                              context_, {DType::kFloat32, kernel, 1, channels, 1})
                               .function()
                               .convolve;
     std::vector<kernels::DepthwiseTap> taps;
-    for (int64_t i = 0; i < kernel; ++i)
-      taps.push_back({i * inputs * channels, i * kernel * gemm_.lanes});
-    const Tensor x = floats(kernel * inputs * channels), y = floats(kWidth * channels);
+    for (int64_t i = 0; i < 2 * kernel; ++i) {
+      const int64_t row = i / kernel, tap = i % kernel;
+      taps.push_back({(row + tap) * inputs * channels, tap * kernel * gemm_.lanes});
+    }
+    const Tensor x = floats((kernel + 1) * inputs * channels), y = floats(2 * kWidth * channels);
     const Tensor weights = floats(kernel * kernel * channels);
-    const kernels::DepthwiseRow row{.x = x.data(),
-                                    .x_pixel_stride = channels,
-                                    .taps = taps,
-                                    .input_width = inputs,
-                                    .output_width = kWidth,
-                                    .kernel = kernel,
-                                    .stride = 1,
-                                    .dilation = 1,
-                                    .weights = weights.data(),
-                                    .weights_per_vector = kernel * kernel * gemm_.lanes,
-                                    .channels = channels,
-                                    .group = 1,
-                                    .bias = weights.data(),
-                                    .y = y.data(),
-                                    .y_pixel_stride = channels,
-                                    .low = -kNoLimit,
-                                    .high = kNoLimit};
-    return cycles(200, [&] { convolve(row); }) / (kWidth * kVectors);
+    const kernels::DepthwiseRows rows{
+        .x = x.data(),
+        .x_pixel_stride = channels,
+        .taps = {std::span(taps).first(kernel), std::span(taps).last(kernel)},
+        .count = 2,
+        .shared_taps = kernel - 1,
+        .input_width = inputs,
+        .output_width = kWidth,
+        .kernel = kernel,
+        .stride = 1,
+        .weights = weights.data(),
+        .weights_per_vector = kernel * kernel * gemm_.lanes,
+        .channels = channels,
+        .group = 1,
+        .bias = weights.data(),
+        .y = y.data(),
+        .y_row_stride = kWidth * channels,
+        .y_pixel_stride = channels,
+        .low = -kNoLimit,
+        .high = kNoLimit};
+    return cycles(200, [&] { convolve(rows); }) / (2 * kWidth * kVectors);
   }
 
   // The mean of the two directions for one vector, in a block whose points are in L2.

@@ -177,8 +177,12 @@ TEST(Conv, DepthwiseMatchesReference) {
     const int64_t multiplier = row < 7 && c.chance(0.2) ? 2 : 1;
     Layer layer = layer_of(1, channels, 1, multiplier, ConvMethod::kDirect);
     const int64_t kernel = row < 6 ? 3 + row / 2 * 2 : 4;
-    layer.add_axis(c, c.size(1, 9), kernel, 1 + row % 2, 1);
-    layer.add_axis(c, c.size(1, 45), kernel, 1 + row % 2, 1);
+    // Rows go in pairs, which share their inputs as the height's own window allows.
+    if (c.chance(0.15)) layer.add_axis(c, c.size(1, 2), c.pick({1, 3}), 1, 1);
+    const bool square = c.chance(0.7);
+    layer.add_axis(c, c.size(1, 12), square ? kernel : c.between(1, 4),
+                   square ? 1 + row % 2 : c.between(1, 3), c.pick({1, 1, 2}));
+    layer.add_axis(c, c.size(1, 45), kernel, 1 + row % 2, c.pick({1, 1, 1, 2, 5}));
     check_conv(c, layer);
   });
 }

@@ -1,6 +1,7 @@
 // Direct convolution with one channel to a lane, for depthwise layers and narrow groups.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -17,14 +18,16 @@ struct DepthwiseTap {
   int32_t input;
 };
 
-// One row of output: y = clamp(scales * (x * weights) + bias + addend). Channels are adjacent
-// everywhere, and all numbers have the problem's type.
-struct DepthwiseRow {
+// One or two rows of output: y = clamp(scales * (x * weights) + bias + addend). Channels are
+// adjacent everywhere, and all numbers have the problem's type.
+struct DepthwiseRows {
   const void* x;
   int64_t x_pixel_stride;
-  std::span<const DepthwiseTap> taps;
+  // For each row. The first's last `shared_taps` read the same inputs as the second's first ones.
+  std::array<std::span<const DepthwiseTap>, 2> taps;
+  int64_t count, shared_taps;
   int64_t input_width, output_width;
-  int64_t kernel, stride, dilation, pad_before;
+  int64_t kernel, stride, pad_before;
 
   // For each vector of channels, a vector for each weight. If the channels are not whole vectors
   // but more than one, the last vector steps back to end with them.
@@ -36,9 +39,9 @@ struct DepthwiseRow {
 
   // May be null, or y itself.
   const void* addend;
-  int64_t addend_pixel_stride;
+  int64_t addend_row_stride, addend_pixel_stride;
   void* y;
-  int64_t y_pixel_stride;
+  int64_t y_row_stride, y_pixel_stride;
   float low, high;
 };
 
@@ -58,12 +61,12 @@ struct DepthwiseFamily {
     // Float16 needs an even number of channels, and groups of one.
     DType dtype;
     // Along the width.
-    int64_t kernel, stride, dilation;
+    int64_t kernel, stride;
     // `group` is the channels in each, if there are as many in as out, and otherwise zero.
     int64_t channels, group;
   };
   struct Function {
-    void (*convolve)(const DepthwiseRow&);
+    void (*convolve)(const DepthwiseRows&);
     void (*spread)(const SpreadRow&);
     // The channels in a vector.
     int lanes;

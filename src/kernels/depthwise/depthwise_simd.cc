@@ -1,4 +1,4 @@
-#include "kernels/depthwise/rows.h"
+#include "kernels/depthwise/tiles.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::depthwise {
@@ -26,6 +26,25 @@ void spread(const SpreadRow& given) {
       for (int i = 0; i < kLanes; ++i) to[p * to_stride + i] = from[sources[i]];
     }
   }
+}
+
+template <class Lanes>
+const char* needs_type(const DepthwiseFamily::Problem& problem) {
+  return problem.dtype == dtype_of<typename Lanes::Sum>() ? nullptr : "its own type";
+}
+
+template <class Lanes>
+const char* needs_a_vector(const DepthwiseFamily::Problem& problem) {
+  return problem.channels >= kChannels<Lanes> ? needs_type<Lanes>(problem)
+                                              : "a whole vector of channels";
+}
+
+template <class Lanes, int kKernel, int kStride, bool kGroups>
+const char* needs(const DepthwiseFamily::Problem& problem) {
+  if (kGroups && (problem.group < 2 || kLanes % problem.group != 0))
+    return "groups that fill a vector";
+  if (problem.kernel != kKernel || problem.stride != kStride) return "its own width and stride";
+  return needs_a_vector<Lanes>(problem);
 }
 
 template <int kKernel, int kStride, bool kGroups = false>

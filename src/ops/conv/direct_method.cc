@@ -18,8 +18,10 @@ using kernels::DepthwiseTap;
 DepthwiseFamily::Problem depthwise_problem(const Filter& filter, DType dtype) {
   const WindowAxis& width = filter.window[2];
   const int64_t group = filter.group_inputs == filter.group_outputs ? filter.group_inputs : 0;
-  return {dtype, width.kernel, width.stride, width.dilation, filter.outputs(), group};
+  return {dtype, width.kernel, width.stride, filter.outputs(), group};
 }
+
+int64_t spacing(const WindowAxis& axis) { return axis.kernel > 1 ? axis.dilation : 1; }
 
 // For each vector of output channels, a vector for each of their weights.
 struct WeightVectors : PackedForm {
@@ -95,53 +97,49 @@ class DirectMethod final : public Method {
     return layout(largest, (most_units + 1) * lanes_).bytes;
   }
 
+  // Outputs that are `dilation` apart read inputs that are as far apart. So a dilated layer is a
+  // plain one on each such phase of its columns, and its rows are paired within their phases.
   void compute(const ConvTile& tile, std::byte* scratch) const override {
     const auto& [depth, height, width] = tile.window;
     const Interval outputs = output_channels(tile.units);
     const int64_t channels = outputs.size(), per_vector = weights_->values.strides()[0];
     const Layout slots = layout(tile.window, round_up(channels, lanes_));
     const InputPixels x = spreads_ ? spread(tile, slots, scratch) : tile.x;
-    DepthwiseTap* taps = slots.taps.in(scratch);
-    kernels::DepthwiseRow row{.x = x.data,
-                              .x_pixel_stride = x.strides[2],
-                              .input_width = width.input,
-                              .output_width = width.output,
-                              .kernel = width.kernel,
-                              .stride = width.stride,
-                              .dilation = width.dilation,
-                              .pad_before = width.pad_before,
-                              .weights = static_cast<const std::byte*>(weights_->values.data()) +
-                                         tile.units.begin * per_vector * x.size,
-                              .weights_per_vector = per_vector,
-                              .channels = channels,
-                              .group = filter_.group_inputs,
-                              .scales = terms_.scales_at(outputs.begin),
-                              .bias = terms_.bias_at(outputs.begin),
-                              .addend_pixel_stride = tile.addend.strides[2],
-                              .y_pixel_stride = tile.y.strides[2],
-                              .low = epilogue_.low(),
-                              .high = epilogue_.high()};
-    const Interval planes = depth.taps_inside(0);
-    for (int64_t h = 0; h < height.output; ++h) {
-      const Interval lines = height.taps_inside(h);
-      size_t count = 0;
-      for (int64_t input = 0; input < filter_.group_inputs; ++input) {
-        for (int64_t kd = planes.begin; kd < planes.end; ++kd) {
-          for (int64_t kh = lines.begin; kh < lines.end; ++kh) {
-            taps[count++] = {
-                ((spreads_ ? input * depth.input : 0) + depth.start(0) + kd * depth.dilation) *
-                        x.strides[0] +
-                    (height.start(h) + kh * height.dilation) * x.strides[1],
-                ((input * depth.kernel + kd) * height.kernel + kh) * width.kernel * lanes_,
-                static_cast<int32_t>(input)};
+    const int64_t across = spacing(width), down = spacing(height);
+    kernels::DepthwiseRows rows{.x = x.data,
+                                .x_pixel_stride = across * x.strides[2],
+                                .kernel = width.kernel,
+                                .stride = width.stride,
+                                .weights = static_cast<const std::byte*>(weights_->values.data()) +
+                                           tile.units.begin * per_vector * x.size,
+                                .weights_per_vector = per_vector,
+                                .channels = channels,
+                                .group = filter_.group_inputs,
+                                .scales = terms_.scales_at(outputs.begin),
+                                .bias = terms_.bias_at(outputs.begin),
+                                .addend_row_stride = down * tile.addend.strides[1],
+                                .addend_pixel_stride = across * tile.addend.strides[2],
+                                .y_row_stride = down * tile.y.strides[1],
+                                .y_pixel_stride = across * tile.y.strides[2],
+                                .low = epilogue_.low(),
+                                .high = epilogue_.high()};
+    for (int64_t column = 0; column < std::min(across, width.output); ++column) {
+      const int64_t first_input = floor_mod(width.start(column), across);
+      rows.pad_before = -floor_div(width.start(column), across);
+      rows.input_width = ceil_div(std::max<int64_t>(0, width.input - first_input), across);
+      rows.output_width = ceil_div(width.output - column, across);
+      for (int64_t phase = 0; phase < std::min(down, height.output); ++phase) {
+        for (int64_t h = phase; h < height.output; h += 2 * down) {
+          list_taps(tile.window, x, h, first_input, slots.taps.in(scratch), rows);
+          rows.y = tile.y.at(0, h, column);
+          rows.addend = tile.addend.at(0, h, column);
+          kernel_.convolve(rows);
+          for (int64_t i = 0; i < rows.count; ++i) {
+            epilogue_.finish(tile.y.at(0, h + i * down, column), rows.output_width, channels,
+                             rows.y_pixel_stride);
           }
         }
       }
-      row.taps = {taps, count};
-      row.y = tile.y.at(0, h, 0);
-      row.addend = tile.addend.at(0, h, 0);
-      kernel_.convolve(row);
-      epilogue_.finish(row.y, width.output, channels, row.y_pixel_stride);
     }
   }
 
@@ -161,7 +159,7 @@ class DirectMethod final : public Method {
     ScratchLayout scratch;
     Layout slots;
     slots.taps =
-        scratch.add<DepthwiseTap>(filter_.group_inputs * window[0].kernel * window[1].kernel);
+        scratch.add<DepthwiseTap>(2 * filter_.group_inputs * window[0].kernel * window[1].kernel);
     if (spreads_) {
       slots.sources = scratch.add<int32_t>(padded_channels);
       slots.spread =
@@ -170,6 +168,37 @@ class DirectMethod final : public Method {
     }
     slots.bytes = scratch.bytes();
     return slots;
+  }
+
+  // For the output row `h`, and the next of its phase if there is one.
+  void list_taps(const Window& window, const InputPixels& x, int64_t h, int64_t first_column,
+                 DepthwiseTap* to, kernels::DepthwiseRows& rows) const {
+    const auto& [depth, height, width] = window;
+    const Interval planes = depth.taps_inside(0);
+    std::array<Interval, 2> lines{};
+    rows.count = h + spacing(height) < height.output ? 2 : 1;
+    for (int64_t i = 0; i < rows.count; ++i, h += spacing(height)) {
+      lines[i] = height.taps_inside(h);
+      const DepthwiseTap* first = to;
+      for (int64_t input = 0; input < filter_.group_inputs; ++input) {
+        for (int64_t kd = planes.begin; kd < planes.end; ++kd) {
+          const int64_t plane =
+              (spreads_ ? input * depth.input : 0) + depth.start(0) + kd * depth.dilation;
+          for (int64_t kh = lines[i].begin; kh < lines[i].end; ++kh) {
+            *to++ = {plane * x.strides[0] +
+                         (height.start(h) + kh * height.dilation) * x.strides[1] +
+                         first_column * x.strides[2],
+                     ((input * depth.kernel + kd) * height.kernel + kh) * width.kernel * lanes_,
+                     static_cast<int32_t>(input)};
+          }
+        }
+      }
+      rows.taps[i] = {first, to};
+    }
+    const bool shares = filter_.group_inputs == 1 && planes.size() == 1;
+    rows.shared_taps = shares ? std::clamp<int64_t>(lines[0].end - lines[1].begin - height.stride,
+                                                    0, std::min(lines[0].size(), lines[1].size()))
+                              : 0;
   }
 
   // One copy of the tile's input for each input of a group, stacked along the depth.
