@@ -16,7 +16,7 @@ using graph::Unsupported;
 struct ModelField {
   enum : uint8_t { kProducer = 2, kGraph = 7, kOpset = 8, kMetadata = 14, kFunction = 25 };
 };
-struct EntryField {
+struct MetadataField {
   enum : uint8_t { kKey = 1, kValue = 2 };
 };
 struct FunctionField {
@@ -91,11 +91,11 @@ void read_opset(Message message, Opsets& opsets) {
 }
 
 // Text that is not UTF-8 is no reason to refuse a model here, since nothing that runs reads it.
-void read_entry(Message message, std::map<std::string, std::string>& entries) {
+void read_metadata(Message message, std::map<std::string, std::string>& entries) {
   std::string key, value;
   while (message.next()) {
-    if (message.field() == EntryField::kKey) key = message.bytes();
-    if (message.field() == EntryField::kValue) value = message.bytes();
+    if (message.field() == MetadataField::kKey) key = message.bytes();
+    if (message.field() == MetadataField::kValue) value = message.bytes();
   }
   entries[key] = value;
 }
@@ -304,7 +304,7 @@ ModelFile read_model(std::string_view bytes, const Origin& origin, const ModelLi
     if (message.field() == ModelField::kProducer) model.producer = message.name();
     if (message.field() == ModelField::kGraph) graph = message.message();
     if (message.field() == ModelField::kOpset) read_opset(message.message(), opsets);
-    if (message.field() == ModelField::kMetadata) read_entry(message.message(), metadata);
+    if (message.field() == ModelField::kMetadata) read_metadata(message.message(), metadata);
     if (message.field() == ModelField::kFunction) definitions.push_back(message.message());
   }
   if (!graph) fail("it is damaged or not ONNX: it has no graph");
