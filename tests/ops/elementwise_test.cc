@@ -107,6 +107,7 @@ void check_three_inputs(Case& c, kernels::VectorOp op, bool first_turn) {
     const double r = inputs[2].broadcast_at(index);
     wanted[index] = is_where                           ? (p != 0 ? q : r)
                     : op == kernels::VectorOp::kMulAdd ? p * q + r
+                    : op == kernels::VectorOp::kSnake  ? p + r * std::pow(std::sin(p * q), 2)
                                                        : p * std::pow(q, r);
   });
   EXPECT_TRUE(matches(y, {wanted, Array(full, is_where ? 0 : 24 * reference::kFloatEpsilon)}));
@@ -143,7 +144,7 @@ void check_cast(Case& c, bool first_turn, DType first_from) {
 TEST(Elementwise, MatchesReference) {
   constexpr int kUnary = names_of(UnaryKind{}).values.size();
   constexpr int kBinary = names_of(BinaryKind{}).values.size();
-  constexpr int kTurn = kUnary + kBinary + 13;
+  constexpr int kTurn = kUnary + kBinary + 14;
   for_each_case(12 * kTurn, rows_of<kernels::ElementwiseFamily>(), [](Case& c) {
     using Op = kernels::VectorOp;
     const bool first_turn = c.seed < kTurn;
@@ -156,6 +157,7 @@ TEST(Elementwise, MatchesReference) {
                                 first_turn);
     if (n == 3) return check_equal_int32(c);
     if (n == 7) return check_rescale(c, first_turn);
+    if (n == 8) return check_three_inputs(c, Op::kSnake, first_turn);
     check_cast(c, first_turn, n == 4 ? DType::kBool : DType::kUInt8);
   });
 }

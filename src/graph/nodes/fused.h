@@ -79,6 +79,9 @@ struct AttentionInput {
 
 // swath.LayerNormalization has the inputs of ONNX's, but its scale and bias may widen the result.
 
+// swath.Standardization is the same along any one axis, with a scale and a bias of any shape, and
+// swath.Snake is x + b * sin(a * x)^2. Their inputs come in these orders.
+
 // Whether `op` is `plain`, or the fused type of that name.
 inline bool is_form_of(std::string_view op, std::string_view plain) {
   return op.substr(op.starts_with(kFusedDomain) ? kFusedDomain.size() : 0) == plain;

@@ -35,6 +35,7 @@ NodeTable sequence_nodes();
 NodeTable shape_nodes();
 NodeTable signal_nodes();
 NodeTable softmax_nodes();
+NodeTable spelled_out_nodes();
 
 namespace {
 
@@ -70,6 +71,7 @@ constexpr NodeTable (*kTables[])() = {
     shape_nodes,
     signal_nodes,
     softmax_nodes,
+    spelled_out_nodes,
 };
 // clang-format on
 

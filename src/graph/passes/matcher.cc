@@ -105,6 +105,12 @@ std::optional<std::string> Matcher::with_number(const std::string& value, std::s
   return {};
 }
 
+std::optional<std::string> Matcher::squared(const std::string& value) const {
+  const Node* product = producer(value, "Mul", 2);
+  if (product != nullptr && product->inputs[0] == product->inputs[1]) return product->inputs[0];
+  return with_number(value, "Pow", 2);
+}
+
 bool Matcher::collect(const Node& node, int depth, Factors& factors) const {
   // Applied in another order, an extreme number could overflow where it did not.
   const auto is_moderate = [](double x) { return std::abs(x) >= 0x1p-16 && std::abs(x) <= 0x1p16; };

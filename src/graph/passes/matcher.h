@@ -53,6 +53,8 @@ class Matcher {
   // For `op(x, wanted)`, in either order if that is the same, gives `x`.
   std::optional<std::string> with_number(const std::string& value, std::string_view op,
                                          double wanted) const;
+  // For x * x or x^2, gives `x`.
+  std::optional<std::string> squared(const std::string& value) const;
   // Takes apart multiplications, and divisions by numbers, as far as nothing else reads them.
   Factors factors(const Node& node) const;
   Factors factors(const std::string& value) const;

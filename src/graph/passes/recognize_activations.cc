@@ -1,4 +1,5 @@
-// Finds SiLU, hard-swish and GELU where they are written as x times a gate of x.
+// Finds SiLU, hard-swish and GELU where they are written as x times a gate of x, and the Snake of
+// speech synthesizers.
 #include <cmath>
 #include <numbers>
 
@@ -74,11 +75,37 @@ bool recognize(const Matcher& matcher, Node& node, const Factors& product, const
   return true;
 }
 
+// The two factors of a product with a constant, if nothing else reads it. Otherwise both are "".
+std::array<std::string, 2> constant_and_other(const Matcher& matcher, const std::string& value) {
+  const Node* product = matcher.sole_producer(value, "Mul", 2);
+  for (int side = 0; side < 2 && product != nullptr; ++side) {
+    if (matcher.float_constant(product->inputs[side]) == nullptr) continue;
+    return {product->inputs[side], product->inputs[1 - side]};
+  }
+  return {};
+}
+
+// x + b * sin(a * x)^2, for constants a and b. `side` is that of x in the sum.
+bool recognize_snake(const Matcher& matcher, Node& sum, int side) {
+  const std::string x = sum.inputs[side];
+  const auto [b, square] = constant_and_other(matcher, sum.inputs[1 - side]);
+  const Node* sine = matcher.producer(matcher.squared(square).value_or(""), "Sin");
+  if (sine == nullptr) return false;
+  const auto [a, argument] = constant_and_other(matcher, sine->inputs[0]);
+  if (argument != x || x.empty()) return false;
+  become(sum, "swath.Snake", 1, {x, a, b});
+  sum.label = "Snake";
+  return true;
+}
+
 }  // namespace
 
 void recognize_activations(const Environment& environment, Graph& graph) {
   const Matcher matcher(environment, graph);
   for (Node& node : graph.nodes) {
+    if (matches(node, "Add", 2) && !recognize_snake(matcher, node, 0)) {
+      recognize_snake(matcher, node, 1);
+    }
     const Factors product = matcher.factors(node);
     const Values& values = product.values;
     if (values.size() == 2 && !recognize(matcher, node, product, values[0], values[1])) {

@@ -1,27 +1,15 @@
-// Finds (x - mean) / sqrt(variance + epsilon) * scale + bias over the last axis, as exporters wrote
-// it before ONNX had the operator.
+// Finds (x - mean) / sqrt(variance + epsilon) * scale + bias along one axis. That is a layer
+// norm, as exporters wrote it before ONNX had the operator, or an adaptive instance norm.
 #include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 
 namespace swath::graph {
 namespace {
 
-// What `value` is the mean of, along the last axis.
-std::optional<std::string> mean_of(const Matcher& matcher, const std::string& value) {
-  const auto mean = matcher.reduction(value, "ReduceMean");
-  if (!mean || mean->axis != -1) return {};
-  return mean->x;
-}
-
-bool is_square(const Matcher& matcher, const std::string& value, const std::string& x) {
-  const Node* product = matcher.producer(value, "Mul", 2);
-  return matcher.with_number(value, "Pow", 2) == x ||
-         (product != nullptr && product->inputs[0] == x && product->inputs[1] == x);
-}
-
 struct Standardized {
   std::string x;
   float epsilon;
+  int64_t axis;
 };
 
 std::optional<Standardized> standardized(const Matcher& matcher, const std::string& value) {
@@ -33,21 +21,34 @@ std::optional<Standardized> standardized(const Matcher& matcher, const std::stri
   if (centred == nullptr || sum == nullptr) return {};
   const std::string& x = centred->inputs[0];
   const auto epsilon = matcher.number(sum->inputs[1], x);
-  const auto squares = mean_of(matcher, sum->inputs[0]);
-  if (!(epsilon >= 0) || !squares || !is_square(matcher, *squares, ratio->inputs[0]) ||
-      mean_of(matcher, centred->inputs[1]) != x) {
+  const auto mean = matcher.reduction(centred->inputs[1], "ReduceMean");
+  const auto variance = matcher.reduction(sum->inputs[0], "ReduceMean");
+  if (!(epsilon >= 0) || !mean || !variance || mean->x != x || mean->axis != variance->axis ||
+      matcher.squared(variance->x) != ratio->inputs[0]) {
     return {};
   }
-  return Standardized{x, static_cast<float>(*epsilon)};
+  return Standardized{x, static_cast<float>(*epsilon), mean->axis};
 }
 
-// For a node on a vector of constants and a value, the position of the value.
-std::optional<int> beside_a_vector(const Matcher& matcher, const Node* node) {
-  for (int side = 0; side < 2 && node != nullptr; ++side) {
-    const Constant* constant = matcher.float_constant(node->inputs[1 - side]);
-    if (constant != nullptr && constant->rank() == 1) return side;
+void recognize_affine(const Matcher& matcher, Node& sum, int scaled, int plain) {
+  const Node* product = matcher.sole_producer(sum.inputs[scaled], "Mul", 2);
+  const auto found =
+      product != nullptr ? standardized(matcher, product->inputs[plain]) : std::nullopt;
+  if (!found) return;
+  const auto is_vector = [&](const std::string& value) {
+    const Constant* constant = matcher.float_constant(value);
+    return constant != nullptr && constant->rank() == 1;
+  };
+  const std::vector<std::string> inputs{found->x, product->inputs[1 - plain],
+                                        sum.inputs[1 - scaled]};
+  if (found->axis == -1 && is_vector(inputs[1]) && is_vector(inputs[2])) {
+    become(sum, "swath.LayerNormalization", 17, inputs, {{"epsilon", found->epsilon}});
+    sum.label = "LayerNormalization";
+  } else {
+    become(sum, "swath.Standardization", 1, inputs,
+           {{"epsilon", found->epsilon}, {"axis", found->axis}});
+    sum.label = "Standardization";
   }
-  return {};
 }
 
 }  // namespace
@@ -55,17 +56,9 @@ std::optional<int> beside_a_vector(const Matcher& matcher, const Node* node) {
 void recognize_layer_norm(const Environment& environment, Graph& graph) {
   const Matcher matcher(environment, graph);
   for (Node& node : graph.nodes) {
-    const auto scaled = matches(node, "Add", 2) ? beside_a_vector(matcher, &node) : std::nullopt;
-    if (!scaled) continue;
-    const Node* product = matcher.sole_producer(node.inputs[*scaled], "Mul", 2);
-    const auto plain = beside_a_vector(matcher, product);
-    if (!plain) continue;
-    const auto found = standardized(matcher, product->inputs[*plain]);
-    if (!found) continue;
-    become(node, "swath.LayerNormalization", 17,
-           {found->x, product->inputs[1 - *plain], node.inputs[1 - *scaled]},
-           {{"epsilon", found->epsilon}});
-    node.label = "LayerNormalization";
+    for (int sides = 0; sides < 4 && matches(node, "Add", 2); ++sides) {
+      recognize_affine(matcher, node, sides / 2, sides % 2);
+    }
   }
 }
 

@@ -39,6 +39,7 @@ enum class VectorOp : uint8_t {
   kLessEqual,
   kMulAdd,      // a * b + c
   kTimesPower,  // a * b^c, for positive b
+  kSnake,       // a + c * sin(a * b)^2
   kWhere,       // a is bool
   kRescale,     // (a - b) * c + d
 };

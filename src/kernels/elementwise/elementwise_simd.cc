@@ -45,6 +45,10 @@ HWY_INLINE FloatVec formula(FloatVec a, [[maybe_unused]] FloatVec b, [[maybe_unu
   if constexpr (kOp == Op::kLessEqual) return hn::IfThenElseZero(a <= b, splat(1));
   if constexpr (kOp == Op::kMulAdd) return hn::MulAdd(a, b, c);
   if constexpr (kOp == Op::kTimesPower) return a * exp2_saturating(log(b) * (c * splat(kLog2E)));
+  if constexpr (kOp == Op::kSnake) {
+    const FloatVec wave = sine<0>(a * b);
+    return hn::MulAdd(wave * wave, c, a);
+  }
   if constexpr (kOp == Op::kWhere) return hn::IfThenElse(a == splat(0), c, b);
   if constexpr (kOp == Op::kRescale) return hn::MulAdd(a - b, c, d);
 }
@@ -169,6 +173,7 @@ constexpr Kernel<ElementwiseFamily> kRows[] = {
     row<Op::kLessEqual>("less_equal"),
     row<Op::kFromByte>("from_byte"),
     row<Op::kTimesPower>("times_power"),
+    row<Op::kSnake>("snake"),
 };
 
 }  // namespace

@@ -30,8 +30,8 @@ StridedLoop loop_over(const OperandList& list) {
 }
 
 double cycles_per_element(VectorOp op) {
-  const bool transcendental =
-      (op >= VectorOp::kExp && op <= VectorOp::kErf) || op == VectorOp::kTimesPower;
+  const bool transcendental = (op >= VectorOp::kExp && op <= VectorOp::kErf) ||
+                              op == VectorOp::kTimesPower || op == VectorOp::kSnake;
   return transcendental ? 1.5 : 0.3;
 }
 

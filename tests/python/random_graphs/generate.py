@@ -89,6 +89,8 @@ PIECES = {
     layers.squeeze_and_excite: (1, 0),
     spelled_out.gated_activation: (2, 0),
     spelled_out.layer_norm: (2, 0),
+    spelled_out.adaptive_norm: (1, 0),
+    spelled_out.snake: (1, 0),
     spelled_out.softmax: (1, 0),
     spelled_out.attention: (3, 0),
     movement.concat: (6, 2),

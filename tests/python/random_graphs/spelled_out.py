@@ -67,6 +67,28 @@ def layer_norm(g, x):
     return g.either("Add", mostly(g, scaled), shift)
 
 
+def beside(g, x):
+    """A constant that broadcasts to `x`, and now and then adds an axis to it."""
+    lengths = [a if a == b and g.chance(0.5) else 1 for a, b in zip(*x.shapes, strict=True)]
+    return g.constant(g.normal(g.pick([], [], [], [], [2]) + lengths[g.between(0, x.rank) :]))
+
+
+def adaptive_norm(g, x):
+    need(x.rank > 0)
+    axis = g.between(-x.rank, x.rank - 1)
+    centred = g("Sub", x, g.reduce("ReduceMean", mostly(g, x), [axis]))
+    variance = g.reduce("ReduceMean", g("Mul", centred, centred), [g.pick(axis, axis, axis, 0)])
+    plain = g("Div", centred, g("Sqrt", g("Add", variance, g.number(0.1))))
+    scale = g.pick(beside(g, x), g.reduce("ReduceMax", x, [axis]), x)
+    return g.either("Add", mostly(g, g.either("Mul", plain, scale)), beside(g, x))
+
+
+def snake(g, x):
+    wave = g(g.pick("Sin", "Sin", "Sin", "Cos"), g.either("Mul", mostly(g, x), beside(g, x)))
+    square = g.pick(g("Mul", wave, wave), g("Pow", wave, g.number(g.pick(2, 2, 2, 3))))
+    return g.either("Add", x, g.either("Mul", mostly(g, square), beside(g, x)))
+
+
 def softmax(g, x):
     axis = last_axis(g, x)
     if g.chance(0.4):
