@@ -43,7 +43,9 @@ def convert(source: Path, precision: str, target: Path) -> None:
 
     target.parent.mkdir()
     if precision == "int8":
-        quantize_dynamic(source, target, extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
+        quantize_dynamic(
+            source, target, extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT}
+        )
     elif precision == "f16":
         onnx.save(convert_float_to_float16(onnx.load(source), keep_io_types=False), target)
     else:

@@ -4,19 +4,21 @@ A model is timed only if both engines give the same answer on its real input.
 """
 
 import argparse
+import multiprocessing
 import statistics
 import sys
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
+from costs import peak_megabytes
+from engines import load_onnx_runtime, load_swath
 from timing import markdown_header, markdown_row, take_turns
 from trained_models import MODELS, Feeds
 
 import swath as sw
-
-TOLERANCE = 1e-4
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -25,15 +27,26 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=7, help="turns of 30 ms for each engine")
     parser.add_argument("--profile", action="store_true", help="also show Swath's time by operator")
+    parser.add_argument("--memory", action="store_true", help="also measure the peak memory")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.models if name not in MODELS]:
         parser.error(f"no such model: {', '.join(unknown)}")
     return arguments
 
 
-def relative_error(ours: sw.Model, peer: onnxruntime.InferenceSession, feeds: Feeds) -> float:
-    pairs = zip(ours.run(feeds).values(), peer.run(None, feeds), strict=True)
-    return float(np.max([np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in pairs]))
+def growth(is_ours: bool, path: Path, feeds: Feeds, threads: int) -> float:
+    before = peak_megabytes()
+    run = (load_swath if is_ours else load_onnx_runtime)(path, feeds, threads)
+    run()
+    run()
+    return peak_megabytes() - before
+
+
+def peak_memory(path: Path, feeds: Feeds, threads: int) -> list[float]:
+    """The megabytes that a fresh process grows by to load and run twice: ours, then the peer's."""
+    jobs = [(is_ours, path, feeds, threads) for is_ours in (True, False)]
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        return pool.starmap(growth, jobs, chunksize=1)
 
 
 def time_by_operator(model: sw.Model, feeds: Feeds, runs: int) -> str:
@@ -55,13 +68,15 @@ def main() -> None:
     settings.intra_op_num_threads = arguments.threads
     print(f"Swath {sw.__version__} ({context.isa}), ONNX Runtime {onnxruntime.__version__}")
     print(f"Threads: {arguments.threads}\n")
-    print(markdown_header(["Model", "Input", "Swath ms", "ONNX Runtime ms", "Ratio", "Error"]))
+    titles = ["Model", "Input", "Swath ms", "ONNX Runtime ms", "Ratio", "Error"]
+    print(markdown_header(titles + ["Swath MB", "ONNX Runtime MB"] * arguments.memory))
     profiles, failures = [], []
     for name in arguments.models or MODELS:
         path, feeds = MODELS[name].path(), MODELS[name].samples()[0]
         ours, peer = sw.Model(path, context=context), onnxruntime.InferenceSession(path, settings)
-        error = relative_error(ours, peer, feeds)
-        if not error <= TOLERANCE:
+        pairs = zip(ours.run(feeds).values(), peer.run(None, feeds), strict=True)
+        error = np.max([MODELS[name].error(*pair) for pair in pairs])
+        if not error <= MODELS[name].tolerance:
             failures.append(f"{name}: not timed; the answers differ by {error:.1e}")
             continue
         our_ms, peer_ms = take_turns(
@@ -71,6 +86,8 @@ def main() -> None:
         ).values()
         shape = "x".join(map(str, next(iter(feeds.values())).shape))
         figures = [f"{our_ms:.3g}", f"{peer_ms:.3g}", f"{peer_ms / our_ms:.2f}x", f"{error:.0e}"]
+        if arguments.memory:
+            figures += [f"{size:.0f}" for size in peak_memory(path, feeds, arguments.threads)]
         print(markdown_row([name, shape, *figures]), flush=True)
         if arguments.profile:
             profiles.append(f"\n{name}\n\n{time_by_operator(ours, feeds, arguments.rounds)}")

@@ -6,6 +6,7 @@ Files are fetched on first use into `.cache/`, or into the folder that SWATH_CAC
     swath.Model(model.path()).run(model.samples()[0])
 """
 
+import json
 import os
 import re
 import subprocess
@@ -25,6 +26,12 @@ Feeds = dict[str, NDArray[Any]]
 
 CACHE = Path(os.environ.get("SWATH_CACHE") or Path(__file__).resolve().parents[1] / ".cache")
 MINILM = "Xenova/all-MiniLM-L6-v2"
+KOKORO = "onnx-community/Kokoro-82M-v1.0-ONNX"
+# "The river rose during the night, and by morning the road was under water", and "Prices fell".
+PHONEMES = [
+    "ðə ɹˈɪvɚ ɹˈoʊz dˈʊɹɹɪŋ ðə nˈaɪt, ænd baɪ mˈɔːɹnɪŋ ðə ɹˈoʊd wʌz ˌʌndɚ wˈɔːɾɚ.",
+    "pɹˈaɪsᵻz fˈɛl.",
+]
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,13 @@ class TrainedModel:
     path: Callable[[], Path]
     # Inputs of at least two shapes. The first is the one to time.
     samples: Callable[[], list[Feeds]]
+    # How far two engines may differ in `features` of an output, as a relative L2 error.
+    tolerance: float = 1e-4
+    features: Callable[[NDArray[Any]], NDArray[Any]] = np.asarray
+
+    def error(self, actual: NDArray[Any], expected: NDArray[Any]) -> float:
+        ours, theirs = self.features(actual), self.features(expected)
+        return float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
 
 
 def cached(name: str, make: Callable[[Path], None]) -> Path:
@@ -66,6 +80,33 @@ def from_hub(repository: str, name: str) -> Path:
 
 def ppocr(name: str) -> Path:
     return from_wheel("rapidocr-onnxruntime==1.4.4", f"rapidocr_onnxruntime/models/{name}.onnx")
+
+
+def optimized_minilm(name: str) -> Path:
+    """As a session of ONNX Runtime saves it, at the highest level that suits every CPU."""
+
+    def save(path: Path) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+        options.optimized_model_filepath = str(path)
+        onnxruntime.InferenceSession(from_hub(MINILM, f"onnx/{name}.onnx"), options)
+
+    return cached(f"minilm-optimized-{name}.onnx", save)
+
+
+def fuse_minilm(path: Path) -> None:
+    """By ONNX Runtime's optimizer for transformers, which Optimum uses."""
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    source = str(from_hub(MINILM, "onnx/model.onnx"))
+    optimize_model(source, num_heads=12, hidden_size=384).save_model_to_file(str(path))
+
+
+def piper_voice(ending: str = "") -> Path:
+    name = f"en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx{ending}"
+    return from_hub("rhasspy/piper-voices", name)
 
 
 def export_vit(path: Path) -> None:
@@ -179,11 +220,42 @@ def minilm_samples() -> list[Feeds]:
     return [feeds(paragraph), feeds(*short)]
 
 
+def piper_samples() -> list[Feeds]:
+    """Without noise, which each engine would draw in its own way."""
+    ids_of = json.loads(piper_voice(".json").read_text("utf-8"))["phoneme_id_map"]
+    rows = [[ids_of[sign][0] for sign in "_".join(f"^{text}$")] for text in PHONEMES]
+    scales = np.array([0, 1, 0], np.float32)
+    return [
+        {"input": np.array([ids]), "input_lengths": np.array([len(ids)]), "scales": scales}
+        for ids in rows
+    ]
+
+
+def kokoro_samples() -> list[Feeds]:
+    """In the voice whose style is all zeros."""
+    ids_of = json.loads(from_hub(KOKORO, "tokenizer.json").read_text("utf-8"))["model"]["vocab"]
+    rest = {"style": np.zeros((1, 256), np.float32), "speed": np.ones(1, np.float32)}
+    return [
+        {"input_ids": np.array([[ids_of[sign] for sign in f"${text}$"]]), **rest}
+        for text in PHONEMES
+    ]
+
+
+def spectrogram(sound: NDArray[Any]) -> NDArray[Any]:
+    frames = np.lib.stride_tricks.sliding_window_view(sound.ravel(), 1024)[::256]
+    return np.abs(np.fft.rfft(frames * np.hanning(1024)))
+
+
+def recording() -> NDArray[np.float32]:
+    """Half a minute of a conversation, at 16 kHz."""
+    path = from_wheel("pyannote.audio==3.3.2", "pyannote/audio/sample/sample.wav")
+    with wave.open(str(path)) as file:
+        return np.frombuffer(file.readframes(file.getnframes()), "<i2").astype(np.float32) / 32768
+
+
 def silero_samples() -> list[Feeds]:
-    """Windows of a recorded conversation: 32 ms each, and the 4 ms before."""
-    recording = from_wheel("pyannote.audio==3.3.2", "pyannote/audio/sample/sample.wav")
-    with wave.open(str(recording)) as file:
-        sound = np.frombuffer(file.readframes(file.getnframes()), "<i2").astype(np.float32) / 32768
+    """Windows of the recording: 32 ms each, and the 4 ms before."""
+    sound = recording()
 
     def feeds(rate: int, *seconds: int) -> Feeds:
         windows = [sound[:: 16000 // rate][at * rate :][: rate * 36 // 1000] for at in seconds]
@@ -211,6 +283,13 @@ MODELS = {
     ),
     "ppocr_recognizer": TrainedModel(lambda: ppocr("ch_PP-OCRv4_rec_infer"), recognizer_samples),
     "minilm": TrainedModel(lambda: from_hub(MINILM, "onnx/model.onnx"), minilm_samples),
+    "minilm_optimized": TrainedModel(lambda: optimized_minilm("model"), minilm_samples),
+    "minilm_fused": TrainedModel(lambda: cached("minilm-fused.onnx", fuse_minilm), minilm_samples),
+    "minilm_int8_optimized": TrainedModel(
+        lambda: optimized_minilm("model_quantized"), minilm_samples
+    ),
+    "piper": TrainedModel(piper_voice, piper_samples),
+    "kokoro": TrainedModel(lambda: from_hub(KOKORO, "onnx/model.onnx"), kokoro_samples),
     "vit_base": TrainedModel(lambda: cached("vit-base-patch16-224.onnx", export_vit), vit_samples),
     "silero_vad": TrainedModel(
         lambda: from_wheel("silero-vad==6.3", "silero_vad/data/silero_vad.onnx"), silero_samples

@@ -3,14 +3,15 @@
 import numpy as np
 import onnxruntime
 import pytest
-from trained_models import MODELS, photo
+from trained_models import MODELS, TrainedModel, photo
 
 import swath as sw
 
 pytestmark = pytest.mark.full
 
 
-def expect_same_answers(source, samples, context):
+def expect_same_answers(model, context):
+    source, samples = model.path(), model.samples()
     ours = sw.Model(source, context=context)
     peer = onnxruntime.InferenceSession(source)
     names = [output.name for output in peer.get_outputs()]
@@ -20,14 +21,14 @@ def expect_same_answers(source, samples, context):
         for name, expected in zip(names, peer.run(names, feeds), strict=True):
             actual = outputs[name]
             assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
-            assert np.linalg.norm(actual - expected) <= 1e-4 * np.linalg.norm(expected), name
+            assert model.error(actual, expected) <= model.tolerance, name
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_matches_onnx_runtime(name, context):
     samples = MODELS[name].samples()
     assert len({tuple(x.shape for x in feeds.values()) for feeds in samples}) >= 2
-    expect_same_answers(MODELS[name].path(), samples, context)
+    expect_same_answers(MODELS[name], context)
 
 
 def test_the_recognizer_reads_a_scanned_heading():
@@ -58,4 +59,5 @@ def test_torchvision_convnext_as_each_exporter_leaves_it(dynamo, tmp_path):
         dynamic_axes={"x": {2: "height", 3: "width"}},
         dynamo=dynamo,
     )
-    expect_same_answers(path, [{"x": x}, {"x": x[..., :64]}], sw.Context())
+    samples = [{"x": x}, {"x": x[..., :64]}]
+    expect_same_answers(TrainedModel(lambda: path, lambda: samples), sw.Context())
