@@ -6,7 +6,7 @@ from typing import Any
 
 from trained_models import cached
 
-FROM_TIMM = ["convnext_tiny", "vit_small_patch16_224"]
+FROM_TIMM = ["convnext_tiny", "vit_small_patch16_224", "tf_efficientnet_lite0"]
 NETWORKS = [
     "resnet18",
     "resnet50",
@@ -14,8 +14,24 @@ NETWORKS = [
     "mobilenet_v3_large",
     "efficientnet_b0",
     "squeezenet1_1",
-    *FROM_TIMM,
+    "convnext_tiny",
+    "vit_small_patch16_224",
 ]
+# Each has layers that those lack: norms before convolutions, 1 x 7 and 5 x 5 kernels, channel
+# shuffles, groups, TensorFlow's padding, and dilations.
+MORE_NETWORKS = [
+    "densenet121",
+    "inception_v3",
+    "shufflenet_v2_x1_0",
+    "regnet_y_400mf",
+    "tf_efficientnet_lite0",
+    "deeplabv3_mobilenet_v3_large",
+]
+OPTIONS: dict[str, dict[str, Any]] = {
+    "inception_v3": {"aux_logits": False, "init_weights": False},
+    "deeplabv3_mobilenet_v3_large": {"weights_backbone": None},
+}
+SIDES = {"inception_v3": 299, "deeplabv3_mobilenet_v3_large": 520}
 # With random weights, a deep convolutional network magnifies each rounding error many times over.
 FOR_LOWER_PRECISION = ["resnet50.a1_in1k", "vit_small_patch16_224"]
 
@@ -56,13 +72,17 @@ def network_path(name: str, any_shape: bool = False) -> Path:
 
         torch.manual_seed(0)
         create = timm.create_model if name in FROM_TIMM else torchvision.models.get_model
-        network = timm.create_model(name, pretrained=True) if trained else lifelike(create(name))
+        if trained:
+            network = timm.create_model(name, pretrained=True)
+        else:
+            network = lifelike(create(name, **OPTIONS.get(name, {})))
+        side = SIDES.get(name, 224)
         axes = {"image": {0: "batch", 2: "height", 3: "width"}} if any_shape else None
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             torch.onnx.export(
                 network.eval(),
-                (torch.zeros(1, 3, 224, 224),),
+                (torch.zeros(1, 3, side, side),),
                 str(path),
                 input_names=["image"],
                 output_names=["scores"],

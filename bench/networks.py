@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from engines import OURS, Engine, load_engines, random_feeds
-from exported_networks import FOR_LOWER_PRECISION, NETWORKS, network_path
+from exported_networks import FOR_LOWER_PRECISION, MORE_NETWORKS, NETWORKS, network_path
 from timing import markdown_header, markdown_row, take_turns
 
 import swath as sw
@@ -82,12 +82,14 @@ def main() -> None:
     parser.add_argument(
         "--threads", type=int, action="append", help="repeatable; 1 and 2 if absent"
     )
+    parser.add_argument("--more", action="store_true", help=f"time {', '.join(MORE_NETWORKS)}")
     parser.add_argument("--isa", help="cap Swath's tier, such as avx2; the peers are not capped")
     parser.add_argument("--precision", choices=["f32", "bf16", "f16"], default="f32")
     parser.add_argument("--rounds", type=int, default=9, help="turns that each engine takes")
     parser.add_argument("--chart", type=Path, help="write a bar chart to this .svg or .png file")
     arguments = parser.parse_args()
     usual = NETWORKS if arguments.precision == "f32" else FOR_LOWER_PRECISION
+    usual = MORE_NETWORKS if arguments.more else usual
     paths = {name: network_path(name) for name in arguments.networks or usual}
     context = sw.Context(1, arguments.isa)
     model = sw.Model(next(iter(paths.values())), context=context, precision=arguments.precision)

@@ -21,7 +21,8 @@ from exported_networks import network_path
 from timing import markdown_header, markdown_row, take_turns
 from trained_models import MODELS, cached
 
-NETWORKS = ["resnet18", "resnet50", "mobilenet_v2", "minilm"]
+# Weights matter here: a trained network's are mostly small, which suits the kernels without VNNI.
+NETWORKS = ["resnet18", "resnet50", "resnet50.a1_in1k", "mobilenet_v2", "minilm"]
 FLOAT = "Swath float32"
 
 

@@ -11,9 +11,11 @@ import swath as sw
 from rows import Call, Row, onnx_runtime, torch
 
 
-def pytorch(layout: str, x: NDArray[Any], w: NDArray[Any], b: NDArray[Any], **options: int) -> Call:
+def pytorch(
+    name: str, layout: str, x: NDArray[Any], w: NDArray[Any], b: NDArray[Any], **options: Any
+) -> Call:
     image, weights, bias = (torch().from_numpy(array) for array in (x, w, b))
-    conv = torch().nn.functional.conv2d
+    conv = getattr(torch().nn.functional, name)
     if layout == "NCHW":
         return partial(conv, image, weights, bias, **options)
     image = image.permute(0, 3, 1, 2)
@@ -29,7 +31,8 @@ def layer(
     outputs: int | None,
     kernel: int,
     stride: int,
-    weight_scale: float = 1,
+    dilation: int = 1,
+    transposed: bool = False,
 ) -> Row:
     """Without `outputs` it is depthwise."""
     groups = 1 if outputs else inputs
@@ -37,24 +40,29 @@ def layer(
     shape = (1, inputs, side, side) if layout == "NCHW" else (1, side, side, inputs)
     x = random.standard_normal(shape, np.float32)
     w = random.standard_normal((outputs or inputs, inputs // groups, kernel, kernel), np.float32)
-    w *= weight_scale / np.sqrt(w[0].size)
+    w /= np.sqrt(w[0].size)
     b = random.standard_normal(len(w), np.float32)
-    options = {"stride": stride, "padding": kernel // 2, "groups": groups}
-    ours = partial(sw.Conv(w, b, layout=layout, context=context, **options), x)
-    peers = {"PyTorch": lambda: pytorch(layout, x, w, b, **options)}
+    if transposed:
+        w = w.swapaxes(0, 1).copy()
+    padding = (kernel - stride) // 2 if transposed else kernel // 2 * dilation
+    options = {"stride": stride, "padding": padding, "dilation": dilation, "groups": groups}
+    op, function = ("ConvTranspose", "conv_transpose2d") if transposed else ("Conv", "conv2d")
+    ours = partial(getattr(sw, op)(w, b, layout=layout, context=context, **options), x)
+    peers = {"PyTorch": lambda: pytorch(function, layout, x, w, b, **options)}
     if layout == "NCHW":
-        node: dict[str, Any] = {"strides": [stride] * 2, "pads": [kernel // 2] * 4, "group": groups}
-        peers["ONNX Runtime"] = lambda: onnx_runtime("Conv", x, constants=[w, b], **node)
+        node: dict[str, Any] = {"strides": [stride] * 2, "pads": [padding] * 4, "group": groups}
+        node["dilations"] = [dilation] * 2
+        peers["ONNX Runtime"] = lambda: onnx_runtime(op, x, constants=[w, b], **node)
     y = ours()
-    kind, channels = ("dense", f"{inputs} to {outputs}") if outputs else ("depthwise", inputs)
-    denormal = ", denormal weights" * (weight_scale != 1)
+    kind = "transposed" if transposed else "dense" if outputs else "depthwise"
+    channels = f"{inputs} to {outputs}" if outputs else inputs
+    dilated = f" dilated by {dilation}" * (dilation > 1)
     return Row(
-        f"{kind} conv {kernel}x{kernel}/{stride}, {side}x{side}x{channels} {layout}{denormal}",
+        f"{kind} conv {kernel}x{kernel}/{stride}{dilated}, {side}x{side}x{channels} {layout}",
         ours,
         peers,
-        target=0.95 if outputs else 1.2,
         bytes_moved=x.nbytes + w.nbytes + y.nbytes,
-        flops=2 * y.size * w[0].size,
+        flops=2 * (x if transposed else y).size * w[0].size,
         atol=1e-4,
     )
 
@@ -76,4 +84,10 @@ def rows(context: sw.Context) -> Iterator[Row]:
         yield conv(7, 512, 512, 3, 1)
         yield conv(56, 64, 256, 1, 1)
         yield conv(14, 1024, 256, 1, 1)
-    yield layer(context, "NHWC", 14, 1024, 256, 1, 1, weight_scale=1e-39)
+        yield conv(28, 32, 64, 5, 1)
+        yield conv(33, 960, None, 5, 1, dilation=2)
+        yield conv(33, 320, 256, 3, 1, dilation=12)
+        yield conv(33, 320, 256, 3, 1, dilation=36)
+        yield conv(160, 24, 1, 2, 2, transposed=True)
+        yield conv(112, 32, 2, 4, 2, transposed=True)
+        yield conv(56, 64, 32, 4, 2, transposed=True)
