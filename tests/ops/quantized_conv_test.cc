@@ -204,6 +204,33 @@ TEST(QuantizedConv, CutsLargeImagesIntoBlocks) {
   });
 }
 
+// Without VNNI, x86 adds small levels in 16 bits. These are at the edge of each of its forms, and
+// meet the largest weights.
+TEST(QuantizedMatMul, SumsOfSmallLevelsAreExact) {
+  for_each_case(60, [&](Case& c) {
+    const int64_t rows = c.size(1, 21), depth = 8 * c.size(1, 24), columns = c.size(1, 70);
+    const int zero_point = c.pick({0, 0, 9, 33, 128, 250});
+    const int usual = c.pick({20, 32, 33, 64, 65, 128, 129});
+    const double outliers = c.pick({0.0, 0.003, 0.03});
+    const Tensor x = c.tensor(u8({rows, depth})), w = c.tensor({DType::kInt8, {depth, columns}});
+    const int sign = zero_point > 32 ? c.pick({-1, 1}) : 1;
+    for (uint8_t& level : std::span(x.data<uint8_t>(), x.elements())) {
+      const int64_t near = (zero_point > 32 ? zero_point : 0) + sign * (usual - c.between(0, 1));
+      level = c.chance(outliers) ? c.pick({0, 255}) : std::clamp<int64_t>(near, 0, 255);
+    }
+    for (int64_t i = 0; i < w.elements(); ++i) {
+      const int64_t kind = i % columns % 3;
+      w.data<int8_t>()[i] = static_cast<int8_t>(kind == 0   ? 127
+                                                : kind == 1 ? -128
+                                                            : c.between(-128, 127));
+    }
+    const Requantization how{{1, zero_point}, {}, DType::kInt32};
+    const Tensor y =
+        c.run_operator([&](const Context& on) { return QuantizedMatMul(on, {w}, how); }, x);
+    EXPECT_TRUE(matches(y, reference::matmul_sums(x, zero_point, w, Tensor::of<int8_t>({}, {0}))));
+  });
+}
+
 TEST(QuantizedMatMul, MatchesReference) {
   AcrossTiers tiers;
   for_each_case(90, rows_of<kernels::QuantizedGemmFamily>(), [&](Case& c) {

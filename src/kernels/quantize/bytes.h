@@ -48,10 +48,14 @@ HWY_INLINE void zip_bytes(ByteVec a, ByteVec b, ByteVec c, ByteVec d, IntVec (&q
 #if HWY_ARCH_X86
 // Adds to each lane the products of its two halves of `a` and `b`.
 HWY_INLINE void add_pairs(IntVec& sums, ShortVec a, ShortVec b) {
-  IntVec unused = hn::Zero(kInts);
-  auto sum = hn::ReorderWidenMulAccumulate(kInts, a, b, sums, unused).raw;
-  // Left alone, GCC puts off the additions, and runs out of registers for the products.
-  asm("" : "+v"(sum));
+  // Left alone, GCC puts off the additions and moves the sums about, until it spills them.
+  auto sum = sums.raw;
+  const auto products = SWATH_X86(madd_epi16)(a.raw, b.raw);
+#if HWY_TARGET == HWY_SSE4
+  asm("paddd %1, %0" : "+x"(sum) : "x"(products));
+#else
+  asm("vpaddd %1, %0, %0" : "+v"(sum) : "v"(products));
+#endif
   sums.raw = sum;
 }
 #endif

@@ -89,6 +89,10 @@ struct QuantizedKernel {
   // The weights are int16, with their zero point already taken off.
   bool wide_weights = false;
   Hooks hooks{};
+  // If these are set, `multiply` takes only rows that `pack` has returned. The depth is that of all
+  // the taps.
+  int64_t (*packed_bytes)(int64_t rows, int64_t depth) = nullptr;
+  QuantizedRows (*pack)(const QuantizedRows&, uint8_t* to) = nullptr;
 };
 
 // Where the four lanes from `position` on of block order are in plain order.
@@ -100,6 +104,8 @@ constexpr int64_t plain_position(int64_t position, int64_t lanes) {
 struct WeightTraits {
   bool has_zero_points = false;
   bool has_minus_128 = false;
+  // Rounding their depth up to eight would add much, as in a network's first layer.
+  bool has_short_runs = false;
 };
 
 struct QuantizedGemmFamily {

@@ -1,16 +1,21 @@
 // Quantized products on CPUs without a dot-product instruction, and staging for all of them.
+#include "base/arithmetic.h"
+#include "kernels/opaque.h"
 #include "kernels/quantized_gemm/finish.h"
 
 HWY_BEFORE_NAMESPACE();
 #include "kernels/quantized_gemm/tiles.h"
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#include "kernels/quantized_gemm/byte_pairs.h"
+#endif
 
 namespace swath::kernels::SWATH_TIER {
 namespace {
 
 #if HWY_ARCH_X86
 
-// x86 can multiply bytes directly, but only into 16-bit sums that saturate. So both sides are
-// widened: the rows when they are staged, and the weights as they are loaded.
+// Both sides are widened to 16 bits, where no sum can saturate: the rows when they are staged, and
+// the weights as they are loaded.
 //
 // 6 x 2 sums, two vectors of weights, a broadcast and a product fill 16 registers.
 struct WidePairs {
@@ -61,7 +66,11 @@ struct WideTaps {
   }
 };
 
-constexpr Kernel<QuantizedGemmFamily> kRows[] = {{"wide", accepts_all, kMatrixKernel<WidePairs>}};
+constexpr Kernel<QuantizedGemmFamily> kRows[] = {
+#if HWY_TARGET != HWY_SSE4
+    {"byte_pairs", byte_pairs::declines, byte_pairs::kKernel},
+#endif
+    {"wide", accepts_all, kMatrixKernel<WidePairs>}};
 
 #else
 

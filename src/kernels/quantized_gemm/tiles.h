@@ -19,9 +19,23 @@ HWY_INLINE void rearrange(IntVec (&sums)[kRows][kVectors]) {
   if constexpr (requires { Dot::rearrange(sums); }) Dot::rearrange(sums);
 }
 
+// Spreads the fetching of the next panel over the steps of a block.
 struct Prefetcher {
+  HWY_INLINE Prefetcher(const QuantizedBlock& block, int64_t width, int tile_rows, int step_depth)
+      : address(reinterpret_cast<uintptr_t>(block.weights)) {
+    if (!block.prefetch) return;
+    const int64_t tiles = (block.a.count + tile_rows - 1) / tile_rows;
+    address += block.a.taps.size() * block.a.depth * width;
+    step = std::min<int64_t>(64, (step_depth * width + tiles - 1) / tiles);
+  }
+
+  HWY_INLINE void advance() {
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    address += step;
+  }
+
   // An integer, since it runs past the end of the last panel.
-  uintptr_t address, step;
+  uintptr_t address, step = 0;
 };
 
 template <int kRows, int kVectors>
@@ -113,8 +127,7 @@ HWY_NOINLINE void multiply_tiles(const QuantizedBlock& block, const Finisher& fi
     for (const int64_t tap : block.a.taps) {
       const int64_t stop = tap + depth * (kStepBytes / Dot::kStep);
       for (int64_t k = tap; k < stop; k += kStepBytes) {
-        __builtin_prefetch(reinterpret_cast<const void*>(prefetcher.address), 0, 2);
-        prefetcher.address += prefetcher.step;
+        prefetcher.advance();
         Dot::step(sums, starts, k, weights);
         weights += Dot::kStep * kVectors * kLanes;
       }
@@ -132,13 +145,7 @@ void multiply_panel(const QuantizedBlock& block) {
   }
   const Finisher finisher(block);
   const int64_t rows = block.a.count;
-  Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.weights), 0};
-  if (block.prefetch) {
-    constexpr int64_t kWidth = kVectors * kLanes;
-    const int64_t tiles = (rows + Dot::kRows - 1) / Dot::kRows;
-    prefetcher.address += block.a.taps.size() * block.a.depth * kWidth;
-    prefetcher.step = std::min<int64_t>(64, (Dot::kStep * kWidth + tiles - 1) / tiles);
-  }
+  Prefetcher prefetcher(block, kVectors * kLanes, Dot::kRows, Dot::kStep);
   // Tiles of two rows take what whole tiles leave.
   const int64_t in_whole_tiles = std::min(rows, (rows + 1) / Dot::kRows * Dot::kRows);
   multiply_tiles<Dot, Dot::kRows, kVectors>(block, finisher, 0, in_whole_tiles, prefetcher);

@@ -19,14 +19,15 @@ class QuantizedGemmMethod final : public Method {
     return {shapes_.x, shapes_.y, false, has_matrix_for_each_image(), packing_.kernel().hooks};
   }
 
-  // A unit is one panel of one group. A depthwise layer is one unit, since each would stage all
-  // the channels.
-  int64_t units() const override { return packing_.matrices().depthwise ? 1 : all_panels(); }
+  // A unit is one panel of one group.
+  int64_t units() const override { return all_panels(); }
   Interval output_channels(Interval units) const override {
     if (units.size() == this->units()) return {0, shapes_.outputs};
     return {first_channel(units.begin), first_channel(units.end)};
   }
-  Interval input_channels(Interval) const override { return {0, shapes_.inputs}; }
+  Interval input_channels(Interval units) const override {
+    return packing_.matrices().depthwise ? output_channels(units) : Interval{0, shapes_.inputs};
+  }
 
   // A tile's input stays in cache from one panel to the next.
   Blocking blocking(const Window& window, bool) const override {
@@ -39,7 +40,9 @@ class QuantizedGemmMethod final : public Method {
     const int64_t room = shallow                         ? caches.l1 / 2
                          : packing_.matrices().depthwise ? 2 * caches.l1
                                                          : caches.l2 / 4;
-    const int64_t input_bytes = stager_.bytes_per_output(window), step = packing_.kernel().rows;
+    const int64_t step = packing_.kernel().rows;
+    const int64_t input_bytes =
+        std::max(stager_.bytes_per_output(window), packed_bytes(step) / step);
     const int64_t fitting =
         std::clamp(room / std::max<int64_t>(1, input_bytes), kLeastPixels, kMostPixels);
     // Lines are cut only if they are long, since several whole ones share their staged rows.
@@ -52,7 +55,9 @@ class QuantizedGemmMethod final : public Method {
             .cycles = pixels *
                       (bytes / packing_.kernel().speed + real(all_panels()) * costs.finish_levels),
             .cycles_per_pixel_part = bytes / costs.memory_bytes,
-            .cycles_per_unit_part = pixels * real(input_bytes) / costs.shared_cache_bytes};
+            .cycles_per_unit_part = pixels * (packing_.matrices().depthwise
+                                                  ? costs.finish_levels
+                                                  : real(input_bytes) / costs.shared_cache_bytes)};
   }
 
   int64_t scratch_bytes(const Window& largest, int64_t) const override {
@@ -65,17 +70,18 @@ class QuantizedGemmMethod final : public Method {
   void compute(const ConvTile& tile, std::byte* scratch) const override {
     const QuantizedCall& call = *tile.quantized;
     const Layout slots = layout(tile.window);
-    const PlacedInput input = reads_in_place(tile) ? Stager::in_place(tile.x, tile.window)
-                                                   : stager_.stage(tile.x, tile.window, call.input,
-                                                                   slots.staged.in(scratch));
+    const PlacedInput input =
+        reads_in_place(tile)
+            ? Stager::in_place(tile.x, tile.window)
+            : stager_.for_channels(input_channels(tile.units).size())
+                  .stage(tile.x, tile.window, call.input, slots.staged.in(scratch));
     kernels::QuantizedBlock block = call.block(packing_.kernel().form, tile);
     block.a.depth = packing_.padded_depth();
     block.prefetch = weight_bytes() > context_.state().caches.l1;
     const int64_t lines = tile.rows_at_once();
     list_offsets(input, tile.window, lines, slots, scratch, block.a);
     for (int64_t row = 0; row < tile.window[1].output; row += lines) {
-      multiply(tile, row, input.base + row * input.output_step[1], slots.row_sums.in(scratch),
-               block);
+      multiply(tile, row, input.base + row * input.output_step[1], slots, scratch, block);
     }
   }
 
@@ -85,6 +91,7 @@ class QuantizedGemmMethod final : public Method {
   struct Layout {
     ScratchLayout::Slot<int64_t> taps, starts;
     ScratchLayout::Slot<int32_t> row_sums;
+    ScratchLayout::Slot<uint8_t> packed;
     // The last, and as long as it needs to be.
     ScratchLayout::Slot<uint8_t> staged;
   };
@@ -93,15 +100,18 @@ class QuantizedGemmMethod final : public Method {
     const int64_t pixels = window[1].output * window[2].output;
     ScratchLayout scratch;
     return {scratch.add<int64_t>(packing_.padded_taps()), scratch.add<int64_t>(pixels),
-            scratch.add<int32_t>(pixels), scratch.add<uint8_t>(0)};
+            scratch.add<int32_t>(pixels), scratch.add<uint8_t>(packed_bytes(pixels)),
+            scratch.add<uint8_t>(0)};
+  }
+
+  int64_t packed_bytes(int64_t pixels) const {
+    const auto bytes = packing_.kernel().packed_bytes;
+    return bytes != nullptr ? bytes(pixels, packing_.padded_taps() * packing_.padded_depth()) : 0;
   }
 
   bool has_matrix_for_each_image() const { return shapes_.matrices.rank() > 0; }
   int64_t all_panels() const { return groups_ * packing_.panels().count(); }
   int64_t weight_bytes() const { return packing_.offset(groups_, 0); }
-  Interval panels_of(Interval units) const {
-    return packing_.matrices().depthwise ? Interval{0, all_panels()} : units;
-  }
   int64_t first_channel(int64_t panel) const {
     const Panels& panels = packing_.panels();
     return std::min(shapes_.outputs, panel / panels.count() * packing_.matrices().columns +
@@ -171,23 +181,29 @@ class QuantizedGemmMethod final : public Method {
     rows.sums = sums;
   }
 
-  void multiply(const ConvTile& tile, int64_t row, const uint8_t* input, int32_t* row_sums,
-                kernels::QuantizedBlock& block) const {
+  void multiply(const ConvTile& tile, int64_t row, const uint8_t* input, const Layout& slots,
+                std::byte* scratch, kernels::QuantizedBlock block) const {
+    const kernels::QuantizedRows rows = block.a;
     const QuantizedCall& call = *tile.quantized;
     const LevelMatrices& matrices = packing_.matrices();
     const Panels& panels = packing_.panels();
-    const Interval range = panels_of(tile.units);
+    const Interval range = tile.units;
     const int64_t own_matrix = matrix_of(tile.image), own_column = own_matrix * matrices.columns;
     int64_t group = groups_ > 1 ? range.begin / panels.count() : 0;
     int64_t panel = range.begin - group * panels.count();
     const int64_t first = group * matrices.columns + panels.first_column(panel);
     for (int64_t i = range.begin; i < range.end; ++i) {
       const Interval columns = panels.columns({panel, panel + 1});
-      block.a.base = input + stager_.level_bytes() *
-                                 (matrices.depthwise ? columns.begin : group * matrices.depth);
-      if (call.columns.zero_points != nullptr && !matrices.depthwise &&
-          (panel == 0 || i == range.begin)) {
-        sum_rows(call.levels, block.a, row_sums);
+      if (matrices.depthwise) {
+        block.a.base = input + stager_.level_bytes() * (columns.begin - first);
+      } else if (panel == 0 || i == range.begin) {
+        block.a = rows;
+        block.a.base = input + stager_.level_bytes() * group * matrices.depth;
+        if (const auto pack = packing_.kernel().pack)
+          block.a = pack(block.a, slots.packed.in(scratch));
+        if (call.columns.zero_points != nullptr) {
+          sum_rows(call.levels, block.a, slots.row_sums.in(scratch));
+        }
       }
       const int64_t channel = group * matrices.columns + columns.begin;
       block.weights = call.levels + packing_.offset(own_matrix + group, panel);

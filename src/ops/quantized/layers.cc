@@ -66,7 +66,8 @@ LevelPacking QuantizedLayer::packing() const {
   // Weights that come with a run may be anything.
   return {context_,
           matrices_,
-          {!weights_ || columns_.zero_points != nullptr, !weights_ || summary_->has_minus_128}};
+          {!weights_ || columns_.zero_points != nullptr, !weights_ || summary_->has_minus_128,
+           matrices_.depth < 32 && matrices_.depth % 8 != 0}};
 }
 
 int QuantizedLayer::choose_tile(const Window& window) const {

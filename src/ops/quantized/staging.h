@@ -20,6 +20,13 @@ class Stager {
   // `dtype` is the input's.
   Stager(const Context& context, DType dtype, int64_t channels, kernels::LevelForm form);
 
+  Stager for_channels(int64_t count) const {
+    Stager other = *this;
+    other.channels_ = count;
+    other.pixel_bytes_ = count * level_bytes();
+    return other;
+  }
+
   // Whether the input is already in that form, and needs no padding.
   bool is_ready(const Window& window) const;
   static PlacedInput in_place(const InputPixels& x, const Window& window);
