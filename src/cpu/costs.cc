@@ -24,6 +24,17 @@ constexpr CostRow kCostRows[] = {
       .depthwise_tap = 0.5,
       .move_a_vector = 1.4,
       .transform_floats = {31, 101}}},
+    // The median of five runs of bench/fit_costs.cc, on a shared EPYC at 3.4 GHz.
+    {"Zen 5",
+     {"AuthenticAMD", 26, 0},
+     31,
+     {.shared_cache_bytes = 24.7,
+      .memory_bytes = 5.2,
+      .steps_to_start_and_store = 2.4,
+      .sparse_load = 0.68,
+      .depthwise_tap = 0.56,
+      .move_a_vector = 1.0,
+      .transform_floats = {34, 123}}},
     // Few cores have less bandwidth for their arithmetic than Ice Lake's, so this is slow to choose
     // a method with large weights.
     {"any x86-64", {}, 0, {}},

@@ -37,6 +37,10 @@ struct CoreCosts {
   double rows_to_load_weights = 4, rows_to_pack_a_head = 8;
   double start_a_product = 300, start_a_head = 1000, steps_of_a_softmax = 30;
 
+  // A product that skips zeros: each load of a step, the least that a step takes as it waits for
+  // the one before, and each piece of a row.
+  double sparse_load = 0.8, shortest_sparse_step = 3.5, start_a_sparse_piece = 10;
+
   // For one vector of channels.
   double depthwise_tap = 0.75, move_a_vector = 2;
   ByTile transform_floats{35, 130}, transform_levels{30, 110}, transform_sums{40, 130};

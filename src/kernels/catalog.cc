@@ -8,6 +8,7 @@
 #include "kernels/fft/fft.h"
 #include "kernels/filter/filter.h"
 #include "kernels/gemm/gemm.h"
+#include "kernels/gemm/sparse.h"
 #include "kernels/normalize/normalize.h"
 #include "kernels/peak/peak.h"
 #include "kernels/pixels/pixels.h"
@@ -79,6 +80,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<RowLoadFamily>(context));
   tables.push_back(describe<ScaleLevelsFamily>(context));
   tables.push_back(describe<SoftmaxFamily>(context));
+  tables.push_back(describe<SparseGemmFamily>(context));
   tables.push_back(describe<StatisticsFamily>(context));
   tables.push_back(describe<TapFamily>(context));
   tables.push_back(describe<WinogradFamily>(context));

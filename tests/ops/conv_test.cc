@@ -200,9 +200,34 @@ TEST(Conv, WinogradMatchesReference) {
   });
 }
 
+TEST(Conv, LeavesOutTapsThatAreMostlyPadding) {
+  for_each_case(10, [](Case& c) {
+    Layer layer = layer_of(c.between(1, 2), 1, c.between(32, 35), c.size(1, 70), ConvMethod::kGemm);
+    for (int axis = c.pick({1, 2, 2, 3}); axis > 0; --axis) {
+      const Dims drawn{axis == 1 ? c.between(12, 14) : c.between(1, 3), c.pick({1, 1, 2}),
+                       axis == 1 ? c.pick({5, 9, 30}) : c.between(1, 2)};
+      layer.add_axis(c, drawn[0] * drawn[1], axis == 3 ? 2 : 3, drawn[1], drawn[2]);
+      for (PerAxis* side : {&layer.options.padding.before, &layer.options.padding.after}) {
+        side->values[side->values.rank() - 1] = drawn[2];
+      }
+    }
+    check_conv(c, layer);
+  });
+}
+
+// With so few outputs, the phases are stacked.
+Layer narrow_layer(Case& c) {
+  Layer layer = layer_of(c.between(1, 2), 1, c.size(1, 20), c.between(1, 2), ConvMethod::kAuto);
+  for (int axis = c.pick({1, 2, 2, 3}); axis > 0; --axis) {
+    const Dims drawn{c.size(1, 6), c.between(2, 4), c.between(0, 2)};
+    layer.add_axis(c, drawn[0], drawn[1] + drawn[2], drawn[1], 1);
+  }
+  return layer;
+}
+
 TEST(ConvTranspose, MatchesReference) {
-  for_each_case(60, [](Case& c) {
-    Layer layer = any_layer(c);
+  for_each_case(80, [](Case& c) {
+    Layer layer = c.seed < 60 ? any_layer(c) : narrow_layer(c);
     ConvOptions& options = layer.options;
     const int64_t outputs = layer.weights[0];
     layer.weights[0] = layer.x[1];

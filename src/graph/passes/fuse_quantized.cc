@@ -414,12 +414,15 @@ class Rewriter {
 }  // namespace
 
 void fuse_quantized(const Environment& environment, Graph& graph) {
-  if (std::ranges::any_of(graph.nodes, is_dequantize)) Rewriter(environment, graph).run();
+  if (std::ranges::none_of(graph.nodes, is_dequantize)) return;
+  stack_quantized_phases(environment, graph);
+  Rewriter(environment, graph).run();
 }
 
 std::vector<std::string> find_float_fallbacks(const Environment& environment, Graph graph) {
   fold_quantized_constants(environment, graph);
   prune(graph);
+  stack_quantized_phases(environment, graph);
   const auto reasons = Rewriter(environment, graph).run();
   if (reasons.empty()) return {};
   for (const auto pass : {fold_constants, tabulate_quantized}) {

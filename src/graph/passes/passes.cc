@@ -32,6 +32,7 @@ constexpr Pass kPasses[] = {
     {"widen_float16", widen_float16},
     {"store_float16", store_float16},
     {kRunInBands, nullptr},
+    {kFusePrologues, nullptr},
 };
 
 }  // namespace

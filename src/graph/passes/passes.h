@@ -11,6 +11,7 @@ void run_passes(const Environment& environment, Graph& graph);
 
 // The planner makes this rewrite, since it depends on the shapes.
 inline constexpr std::string_view kRunInBands = "run_in_bands";
+inline constexpr std::string_view kFusePrologues = "fuse_prologues";
 
 void hoist_loop_invariants(const Environment& environment, Graph& graph);
 void fold_constants(const Environment& environment, Graph& graph);

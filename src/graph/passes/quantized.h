@@ -12,6 +12,9 @@ namespace swath::graph {
 void fold_quantized_constants(const Environment& environment, Graph& graph);
 void fuse_quantized(const Environment& environment, Graph& graph);
 
+// The first part of `fuse_quantized`.
+void stack_quantized_phases(const Environment& environment, Graph& graph);
+
 void choose_quantized_types(const Environment& environment, Graph& graph);
 void tabulate_quantized(const Environment& environment, Graph& graph);
 void fuse_quantized_residual(const Environment& environment, Graph& graph);

@@ -4,18 +4,6 @@
 namespace swath::graph {
 namespace {
 
-// Branches are in line by now, so this sees every reader. Reading a view reads its source.
-std::vector<int> count_reads(const Draft& draft) {
-  std::vector<int> reads(draft.origins.size());
-  const auto count = [&](int value) {
-    if (value >= 0) ++reads[draft.root(value)];
-  };
-  for (const Plan::Action& action : draft.plan.actions)
-    std::ranges::for_each(action.step.inputs, count);
-  std::ranges::for_each(draft.plan.outputs, count);
-  return reads;
-}
-
 // The tensors between the stages lose their homes, but keep their shapes.
 Plan::Action joined(std::span<Plan::Action> stages, Draft& draft) {
   const BoundStep& last = stages.back();
@@ -35,6 +23,17 @@ Plan::Action joined(std::span<Plan::Action> stages, Draft& draft) {
 }
 
 }  // namespace
+
+std::vector<int> count_reads(const Draft& draft) {
+  std::vector<int> reads(draft.origins.size());
+  const auto count = [&](int value) {
+    if (value >= 0) ++reads[draft.root(value)];
+  };
+  for (const Plan::Action& action : draft.plan.actions)
+    std::ranges::for_each(action.step.inputs, count);
+  std::ranges::for_each(draft.plan.outputs, count);
+  return reads;
+}
 
 void fuse_bands(const Context& context, Draft& draft) {
   const std::vector<int> reads = count_reads(draft);

@@ -11,6 +11,9 @@ Plan make_plan(const Environment& environment, const Run& run, const Code& code,
   if (std::ranges::count(environment.options.disabled_passes, kRunInBands) == 0) {
     fuse_bands(environment.context, draft);
   }
+  if (std::ranges::count(environment.options.disabled_passes, kFusePrologues) == 0) {
+    fuse_prologues(environment.context, draft);
+  }
   place_values(draft);
   static const bool checks = std::getenv("SWATH_CHECK_PLANS") != nullptr;
   if (checks) check_plan(draft);

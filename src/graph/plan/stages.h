@@ -42,6 +42,13 @@ Draft bind_steps(const Environment& environment, const Run& run, const Code& cod
 // Joins layers that are faster band by band into one action.
 void fuse_bands(const Context& context, Draft& draft);
 
+// Moves a batch norm, or a factor for each channel, into the pointwise convolution after it.
+void fuse_prologues(const Context& context, Draft& draft);
+
+// For each value. Branches are in line by now, so this sees every reader. Reading a view reads its
+// source.
+std::vector<int> count_reads(const Draft& draft);
+
 // Gives every value its home, and fixes its strides.
 void place_values(Draft& draft);
 

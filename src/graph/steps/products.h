@@ -27,12 +27,23 @@ struct ProductSpec {
 // The CPU's layer for it. This checks the constants, and packs nothing.
 std::shared_ptr<const ops::FloatLayer> make_layer(const Context& context, const ProductSpec& spec);
 
+// What a convolution does to x first, in place of steps of their own: see ops/driver/prologue.h.
+struct ProductPrologue {
+  // The input, after those of `ProductInput`, with a factor for each channel of one or each image.
+  static constexpr int kFactors = 5;
+
+  // In place of those, a batch norm's numbers: see `ops::Rescaling`.
+  std::optional<Tensor> norm;
+  std::optional<Activation> activation;
+};
+
 struct ProductWork {
   std::shared_ptr<const ProductSpec> spec;
   std::shared_ptr<const ops::FloatLayer> layer;
   // The product's own shape, if the residual broadcasts it to a larger one. Passes know no shapes,
   // so they fuse such a residual too. The parts then run in turn.
   std::optional<Shape> smaller_shape{};
+  std::optional<ProductPrologue> prologue{};
 };
 
 // Where a quantized product has each operand among its inputs. The first is always x.

@@ -3,6 +3,7 @@
 #include "base/run_budget.h"
 #include "graph/nodes/fused.h"
 #include "graph/steps/on_cpu.h"
+#include "ops/driver/prologue.h"
 #include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 
@@ -35,6 +36,48 @@ Lowered lower_in_turn(const ProductWork& work, const Operands& operands) {
                                            own.dtype);
             Binary(io.context(), BinaryKind::kAdd).run(product, residual.view(), io.output());
             finish.run(io.output(), io.output());
+          },
+          [prepared](const Operands&) { return prepared->explain(); }};
+}
+
+ops::Prologue prologue_of(const ProductPrologue& given, const Operands& io) {
+  using kernels::VectorOp;
+  static_assert(ProductPrologue::kFactors == int{ProductInput::kCount});
+  const VectorOp formula = given.norm ? VectorOp::kRescale : VectorOp::kMul;
+  ops::Prologue prologue{
+      kernels::select<kernels::ElementwiseFamily>(io.context(), formula).function()};
+  const int64_t channels = io.input(0).shape()[1];
+  if (given.norm) {
+    prologue.centers = given.norm->data<float>();
+    prologue.factors = prologue.centers + channels;
+    prologue.offsets = prologue.factors + channels;
+  } else if (io.input(ProductPrologue::kFactors).shape()[0] > 1) {
+    prologue.image_stride = channels;
+  }
+  if (given.activation) {
+    prologue.activation = *given.activation;
+    prologue.activate =
+        kernels::select<kernels::ActivationFamily>(io.context(), given.activation->kind).function();
+  }
+  return prologue;
+}
+
+Lowered lower_with_prologue(const ProductWork& work, const Operands& operands) {
+  const ops::Prologue fixed = prologue_of(work.prologue.value(), operands);
+  const RunBudget::Pause pause;
+  const auto prepared =
+      dynamic_cast<const ops::Convolution&>(*work.layer)
+          .prepare_after(&fixed, operands.input(0),
+                         input_or_null(operands, ProductInput::kResidual), operands.output());
+  return {[fixed, prepared, norm = work.prologue->norm](const Operands& io) {
+            ops::Prologue prologue = fixed;
+            std::optional<ops::DenseInput> factors;
+            if (!norm) {
+              factors.emplace(io.context(), io.input(ProductPrologue::kFactors));
+              prologue.factors = factors->view().data<float>();
+            }
+            prepared->run_after(&prologue, io.input(0), input_or_null(io, ProductInput::kResidual),
+                                io.output());
           },
           [prepared](const Operands&) { return prepared->explain(); }};
 }
@@ -126,6 +169,7 @@ std::shared_ptr<const ops::FloatLayer> make_layer(const Context& context, const 
 
 Lowered lower_product(const ProductWork& work, const Operands& operands) {
   if (work.smaller_shape) return lower_in_turn(work, operands);
+  if (work.prologue) return lower_with_prologue(work, operands);
   const auto prepared =
       prepare(*work.layer, operands.input(0), input_or_null(operands, ProductInput::kResidual),
               operands.output());

@@ -6,39 +6,29 @@ namespace {
 
 constexpr std::string_view kOp = "conv";
 
-ConvOperands with_five_axes(Layout layout, const TensorView& x, const TensorView* addend,
-                            const MutableView& y) {
-  ConvOperands operands{as_ncdhw(x, layout), {}, as_ncdhw(y, layout)};
+ConvOperands with_five_axes(Layout layout, const Prologue* prologue, const TensorView& x,
+                            const TensorView* addend, const MutableView& y) {
+  ConvOperands operands{as_ncdhw(x, layout), {}, as_ncdhw(y, layout), nullptr, prologue};
   if (addend != nullptr) operands.addend = as_ncdhw(broadcast_to(*addend, y.shape()), layout);
   return operands;
 }
 
-class PreparedConvolution final : public PreparedFloatLayer {
- public:
-  PreparedConvolution(Driver driver, Layout layout, std::optional<BandStage> stage)
-      : driver_(std::move(driver)), layout_(layout), stage_(std::move(stage)) {}
-
-  void run(const TensorView& x, const TensorView* addend, const MutableView& y) const override {
-    driver_.run(with_five_axes(layout_, x, addend, y));
-  }
-  std::string explain() const override { return driver_.explain(); }
-  std::optional<BandStage> band_stage() const override {
-    std::optional<BandStage> stage = stage_;
-    if (stage) {
-      stage->run = [driver = driver_](const Context& context, const Band& band) {
-        driver.run_band(context, band);
-      };
-    }
-    return stage;
-  }
-
- private:
-  Driver driver_;
-  Layout layout_;
-  std::optional<BandStage> stage_;
-};
-
 }  // namespace
+
+void PreparedConvolution::run_after(const Prologue* prologue, const TensorView& x,
+                                    const TensorView* addend, const MutableView& y) const {
+  driver_.run(with_five_axes(layout_, prologue, x, addend, y));
+}
+
+std::optional<BandStage> PreparedConvolution::band_stage() const {
+  std::optional<BandStage> stage = stage_;
+  if (stage) {
+    stage->run = [driver = driver_](const Context& context, const Band& band) {
+      driver.run_band(context, band);
+    };
+  }
+  return stage;
+}
 
 void check_addend(std::string_view op, const TensorInfo& addend, const TensorInfo& y) {
   require(addend.dtype == y.dtype && broadcast_shapes(op, addend.shape, y.shape) == y.shape, op,
@@ -73,13 +63,14 @@ std::optional<BandStage> Convolution::band_stage(const TensorInfo& x, DType y) c
   return filter_.band_stage(resolve(x).window, x.shape[0], x.dtype, y);
 }
 
-std::shared_ptr<const PreparedFloatLayer> Convolution::prepare(const TensorView& x,
-                                                               const TensorView* addend,
-                                                               const TensorView& y) const {
+std::shared_ptr<const PreparedConvolution> Convolution::prepare_after(const Prologue* prologue,
+                                                                      const TensorView& x,
+                                                                      const TensorView* addend,
+                                                                      const TensorView& y) const {
   check_operands(kOp, x, addend, y);
   return std::make_shared<const PreparedConvolution>(
       filter_.prepare(resolve(x.info()).window,
-                      with_five_axes(options_.layout, x, addend, without_data(y))),
+                      with_five_axes(options_.layout, prologue, x, addend, without_data(y))),
       options_.layout, band_stage(x.info(), y.dtype()));
 }
 

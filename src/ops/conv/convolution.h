@@ -48,6 +48,25 @@ class FloatLayer {
                       const TensorView& y) const;
 };
 
+class PreparedConvolution final : public PreparedFloatLayer {
+ public:
+  PreparedConvolution(Driver driver, Layout layout, std::optional<BandStage> stage)
+      : driver_(std::move(driver)), layout_(layout), stage_(std::move(stage)) {}
+
+  void run(const TensorView& x, const TensorView* addend, const MutableView& y) const override {
+    run_after(nullptr, x, addend, y);
+  }
+  void run_after(const Prologue* prologue, const TensorView& x, const TensorView* addend,
+                 const MutableView& y) const;
+  std::string explain() const override { return driver_.explain(); }
+  std::optional<BandStage> band_stage() const override;
+
+ private:
+  Driver driver_;
+  Layout layout_;
+  std::optional<BandStage> stage_;
+};
+
 class Convolution final : public FloatLayer {
  public:
   Convolution(const Context& context, const FloatConstants& constants, const ConvOptions& options,
@@ -56,7 +75,14 @@ class Convolution final : public FloatLayer {
   TensorInfo check(const TensorInfo& x) const override { return {x.dtype, resolve(x).output}; }
   std::optional<BandStage> band_stage(const TensorInfo& x, DType y) const override;
   std::shared_ptr<const Prepared> prepare(const TensorView& x, const TensorView* addend,
-                                          const TensorView& y) const override;
+                                          const TensorView& y) const override {
+    return prepare_after(nullptr, x, addend, y);
+  }
+  // For runs with a prologue like this one, if it is not null. Its numbers are not read.
+  std::shared_ptr<const PreparedConvolution> prepare_after(const Prologue* prologue,
+                                                           const TensorView& x,
+                                                           const TensorView* addend,
+                                                           const TensorView& y) const;
 
  private:
   ConvGeometry resolve(const TensorInfo& x) const;
@@ -66,7 +92,8 @@ class Convolution final : public FloatLayer {
 };
 
 // Outputs that are a stride apart use the same taps of the kernel, so each such phase is a plain
-// convolution with stride one, and no work is spent on inserted zeros. It takes no addend.
+// convolution with stride one, and no work is spent on inserted zeros. Phases with too few channels
+// to fill a vector are stacked instead (see phases.h). It takes no addend.
 class TransposedConvolution final : public FloatLayer {
  public:
   // `size`, unless it is empty, is the spatial shape of the output.

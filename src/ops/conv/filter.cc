@@ -165,7 +165,7 @@ Driver Filter::prepare(const Window& whole, const ConvOperands& operands) const 
   return {context,
           choice.kind == MethodChoice::kDirect ? make_direct(*this, choice.operands)
           : choice.kind == MethodChoice::kGemm
-              ? make_gemm(*this, choice.operands)
+              ? make_gemm(*this, whole, choice.operands)
               : make_winograd(*this, choice.operands, choice.variant),
           whole, operands};
 }

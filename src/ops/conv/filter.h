@@ -101,7 +101,7 @@ MethodCost estimate_winograd(const Filter& filter, const Window& window, DType o
                              WinogradVariant variant);
 
 std::shared_ptr<const Method> make_direct(const Filter& filter, DType operands);
-std::shared_ptr<const Method> make_gemm(const Filter& filter, DType operands);
+std::shared_ptr<const Method> make_gemm(const Filter& filter, const Window& window, DType operands);
 std::shared_ptr<const Method> make_winograd(const Filter& filter, DType operands,
                                             WinogradVariant variant);
 

@@ -1,13 +1,14 @@
 // Convolution as a matrix product whose rows are output pixels. A table says where each tap of each
 // pixel is, and points padding at zeros.
 #include <atomic>
+#include <bit>
 #include <cmath>
 #include <vector>
 
 #include "base/memory.h"
 #include "cpu/parallel.h"
-#include "ops/conv/filter.h"
-#include "ops/gemm/gemm.h"
+#include "ops/conv/inside_taps.h"
+#include "ops/gemm/sparse.h"
 #include "ops/movement/copy.h"
 
 namespace swath::ops {
@@ -20,6 +21,18 @@ bool merges_taps(const Filter& filter, DType inputs) {
   const WindowAxis& width = filter.window[2];
   return filter.groups() == 1 && filter.inputs() < short_run && width.kernel > 1 &&
          width.dilation == 1 && width.stride <= width.kernel;
+}
+
+// `count` is a multiple of four. Blocks of a fixed length are what compilers turn into vector code.
+bool are_finite(const float* values, int64_t count) {
+  constexpr uint32_t kExponent = 0x7f800000, kOne = 0x00800000;
+  uint32_t carries[4] = {};
+  for (int64_t i = 0; i < count; i += 4) {
+    for (int j = 0; j < 4; ++j) {
+      carries[j] |= (std::bit_cast<uint32_t>(values[i + j]) & kExponent) + kOne;
+    }
+  }
+  return (carries[0] | carries[1] | carries[2] | carries[3]) >> 31 == 0;
 }
 
 // The panels of each group in turn. Their rows go by tap, and then by input.
@@ -42,7 +55,9 @@ class PackedMatrices final : public PackedForm {
       const int64_t width = panels_.width(panel);
       gemm.pack_panel(matrix, panels_, panel, floats);
       if (gemm.converts_panels()) gemm.convert_panel(floats, depth, width, to);
-      if (lossless && tensor.dtype() != DType::kFloat32 &&
+      if (are_finite(floats, depth * width)) return;
+      finite_ = false;
+      if (tensor.dtype() != DType::kFloat32 &&
           std::any_of(floats, floats + depth * width, [](float x) { return std::isnan(x); })) {
         lossless = false;
       }
@@ -56,6 +71,7 @@ class PackedMatrices final : public PackedForm {
     return memory_.get() + index * panels_.padded_columns() * column_bytes_;
   }
 
+  bool is_finite() const { return finite_; }
   bool is_lossless() const override { return lossless_; }
   void unpack(const Context& context, const MutableView& tensor) const override {
     const auto unpack = [&](const MutableView& matrix, int64_t panel, std::byte* from, std::byte*) {
@@ -91,11 +107,12 @@ class PackedMatrices final : public PackedForm {
   int64_t column_bytes_;
   AlignedBytes memory_;
   bool lossless_ = false;
+  std::atomic<bool> finite_ = true;
 };
 
 class GemmMethod final : public Method {
  public:
-  GemmMethod(const Filter& filter, DType operands)
+  GemmMethod(const Filter& filter, const Window& window, DType operands)
       : filter_(filter),
         gemm_(filter.context, filter.activation, operands),
         panels_(gemm_.panels(filter.group_outputs)),
@@ -108,7 +125,13 @@ class GemmMethod final : public Method {
             filter.context, filter.format("gemm", operands, {gemm_.lanes(), panels_.count()}),
             [&](const Tensor& tensor) {
               return std::make_shared<const PackedMatrices>(filter, gemm_, tensor);
-            })) {}
+            })) {
+    if (share_of_inside_taps(filter, window, operands) < 1) {
+      inside_taps_.emplace(filter.context);
+    } else if (filter.groups() == 1 && weights_->is_finite()) {
+      sparse_ = SparseGemm::of(filter.context, gemm_, panels_, run_);
+    }
+  }
 
   MethodNeeds needs() const override {
     return {gemm_.inputs(), gemm_.sums(), merged_ > 1, false, gemm_.hooks()};
@@ -141,12 +164,14 @@ class GemmMethod final : public Method {
   }
 
   int64_t scratch_bytes(const Window& largest, int64_t) const override {
-    // The table, and then any narrowed rows.
+    // The table, and then any narrowed rows or what a sparse product needs.
     const int64_t pixels = largest[1].output * largest[2].output;
-    return checked_add(table_bytes(pixels), gemm_.narrowed_bytes(pixels, taps_ * run_));
+    return checked_add(table_bytes(pixels), sparse_ ? sparse_->scratch_bytes(pixels, taps_, run_)
+                                                    : gemm_.narrowed_bytes(pixels, taps_ * run_));
   }
 
   void compute(const ConvTile& tile, std::byte* scratch) const override {
+    if (inside_taps_) return multiply_inside_taps(tile);
     const int64_t rows_at_once = tile.rows_at_once();
     for (int64_t row = 0; row < tile.window[1].output; row += rows_at_once) {
       const kernels::GemmRows rows = locate(tile, {row, row + rows_at_once}, scratch);
@@ -190,10 +215,7 @@ class GemmMethod final : public Method {
     const int64_t runs_per_row = width.kernel / merged_;
     for (int64_t k = 0; k < runs_per_row; ++k) {
       const int64_t start = width.start(0) + k * width.dilation;
-      const auto outputs_before = [&](int64_t input) {
-        return std::min(width.output, ceil_div(std::max<int64_t>(0, input - start), width.stride));
-      };
-      const Interval columns{outputs_before(0), outputs_before(width.input)};
+      const Interval columns = width.outputs_inside(k);
       for (int64_t kd = 0, tap = k; kd < depth.kernel; ++kd) {
         const int64_t plane = depth.start(0) + kd * depth.dilation;
         for (int64_t kh = 0; kh < height.kernel; ++kh, tap += runs_per_row) {
@@ -216,26 +238,42 @@ class GemmMethod final : public Method {
     return {.table = table, .stride = count, .count = count, .taps = taps_, .depth = run_};
   }
 
-  void multiply(const ConvTile& tile, int64_t row, kernels::GemmRows rows, void* narrowed) const {
+  void multiply(const ConvTile& tile, int64_t row, kernels::GemmRows rows,
+                std::byte* scratch) const {
     int64_t group = tile.units.begin / panels_.count();
     int64_t channel = 0;
     for (; group * panels_.count() < tile.units.end; ++group) {
       const int64_t first = group * panels_.count();
       const Interval panels{std::max<int64_t>(0, tile.units.begin - first),
                             std::min(panels_.count(), tile.units.end - first)};
-      gemm_.multiply({.a = gemm_.narrowed(rows, narrowed),
-                      .b = weights_->group(group),
-                      .c = tile.y.at(0, row, 0, channel),
-                      .c_stride = tile.y.strides[2],
-                      .scales = terms_.scales_at(group * filter_.group_outputs),
-                      .bias = terms_.bias_at(group * filter_.group_outputs),
-                      .addend = tile.addend.at(0, row, 0, channel),
-                      .addend_stride = tile.addend.strides[2],
-                      .prefetch = true},
-                     panels_, panels);
+      const PanelProduct product =
+          product_for(tile, row, group, channel, gemm_.narrowed(rows, scratch));
+      if (sparse_) return sparse_->multiply(product, panels, scratch);
+      gemm_.multiply(product, panels_, panels);
       channel += panels_.columns(panels).size();
       rows.offset += run_;
     }
+  }
+
+  void multiply_inside_taps(const ConvTile& tile) const {
+    const PanelProduct all = product_for(tile, 0, 0, 0, {.taps = taps_, .depth = run_});
+    for (int64_t panel = tile.units.begin; panel < tile.units.end; ++panel) {
+      inside_taps_->multiply(tile, gemm_.for_panel(all, panels_, tile.units.begin, panel), gemm_);
+    }
+  }
+
+  // `channel` is where the group starts in the tile.
+  PanelProduct product_for(const ConvTile& tile, int64_t row, int64_t group, int64_t channel,
+                           const kernels::GemmRows& rows) const {
+    return {.a = rows,
+            .b = weights_->group(group),
+            .c = tile.y.at(0, row, 0, channel),
+            .c_stride = tile.y.strides[2],
+            .scales = terms_.scales_at(group * filter_.group_outputs),
+            .bias = terms_.bias_at(group * filter_.group_outputs),
+            .addend = tile.addend.at(0, row, 0, channel),
+            .addend_stride = tile.addend.strides[2],
+            .prefetch = true};
   }
 
   Filter filter_;
@@ -246,6 +284,9 @@ class GemmMethod final : public Method {
   ChannelTerms terms_;
   std::vector<std::byte> zeros_;
   std::shared_ptr<const PackedMatrices> weights_;
+  // At most one of these.
+  std::optional<InsideTaps> inside_taps_;
+  std::optional<SparseGemm> sparse_;
 };
 
 }  // namespace
@@ -257,13 +298,15 @@ MethodCost estimate_gemm(const Filter& filter, const Window& window, DType opera
       real(filter.taps() / (merges_taps(filter, gemm.inputs()) ? filter.window[2].kernel : 1));
   const double depth = real(filter.taps() * filter.group_inputs);
   const double columns = real(gemm.panels(filter.group_outputs).padded_columns());
-  return {real(filter.groups()) * gemm.cycles(output_pixels(window), depth + runs * steps_to_start,
-                                              filter.group_outputs),
+  return {real(filter.groups()) *
+              gemm.cycles(output_pixels(window) * share_of_inside_taps(filter, window, operands),
+                          depth + runs * steps_to_start, filter.group_outputs),
           real(filter.groups()) * depth * columns * real(size_of(operands))};
 }
 
-std::shared_ptr<const Method> make_gemm(const Filter& filter, DType operands) {
-  return std::make_shared<const GemmMethod>(filter, operands);
+std::shared_ptr<const Method> make_gemm(const Filter& filter, const Window& window,
+                                        DType operands) {
+  return std::make_shared<const GemmMethod>(filter, window, operands);
 }
 
 }  // namespace swath::ops

@@ -18,7 +18,7 @@ View as_pixels(View view) {
 // `all` is false, only for the first.
 template <class Visit>
 void for_each_slice(const ConvOperands& rows, bool all, const Visit& visit) {
-  const auto& [x, addend, y, unused] = rows;
+  const auto& [x, addend, y] = std::tie(rows.x, rows.addend, rows.y);
   if (x.rank() <= 5) {
     return visit({as_pixels(x), addend ? std::optional(as_pixels(*addend)) : addend, as_pixels(y)});
   }

@@ -3,6 +3,8 @@
 
 #include "kernels/activation/activation.h"
 #include "ops/conv/convolution.h"
+#include "ops/conv/phases.h"
+#include "ops/gemm/gemm.h"
 #include "ops/movement/copy.h"
 
 namespace swath {
@@ -130,6 +132,99 @@ class PreparedTransposed final : public PreparedFloatLayer {
   std::vector<Phase> phases_;
 };
 
+// Whether filling a vector with all phases saves more than the taps that some lack, and the copy.
+bool is_faster_stacked(const Filter& whole, const Window& window) {
+  int64_t phases = 1, taps = 1;
+  for (const WindowAxis& axis : window) {
+    if (axis.dilation > 1 || axis.kernel < axis.stride) return false;
+    phases *= axis.stride;
+    taps *= ceil_div(axis.kernel, axis.stride);
+  }
+  const PanelGemm gemm(whole.context);
+  return whole.groups() == 1 && whole.inputs() > 0 && whole.method == ConvMethod::kAuto &&
+         gemm.cycles(1, real(taps), phases * whole.outputs()) <
+             0.7 * gemm.cycles(1, real(whole.taps()), whole.outputs());
+}
+
+// One convolution gives all phases, which are then copied to their places.
+class PreparedStacked final : public PreparedFloatLayer {
+ public:
+  PreparedStacked(const Filter& whole, const Window& window, Layout layout, const TensorView& x)
+      : context_(whole.context), window_(window), layout_(layout), driver_(context_) {
+    const Dims strides{window[0].stride, window[1].stride, window[2].stride};
+    const int64_t phases = product(strides), outputs = whole.outputs();
+    stacked_ = whole.weights->packed<Stacked>(
+        context_, whole.format("stacked", DType::kFloat32, {strides[0], strides[1], strides[2]}),
+        [&](const Tensor& tensor) {
+          const TensorView weights = selected(split_groups<TensorView>(tensor, 1), 0, 0);
+          return std::make_shared<const Stacked>(stack_phases(context_, weights, strides));
+        });
+    const auto repeated = [&](const Tensor& terms) {
+      const Tensor all =
+          Tensor::copy_of(broadcast_to(sliced(terms, 0, 0, outputs), {phases, outputs}));
+      return reshaped(all, {all.elements()});
+    };
+    const ChannelTerms& own = whole.terms;
+    ChannelTerms terms{repeated(own.bias)};
+    if (own.scales) terms.scales = repeated(*own.scales);
+    const Filter filter = conv_filter(kOp, context_, {stacked_->weights, terms.bias, terms.scales},
+                                      {.activation = whole.activation}, whole.use, false);
+    Window plain = filter.window;
+    sums_ = {DType::kFloat32, {x.shape()[0], phases * outputs}};
+    for (int i = 0; i < 3; ++i) {
+      const WindowAxis& axis = window[i];
+      plain[i].input = axis.input;
+      plain[i].output = floor_div(axis.output - 1 + axis.pad_before, axis.stride) - first(axis) + 1;
+      plain[i].pad_before = plain[i].kernel - 1 - first(axis);
+      sums_.shape.push_back(plain[i].output);
+    }
+    driver_ = filter.prepare(plain, {as_ncdhw(x, layout), {}, as_pixels(without_data(sums_))});
+  }
+
+  void run(const TensorView& x, const TensorView*, const MutableView& y) const override {
+    const ScratchTensor memory(sums_);
+    const MutableView sums = as_pixels(memory), output = as_ncdhw(y, layout_);
+    driver_.run({as_ncdhw(x, layout_), {}, sums});
+    const int64_t outputs = output.shape()[1];
+    for (int64_t phase = 0; phase * outputs < sums.shape()[1]; ++phase) {
+      TensorView from = sliced(sums, 1, phase * outputs, outputs);
+      MutableView to = output;
+      int64_t rest = phase;
+      for (int i = 2; i >= 0; rest /= window_[i--].stride) {
+        const WindowAxis& axis = window_[i];
+        const int64_t shift = rest % axis.stride - axis.pad_before;
+        const int64_t start = floor_mod(shift, axis.stride);
+        const int64_t count = ceil_div(std::max<int64_t>(0, axis.output - start), axis.stride);
+        from = sliced(from, 2 + i, -floor_div(shift, axis.stride) - first(axis), count);
+        to = sliced(to, 2 + i, start, count, axis.stride);
+      }
+      copy(context_, from, to);
+    }
+  }
+
+  std::string explain() const override { return driver_.explain(); }
+
+ private:
+  struct Stacked final : PackedForm {
+    explicit Stacked(Tensor tensor) : weights(std::make_shared<const Weights>(std::move(tensor))) {}
+
+    std::shared_ptr<const Weights> weights;
+  };
+
+  // The first place of the plain convolution that is not cropped away.
+  static int64_t first(const WindowAxis& axis) { return floor_div(axis.pad_before, axis.stride); }
+  static MutableView as_pixels(const MutableView& dense) {
+    return reframed(dense, dense.shape(), dense_strides(dense.shape(), channels_last_order(5)));
+  }
+
+  Context context_;
+  Window window_;
+  Layout layout_;
+  std::shared_ptr<const Stacked> stacked_;
+  TensorInfo sums_;
+  Driver driver_;
+};
+
 }  // namespace
 
 TransposedConvolution::TransposedConvolution(const Context& context,
@@ -152,8 +247,11 @@ std::shared_ptr<const PreparedFloatLayer> TransposedConvolution::prepare(
     const TensorView& x, const TensorView* addend, const TensorView& y) const {
   require(addend == nullptr, kOp, ": it takes no addend");
   check_operands(kOp, x, nullptr, y);
-  return std::make_shared<const PreparedTransposed>(whole_, resolve(x.info()).window,
-                                                    options_.layout, x, y);
+  const Window window = resolve(x.info()).window;
+  if (x.elements() > 0 && y.elements() > 0 && is_faster_stacked(whole_, window)) {
+    return std::make_shared<const PreparedStacked>(whole_, window, options_.layout, x);
+  }
+  return std::make_shared<const PreparedTransposed>(whole_, window, options_.layout, x, y);
 }
 
 }  // namespace ops

@@ -1,6 +1,7 @@
 #include "ops/driver/driver.h"
 
 #include "ops/conv/geometry.h"
+#include "ops/driver/prologue.h"
 
 namespace swath::ops {
 namespace {
@@ -49,9 +50,17 @@ ConvProblem Driver::problem_of(Window window, ConvOperands& operands) const {
     static constexpr float kNeverRead = 0;
     operands.x = {&kNeverRead, {needs.x, operands.x.shape()}, {0, 1, 0, 0, 0}};
   }
-  if (is_pointwise(window)) flatten(window, operands, needs.separate_images);
-  return {window, operands.y.shape()[0], !has_pixels_of(needs.x, operands.x),
-          !has_pixels_of(needs.y, operands.y), is_planar(operands.x) || is_planar(operands.y)};
+  const Prologue* prologue = operands.prologue;
+  if (is_pointwise(window)) {
+    flatten(window, operands,
+            needs.separate_images || (prologue != nullptr && prologue->image_stride != 0));
+  }
+  return {window,
+          operands.y.shape()[0],
+          !has_pixels_of(needs.x, operands.x),
+          !has_pixels_of(needs.y, operands.y),
+          prologue != nullptr,
+          is_planar(operands.x) || is_planar(operands.y)};
 }
 
 void Driver::run(ConvOperands operands) const {

@@ -5,6 +5,7 @@
 #include "base/dtypes.h"
 #include "cpu/parallel.h"
 #include "ops/conv/geometry.h"
+#include "ops/driver/prologue.h"
 #include "ops/gemm/split.h"
 #include "ops/movement/copy.h"
 
@@ -80,8 +81,9 @@ Tiling::Tiling(const Context& context, const Method& method, const ConvProblem& 
   inputs_copied *= real(tile_pixels) * real(depth.output * row_parts_ * column_parts_);
   const double inputs = real(method.input_channels({0, method.units()}).size()) *
                         real(depth.input * height.input * width.input);
-  copies_whole_x_ = problem.stages_x && !needs_.padded_rows && inputs_copied > 1.9 * inputs;
-  copies_x_by_tile_ = needs_.padded_rows || (problem.stages_x && !copies_whole_x_);
+  const bool needs_tiles = needs_.padded_rows || problem.has_prologue;
+  copies_whole_x_ = problem.stages_x && !needs_tiles && inputs_copied > 1.9 * inputs;
+  copies_x_by_tile_ = needs_tiles || (problem.stages_x && !copies_whole_x_);
 
   ScratchLayout layout;
   if (copies_x_by_tile_) {
@@ -154,10 +156,10 @@ Tiling::Place Tiling::place_of(int64_t index) const {
   return place;
 }
 
-void Tiling::stage_input(const Context& context, const TensorView& x, const Place& place,
+void Tiling::stage_input(const Context& context, const ConvOperands& operands, const Place& place,
                          ConvTile& tile, std::byte* to) const {
   auto& [depth, height, width] = tile.window;
-  const int64_t channels = place.inputs.size();
+  const int64_t channels = place.inputs.size(), columns = width.input;
   const Shape shape{channels, depth.input, height.input, width.input};
   const int64_t size = size_of(needs_.x), pixel_bytes = channels * size;
   int64_t left = 0;
@@ -173,15 +175,28 @@ void Tiling::stage_input(const Context& context, const TensorView& x, const Plac
   }
   tile.x = {to, {height.input * width.input * channels, width.input * channels, channels}, size};
   const auto& [d, h, w] = place.first_input;
-  copy_here(context, box_of(x, place.image, {place.inputs.begin, d, h, w}, shape),
-            view_of({to + left * pixel_bytes, tile.x.strides}, needs_.x, shape));
+  const OutputPixels staged{to + left * pixel_bytes, tile.x.strides, size};
+  InputPixels from{staged.data, staged.strides, size};
+  if (operands.prologue != nullptr && !problem_.stages_x) {
+    from =
+        pixels_of<const std::byte>(operands.x, place.image, place.inputs.begin, place.first_input);
+  } else {
+    copy_here(context, box_of(operands.x, place.image, {place.inputs.begin, d, h, w}, shape),
+              view_of(staged, needs_.x, shape));
+  }
+  for (int64_t i = 0; operands.prologue != nullptr && i < depth.input * height.input; ++i) {
+    const int64_t plane = i / height.input, row = i % height.input;
+    operands.prologue->apply(place.image, place.inputs.begin, channels, columns,
+                             reinterpret_cast<const float*>(from.at(plane, row, 0)),
+                             from.strides[2], reinterpret_cast<float*>(staged.at(plane, row, 0)));
+  }
 }
 
 void Tiling::run_tile(const Context& context, const ConvOperands& operands, const Place& place,
                       std::byte* scratch) const {
   ConvTile tile{place.window, place.image, place.units, operands.quantized};
   if (copies_x_by_tile_) {
-    stage_input(context, operands.x, place, tile, staged_x_.in(scratch));
+    stage_input(context, operands, place, tile, staged_x_.in(scratch));
   } else {
     tile.x =
         pixels_of<const std::byte>(operands.x, place.image, place.inputs.begin, place.first_input);

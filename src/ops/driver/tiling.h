@@ -9,6 +9,8 @@
 
 namespace swath::ops {
 
+struct Prologue;
+
 // Each view has five axes: N, C, D, H, W.
 struct ConvOperands {
   TensorView x;
@@ -16,6 +18,8 @@ struct ConvOperands {
   MutableView y;
   // Is handed on to a quantized method.
   const QuantizedCall* quantized = nullptr;
+  // For a float32 `x`.
+  const Prologue* prologue = nullptr;
 };
 
 // Whether a method that takes this type can use the operand where it is.
@@ -29,7 +33,7 @@ struct ConvProblem {
 
   Window window;
   int64_t batch;
-  bool stages_x, stages_y;
+  bool stages_x, stages_y, has_prologue;
   // Whether either has its channels apart.
   bool planar;
 };
@@ -51,8 +55,8 @@ class Tiling {
   Place place_of(int64_t index) const;
   void run_tile(const Context& context, const ConvOperands& operands, const Place& place,
                 std::byte* scratch) const;
-  void stage_input(const Context& context, const TensorView& x, const Place& place, ConvTile& tile,
-                   std::byte* to) const;
+  void stage_input(const Context& context, const ConvOperands& operands, const Place& place,
+                   ConvTile& tile, std::byte* to) const;
 
   const Method* method_;
   MethodNeeds needs_;

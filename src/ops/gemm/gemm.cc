@@ -92,7 +92,8 @@ void PanelGemm::pack_panel(const TensorView& b, const Panels& panels, int64_t pa
 
 // The sum is taken in blocks that depend on the shape of b alone, so its bits do not depend on
 // how rows and panels are shared among threads. Each block is scaled before it is added.
-void PanelGemm::multiply(const PanelProduct& product) const {
+void PanelGemm::for_each_block(const PanelProduct& product,
+                               FunctionRef<void(const kernels::GemmBlock&, bool)> visit) const {
   const kernels::GemmRows& a = product.a;
   kernels::GemmBlock block{a,
                            product.b,
@@ -106,46 +107,50 @@ void PanelGemm::multiply(const PanelProduct& product) const {
                            epilogue_.low(),
                            epilogue_.high(),
                            product.prefetch};
-  if (a.taps * a.depth <= depth_per_block_) {
-    kernel_.multiply(block);
-  } else {
-    const int64_t width = round_up(product.columns, kernel_.lanes);
-    const int64_t taps_per_block = std::max<int64_t>(1, depth_per_block_ / a.depth);
-    const int64_t depth_per_block =
-        round_up(even_size(a.depth, depth_per_block_), int64_t{16} * kernel_.step);
-    for (int64_t tap = 0; tap < a.taps; tap += taps_per_block) {
-      for (int64_t k = 0; k < a.depth; k += depth_per_block) {
-        if (a.table != nullptr) block.a.table = a.table + tap * a.stride;
-        block.a.offset = a.offset + k;
-        block.a.taps = std::min(taps_per_block, a.taps - tap);
-        block.a.depth = std::min(depth_per_block, a.depth - k);
-        const bool last = tap + block.a.taps == a.taps && k + block.a.depth == a.depth;
-        block.low = last ? epilogue_.low() : -Epilogue::kInfinity;
-        block.high = last ? epilogue_.high() : Epilogue::kInfinity;
-        kernel_.multiply(block);
-        move_by(block.b, block.a.taps * block.a.depth * width * size_of(types_.weights));
-        block.bias = nullptr;
-        block.addend = block.c;
-        block.addend_stride = block.c_stride;
-      }
+  if (a.taps * a.depth <= depth_per_block_) return visit(block, true);
+  const int64_t width = round_up(product.columns, kernel_.lanes);
+  const int64_t taps_per_block = std::max<int64_t>(1, depth_per_block_ / a.depth);
+  const int64_t depth_per_block =
+      round_up(even_size(a.depth, depth_per_block_), int64_t{16} * kernel_.step);
+  for (int64_t tap = 0; tap < a.taps; tap += taps_per_block) {
+    for (int64_t k = 0; k < a.depth; k += depth_per_block) {
+      if (a.table != nullptr) block.a.table = a.table + tap * a.stride;
+      block.a.offset = a.offset + k;
+      block.a.taps = std::min(taps_per_block, a.taps - tap);
+      block.a.depth = std::min(depth_per_block, a.depth - k);
+      const bool last = tap + block.a.taps == a.taps && k + block.a.depth == a.depth;
+      block.low = last ? epilogue_.low() : -Epilogue::kInfinity;
+      block.high = last ? epilogue_.high() : Epilogue::kInfinity;
+      visit(block, last);
+      move_by(block.b, block.a.taps * block.a.depth * width * size_of(types_.weights));
+      block.bias = nullptr;
+      block.addend = block.c;
+      block.addend_stride = block.c_stride;
     }
   }
-  epilogue_.finish(product.c, a.count, product.columns, product.c_stride);
 }
 
-void PanelGemm::multiply(PanelProduct product, const Panels& panels, Interval range) const {
-  const int64_t column_bytes = product.a.taps * product.a.depth * size_of(types_.weights);
-  const int64_t size = size_of(types_.sums);
-  int64_t skipped = panels.first_column(range.begin), written = 0;
+void PanelGemm::multiply(const PanelProduct& product) const {
+  for_each_block(product, [&](const kernels::GemmBlock& block, bool) { kernel_.multiply(block); });
+  epilogue_.finish(product.c, product.a.count, product.columns, product.c_stride);
+}
+
+PanelProduct PanelGemm::for_panel(PanelProduct product, const Panels& panels, int64_t first,
+                                  int64_t panel) const {
+  const Interval columns = panels.columns({panel, panel + 1});
+  const int64_t size = size_of(types_.sums), written = columns.begin - panels.first_column(first);
+  move_by(product.b, columns.begin * product.a.taps * product.a.depth * size_of(types_.weights));
+  move_by(product.scales, columns.begin * size);
+  move_by(product.bias, columns.begin * size);
+  move_by(product.c, written * size);
+  move_by(product.addend, written * size);
+  product.columns = columns.size();
+  return product;
+}
+
+void PanelGemm::multiply(const PanelProduct& product, const Panels& panels, Interval range) const {
   for (int64_t panel = range.begin; panel < range.end; ++panel) {
-    move_by(product.b, skipped * column_bytes);
-    move_by(product.scales, skipped * size);
-    move_by(product.bias, skipped * size);
-    move_by(product.c, written * size);
-    move_by(product.addend, written * size);
-    product.columns = panels.columns({panel, panel + 1}).size();
-    multiply(product);
-    skipped = written = product.columns;
+    multiply(for_panel(product, panels, range.begin, panel));
   }
 }
 

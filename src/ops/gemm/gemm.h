@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arithmetic.h"
+#include "base/function_ref.h"
 #include "base/memory.h"
 #include "kernels/gemm/gemm.h"
 #include "ops/gemm/epilogue.h"
@@ -66,6 +67,9 @@ class PanelGemm {
   DType sums() const { return types_.sums; }
   Panels panels(int64_t columns) const { return {columns, kernel_.lanes, kernel_.vectors}; }
   int lanes() const { return kernel_.lanes; }
+  int64_t widest_panel() const { return int64_t{kernel_.lanes} * kernel_.vectors; }
+  const kernels::GemmKernel& kernel() const { return kernel_; }
+  const Epilogue& epilogue() const { return epilogue_; }
   int tile_rows() const { return kernel_.rows; }
   const kernels::Hooks& hooks() const { return kernel_.hooks; }
   // At the kernel's peak.
@@ -95,7 +99,13 @@ class PanelGemm {
   void multiply(const PanelProduct& product) const;
   // For a range of panels of a whole packed matrix. The b, scales and bias are those of panel 0,
   // and the c and addend those of the range's first.
-  void multiply(PanelProduct product, const Panels& panels, Interval range) const;
+  void multiply(const PanelProduct& product, const Panels& panels, Interval range) const;
+  // One panel's part of such a product, whose range starts at `first`.
+  PanelProduct for_panel(PanelProduct product, const Panels& panels, int64_t first,
+                         int64_t panel) const;
+  // Calls `visit(block, is_last)` for each block of the depth. The epilogue's `finish` must follow.
+  void for_each_block(const PanelProduct& product,
+                      FunctionRef<void(const kernels::GemmBlock&, bool)> visit) const;
 
  private:
   Context context_;

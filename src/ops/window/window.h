@@ -32,6 +32,14 @@ struct WindowAxis {
     const int64_t last = ceil_div(std::max<int64_t>(0, input - start(position)), dilation);
     return {first, std::clamp(last, first, kernel)};
   }
+  // The outputs for which one tap falls on real input.
+  Interval outputs_inside(int64_t tap) const {
+    const auto before = [&](int64_t place) {
+      const int64_t distance = std::max<int64_t>(0, place - start(0) - tap * dilation);
+      return std::min(output, ceil_div(distance, stride));
+    };
+    return {before(0), before(input)};
+  }
 };
 
 // Depth, height and width. Fewer spatial axes are the last ones, after axes of length one.

@@ -87,6 +87,7 @@ PIECES = {
     layers.activation: (2, 1),
     layers.pool: (3, 4),
     layers.squeeze_and_excite: (1, 0),
+    layers.norm_before_convolution: (1, 0),
     spelled_out.gated_activation: (2, 0),
     spelled_out.layer_norm: (2, 0),
     spelled_out.adaptive_norm: (1, 0),

@@ -160,4 +160,20 @@ def squeeze_and_excite(g, x):
     channels = x.fixed(1)
     means = quantized(g, g("GlobalAveragePool", x))
     gate = quantized(g, g("Conv", means, weights(g, [channels, channels, 1, 1], channels, 0)))
-    return g.either(g.pick("Mul", "Add"), x, g.pick(gate, quantized(g, g("Sigmoid", gate))))
+    y = g.either(g.pick("Mul", "Add"), x, g.pick(gate, quantized(g, g("Sigmoid", gate))))
+    return pointwise(g, y) if g.chance(0.5) else y
+
+
+def pointwise(g, x):
+    channels = x.fixed(1)
+    w = weights(g, [channels, channels] + [1] * (x.rank - 2), channels, 0)
+    return with_epilogue(g, g("Conv", quantized(g, x), w))
+
+
+def norm_before_convolution(g, x):
+    need(3 <= x.rank <= 4 and x.fixed(1) <= 96)
+    for step in (batch_norm, activation)[: g.between(1, 2)]:
+        x = step(g, x)
+        if g.chance(0.1):
+            g.values.append(x)
+    return pointwise(g, x)

@@ -1,0 +1,43 @@
+// What is done to a float32 convolution's input as each tile of it is fetched, in place of a pass
+// of its own over the whole tensor: a batch norm and its activation, or squeeze-and-excite's
+// factors.
+#pragma once
+
+#include "kernels/activation/activation.h"
+#include "kernels/elementwise/elementwise.h"
+
+namespace swath::ops {
+
+// activation((x - centers) * factors + offsets), with numbers for each channel.
+struct Prologue {
+  // `rows` pixels of `channels` each, from `first_channel` on. `to` is dense, and may be `from`.
+  void apply(int64_t image, int64_t first_channel, int64_t channels, int64_t rows,
+             const float* from, int64_t stride, float* to) const {
+    const auto operand = [](const float* data, int64_t row_stride) {
+      return kernels::ElementwiseBlock::Operand{
+          reinterpret_cast<std::byte*>(const_cast<float*>(data)), 4 * row_stride, false};
+    };
+    const auto own = operand(factors + image * image_stride + first_channel, 0);
+    kernels::ElementwiseBlock block{
+        {operand(to, channels), operand(from, stride), own}, rows, channels};
+    if (centers != nullptr) {
+      block.operands[2] = operand(centers + first_channel, 0);
+      block.operands[3] = own;
+      block.operands[4] = operand(offsets + first_channel, 0);
+    }
+    rescale(block);
+    if (activate != nullptr) {
+      activate({to, to, rows, channels, channels, channels, activation.alpha, activation.beta});
+    }
+  }
+
+  // Without centers and offsets it is the kernel that multiplies.
+  kernels::ElementwiseFamily::Function rescale;
+  const float *centers = nullptr, *factors = nullptr, *offsets = nullptr;
+  // Between the factors of one image and the next. It may be 0.
+  int64_t image_stride = 0;
+  kernels::ActivationFamily::Function activate = nullptr;
+  Activation activation{};
+};
+
+}  // namespace swath::ops
