@@ -1,5 +1,6 @@
 // Every kernel family, for `swath kernels`.
 #include "kernels/activation/activation.h"
+#include "kernels/attention/attention.h"
 #include "kernels/color/color.h"
 #include "kernels/copy/copy.h"
 #include "kernels/depthwise/depthwise.h"
@@ -46,6 +47,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   using namespace kernels;
   std::vector<KernelTable> tables;
   tables.push_back(describe<ActivationFamily>(context));
+  tables.push_back(describe<AttentionFamily>(context));
   tables.push_back(describe<CannyFamily>(context));
   tables.push_back(describe<ByteSoftmaxFamily>(context));
   tables.push_back(describe<ByteTableFamily>(context));

@@ -15,8 +15,6 @@ struct SoftmaxBlock {
   int64_t from_stride, to_stride;
   // Multiplies the input first.
   float scale = 1;
-  // A row of nothing but -inf gives zeros, as attention wants, and not NaN. For plain rows only.
-  bool zero_masked_rows = false;
 };
 
 struct SoftmaxFamily {

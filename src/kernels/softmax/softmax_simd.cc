@@ -82,10 +82,9 @@ HWY_NOINLINE void softmax_streams(const SoftmaxBlock& block) {
       powers[k] = kOneRow ? y[k] : aligned_powers[k];
     }
     const StreamVec top = find_tops(streams, x, exponential);
-    const auto masked = top == for_all_streams(!kLog && b.zero_masked_rows ? -kInfinity : NAN);
 
     FloatVec tops[kStreams], tails[kStreams], sums[kStreams], ones[kStreams], step[kStreams];
-    spread(hn::IfThenZeroElse(masked, top), tops);
+    spread(top, tops);
     SWATH_EACH_STREAM(k) {
       tops[k] = exponential.ranked(tops[k]);
       const FloatVec tail = streams.load_tail(k, x[k]);
@@ -121,7 +120,7 @@ HWY_NOINLINE void softmax_streams(const SoftmaxBlock& block) {
       spread(sum + (streams.template across<Merge::kSum>(ones) - for_all_streams(1)), sums);
       SWATH_EACH_STREAM(k) sums[k] = log_of_one_plus(sums[k]);
     } else {
-      spread(hn::IfThenZeroElse(masked, for_all_streams(1) / sum), sums);
+      spread(for_all_streams(1) / sum, sums);
     }
     const auto finished = [&](FloatVec value, int k) HWY_ATTR {
       return kLog ? hn::MulSub(value - tops[k], splat(b.scale), sums[k]) : value * sums[k];

@@ -25,16 +25,16 @@ View matrix_at(const View& view, const Shape& batch, int64_t index) {
 }
 
 // Whether the matrix kernel can use these rows where they are.
-inline bool has_float_rows(const TensorView& view) {
-  return view.dtype() == DType::kFloat32 &&
-         (view.strides().back() == 1 || view.shape().back() <= 1);
+inline bool has_float_rows(const TensorView& view, DType dtype = DType::kFloat32) {
+  return view.dtype() == dtype && (view.strides().back() == 1 || view.shape().back() <= 1);
 }
 
 // The operand itself if it has such rows, and otherwise a copy that does.
 class RowsIn {
  public:
-  RowsIn(const Context& context, const TensorView& given) : given_(given) {
-    if (!has_float_rows(given)) copy_.emplace(context, given, DType::kFloat32);
+  RowsIn(const Context& context, const TensorView& given, DType dtype = DType::kFloat32)
+      : given_(given) {
+    if (!has_float_rows(given, dtype)) copy_.emplace(context, given, dtype);
   }
   const TensorView& view() const { return copy_ ? copy_->view() : given_; }
 
