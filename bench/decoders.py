@@ -7,8 +7,9 @@ builder, with GroupQueryAttention.
     swath.Model(smollm2("fused", "q4"))
 """
 
+import site
 import subprocess
-import sys
+import venv
 from pathlib import Path
 
 from trained_models import CACHE, cached
@@ -19,19 +20,36 @@ STYLES = ("fused", "spelled")
 PRECISIONS = ("f32", "f16", "int8", "q4")
 
 
-def run_tool(module: str, *arguments: object) -> None:
-    subprocess.run([sys.executable, "-m", module, *map(str, arguments)], check=True)
+def run_tool(requirements: list[str], module: str, *arguments: object) -> None:
+    """The exporters need different releases of `transformers`, so each gets an environment of its
+    own, on top of this one and its PyTorch."""
+
+    def install(folder: Path) -> None:
+        venv.create(folder, symlinks=True)
+        (next(folder.glob("lib/*/site-packages")) / "base.pth").write_text(
+            site.getsitepackages()[0]
+        )
+        pip = [folder / "bin/python", "-m", "pip", "install", "--quiet"]
+        subprocess.run([*pip, *requirements], check=True)
+
+    python = cached(f"tools/{requirements[0]}", install) / "bin/python"
+    # PyTorch comes first, since it may need a newer C++ library than the system's.
+    program = (
+        f"import torch, runpy; runpy.run_module({module!r}, run_name='__main__', alter_sys=True)"
+    )
+    subprocess.run([python, "-c", program, *map(str, arguments)], check=True)
 
 
 def export_with_optimum(repository: str, task: str, folder: Path) -> None:
-    options = ["--task", task, "--cache_dir", CACHE / "hub"]
-    run_tool("optimum.exporters.onnx", "--model", repository, *options, folder)
+    options = ["--model", repository, "--task", task, "--cache_dir", CACHE / "hub"]
+    run_tool(["optimum-onnx==0.1.0"], "optimum.exporters.onnx", *options, folder)
 
 
 def build_with_genai(precision: str, folder: Path) -> None:
-    options = ["-p", precision, "-e", "cpu", "-c", CACHE / "hub"]
+    options = ["-m", SMOLLM2, "-o", folder, "-p", precision, "-e", "cpu", "-c", CACHE / "hub"]
     options += ["--extra_options", "hf_token=false"]
-    run_tool("onnxruntime_genai.models.builder", "-m", SMOLLM2, "-o", folder, *options)
+    requirements = ["onnxruntime-genai==0.18.0", "transformers>=5", "onnx-ir"]
+    run_tool(requirements, "onnxruntime_genai.models.builder", *options)
 
 
 def convert(source: Path, precision: str, target: Path) -> None:
@@ -67,7 +85,7 @@ def smollm2(style: str, precision: str) -> Path:
 
 
 def whisper(part: str) -> Path:
-    """ "encoder_model", "decoder_model", "decoder_with_past_model" or "decoder_model_merged"."""
+    """The part is "encoder_model" or "decoder_model_merged"."""
 
     def make(folder: Path) -> None:
         export_with_optimum(WHISPER, "automatic-speech-recognition-with-past", folder)

@@ -24,14 +24,18 @@ def load_swath(
     return lambda: list(model.run(feeds).values())
 
 
-def load_onnx_runtime(path: Path, feeds: Feeds, threads: int) -> Engine:
+def onnx_runtime_session(path: Path, threads: int) -> Any:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
     options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+def load_onnx_runtime(path: Path, feeds: Feeds, threads: int) -> Engine:
+    session = onnx_runtime_session(path, threads)
     return lambda: session.run(None, feeds)
 
 
