@@ -29,7 +29,7 @@ def run_tool(requirements: list[str], module: str, *arguments: object) -> None:
         (next(folder.glob("lib/*/site-packages")) / "base.pth").write_text(
             site.getsitepackages()[0]
         )
-        pip = [folder / "bin/python", "-m", "pip", "install", "--quiet"]
+        pip = [str(folder / "bin/python"), "-m", "pip", "install", "--quiet"]
         subprocess.run([*pip, *requirements], check=True)
 
     python = cached(f"tools/{requirements[0]}", install) / "bin/python"

@@ -27,7 +27,6 @@ import swath as sw
 PROMPT = 256
 ROUNDS, TOKENS_IN_A_ROUND = 5, 6
 KV_HEADS, HEAD_SIZE = 3, 64
-Logits = NDArray[Any]
 
 
 def feeds_for(names: set[str], past: int, ids: list[int]) -> Feeds:
@@ -41,7 +40,7 @@ def feeds_for(names: set[str], past: int, ids: list[int]) -> Feeds:
 
 class Decoder(Protocol):
     def reset(self) -> None: ...
-    def add(self, ids: list[int]) -> Logits:
+    def add(self, ids: list[int]) -> NDArray[Any]:
         """The logits that follow the last of them."""
 
 
@@ -53,7 +52,7 @@ class OurDecoder:
     def reset(self) -> None:
         self.session.reset()
 
-    def add(self, ids: list[int]) -> Logits:
+    def add(self, ids: list[int]) -> NDArray[Any]:
         return self.session.run(feeds_for(self.names, self.session.length, ids))["logits"][0, -1]
 
 
@@ -85,7 +84,7 @@ class PeerDecoder:
         if not self.room:
             self.cache = self.empty_cache()
 
-    def add(self, ids: list[int]) -> Logits:
+    def add(self, ids: list[int]) -> NDArray[Any]:
         feeds = feeds_for(self.names, self.length, ids)
         self.length += len(ids)
         if not self.room:

@@ -123,10 +123,13 @@ nb::object named_outputs(const Model& model, nb::handle out) {
   return named;
 }
 
-Arrays run_into(const Model& model, const NamedArrays<TensorView>& feed, nb::handle out) {
+// `runner` is the model, or one of its sessions.
+template <class Runner>
+Arrays run_into(const Model& model, Runner& runner, const NamedArrays<TensorView>& feed,
+                nb::handle out) {
   const NamedArrays<MutableView> targets(model, out);
   interruptibly(
-      [&](const RunOptions& options) { model.run(feed.views(), targets.views(), options); });
+      [&](const RunOptions& options) { runner.run(feed.views(), targets.views(), options); });
   Arrays arrays;
   arrays.update(out);
   return arrays;
@@ -155,13 +158,60 @@ Arrays run(const PythonModel& self, nb::handle inputs, nb::handle outputs, nb::h
     if (!outputs.is_none() && !std::ranges::all_of(names, is_target)) {
       refuse_argument("with out, outputs may name only tensors that out has", outputs);
     }
-    return run_into(self.model, feed, targets);
+    return run_into(self.model, self.model, feed, targets);
   }
   const Model::Outputs results = interruptibly(
       [&](const RunOptions& options) { return self.model.run(feed.views(), names, options); });
   Arrays arrays;
   for (const std::string& name : names) arrays[nb::cast(name)] = to_numpy(results.at(name));
   return arrays;
+}
+
+struct PythonSession {
+  Model model;
+  Session session;
+};
+
+Arrays run_session(PythonSession& self, nb::handle inputs, nb::handle out) {
+  const NamedArrays<TensorView> feed(self.model, inputs);
+  if (!out.is_none()) return run_into(self.model, self.session, feed, out);
+  const Model::Outputs results = interruptibly(
+      [&](const RunOptions& options) { return self.session.run(feed.views(), options); });
+  Arrays arrays;
+  for (const ValueInfo& output : self.session.outputs()) {
+    arrays[nb::cast(output.name)] = to_numpy(results.at(output.name));
+  }
+  return arrays;
+}
+
+void bind_session(nb::module_& module) {
+  nb::class_<PythonSession>(
+      module, "Session",
+      "Runs a model again and again, and keeps its cache or state in between. "
+      "`Model.session` makes one.")
+      .def_prop_ro(
+          "inputs", [](const PythonSession& self) { return self.session.inputs(); },
+          "The model's, without those that are carried.")
+      .def_prop_ro(
+          "outputs", [](const PythonSession& self) { return self.session.outputs(); },
+          "The model's, without those that are carried.")
+      .def_prop_ro(
+          "length", [](const PythonSession& self) { return self.session.length(); },
+          "How many positions the longest cache holds.")
+      .def("run", run_session, "inputs"_a.none(), nb::kw_only(), "out"_a = nb::none(),
+           "As `Model.run`. A run that fails leaves what is carried as it was.")
+      .def(
+          "profile",
+          [](PythonSession& self, nb::handle inputs) {
+            const NamedArrays<TensorView> feed(self.model, inputs);
+            return interruptibly([&](const RunOptions& options) {
+              return self.session.profile(feed.views(), options);
+            });
+          },
+          "inputs"_a.none(), "Is a run like any other, and times each step.")
+      .def(
+          "reset", [](PythonSession& self) { self.session.reset(); },
+          "Forgets what is carried, and keeps its memory.");
 }
 
 nb::typed<nb::dict, nb::str, nb::str> metadata_of(const PythonModel& self) {
@@ -244,6 +294,7 @@ void bind_descriptions(nb::module_& module) {
 
 void bind_model(nb::module_& module) {
   bind_descriptions(module);
+  bind_session(module);
   const ModelLimits defaults;
   nb::class_<ModelLimits>(module, "ModelLimits", "What a model may ask for before it is refused.")
       .def(nb::init<int64_t, int, int64_t, int64_t, int64_t, double>(), nb::kw_only(),
@@ -297,6 +348,17 @@ void bind_model(nb::module_& module) {
             });
           },
           "inputs"_a.none(), "Runs once and times each step.")
+      .def(
+          "session",
+          [](const PythonModel& self, std::optional<std::map<std::string, std::string>> carry,
+             std::optional<int64_t> max_context) {
+            return PythonSession{self.model, self.model.session({std::move(carry), max_context})};
+          },
+          "carry"_a = nb::none(), nb::kw_only(), "max_context"_a = nb::none(),
+          "A session that feeds outputs back as inputs: `carry` maps their names, and by default\n"
+          "each present.X becomes past_key_values.X. They start empty or zero. `max_context` "
+          "limits\n"
+          "the positions of a cache, and sets their room aside at once.")
       .def("__getstate__",
            [](const PythonModel& self) {
              const ModelOptions& options = self.options;

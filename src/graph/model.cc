@@ -5,44 +5,21 @@
 #include "cpu/float_mode.h"
 #include "graph/any_value.h"
 #include "graph/compile.h"
+#include "graph/declared.h"
 #include "graph/expansions/expand.h"
 #include "graph/precision.h"
 #include "graph/profiler.h"
-#include "graph/program.h"
+#include "graph/session.h"
 #include "graph/steps/step.h"
 #include "ops/movement/copy.h"
 
 namespace swath {
 namespace {
 
+using graph::find_named;
+using graph::has_named;
+using graph::listed;
 using graph::Value;
-
-std::string listed(const std::vector<ValueInfo>& values) {
-  std::string list;
-  for (const ValueInfo& value : values) list += text(list.empty() ? "" : "; ", to_string(value));
-  return list.empty() ? "none" : list;
-}
-
-bool conforms(const TensorInfo& actual, const ValueInfo& declared) {
-  if (declared.dtype && *declared.dtype != actual.dtype) return false;
-  return !declared.shape ||
-         std::equal(declared.shape->begin(), declared.shape->end(), actual.shape.begin(),
-                    actual.shape.end(), [](const ValueInfo::Dimension& dimension, int64_t size) {
-                      return dimension.size < 0 || dimension.size == size;
-                    });
-}
-
-// Callers mostly list names in the model's own order, so a long list need not be searched.
-template <class Items>
-auto find_named(const Items& items, std::string_view name, size_t likely_at = 0) {
-  if (likely_at < items.size() && items[likely_at].name == name) return items.begin() + likely_at;
-  return std::find_if(items.begin(), items.end(), [&](auto& item) { return item.name == name; });
-}
-
-template <class Items>
-bool has_named(const Items& items, std::string_view name, size_t likely_at = 0) {
-  return find_named(items, name, likely_at) != items.end();
-}
 
 // What one model packs must not change the builder, from which others may be made.
 graph::Graph with_own_constants(graph::Graph graph) {
@@ -85,9 +62,14 @@ class Model::State {
   const std::map<std::string, std::string>& metadata() const { return graph_.metadata; }
   Precision precision() const { return graph::granted_precision(context(), environment_.options); }
 
-  // Hands over the `count` tensors that `name_at` names.
+  Session session(const SessionOptions& options) const {
+    return Session(std::make_unique<Session::State>(environment_, graph_, standard_.program,
+                                                    standard_.inputs, standard_.outputs, options));
+  }
+
+  // Hands over the `count` tensors that `name_at` names. Some may be put straight into `kept`.
   void run(const Inputs& inputs, size_t count, NameAt name_at, Deliver deliver,
-           const graph::Run& call, AnyCall* any = nullptr) const try {
+           const graph::Run& call, AnyCall* any = nullptr, Outputs* kept = nullptr) const try {
     check_inputs(inputs, any);
     // Plans outlive the call, so what they compute must not depend on this caller's mode.
     const FloatMode mode(Denormals::kKeep);
@@ -95,6 +77,14 @@ class Model::State {
     const Variant& variant = special ? *special : standard_;
     const ModelLimits& limits = environment_.options.limits;
     const RunBudget budget(limits.run_bytes, limits.run_seconds);
+    const auto keep = [&](int output, const TensorInfo& info) -> void* {
+      const std::string& name = variant.outputs[output].name;
+      for (size_t i = 0; kept != nullptr && i < count; ++i) {
+        if (name_at(i) == name) return ((*kept)[name] = Tensor(info)).data();
+      }
+      return nullptr;
+    };
+    const FunctionRef<void*(int, const TensorInfo&)> allocate = keep;
     variant.program->run(
         [&](int i) -> Value {
           const std::string& name = variant.inputs[i].name;
@@ -115,7 +105,7 @@ class Model::State {
             deliver(i, value.tensor);
           }
         },
-        call);
+        call, {.allocate = &allocate});
   } catch (const std::bad_alloc&) {
     fail("out of memory while running the model");
   }
@@ -133,13 +123,7 @@ class Model::State {
       require(&*find_named(inputs, input.name) == &input, "input '", input.name,
               "' is given twice");
       const auto check = [&](const TensorView& view) {
-        if (!conforms(view.info(), *declared)) {
-          fail("input '", input.name, "' is ", view.info(), ". The model expects ",
-               to_string(*declared));
-        }
-        const int64_t limit = environment_.options.limits.tensor_bytes;
-        require(view.info().bytes() <= limit, "input '", input.name, "' is ", view.info(),
-                ", past the limit of ", limit, " bytes");
+        graph::check_input(view, *declared, environment_.options.limits);
       };
       if (any != nullptr) {
         graph::check_any_input(any->inputs.at(declared->name), *declared, check);
@@ -227,11 +211,13 @@ Model::Outputs Model::run(Inputs inputs, const std::vector<std::string>& outputs
     return outputs.empty() ? this->outputs()[i].name : outputs[i];
   };
   Outputs results;
-  state_->run(inputs, outputs.empty() ? this->outputs().size() : outputs.size(), name_at,
-              [&](size_t i, const TensorView& result) {
-                results[name_at(i)] = graph::owned_copy(state_->context(), result);
-              },
-              {options});
+  state_->run(
+      inputs, outputs.empty() ? this->outputs().size() : outputs.size(), name_at,
+      [&](size_t i, const TensorView& result) {
+        if (results.contains(name_at(i))) return;
+        results[name_at(i)] = graph::owned_copy(state_->context(), result);
+      },
+      {options}, nullptr, &results);
   return results;
 }
 
@@ -271,6 +257,8 @@ std::vector<LayerProfile> Model::profile(Inputs inputs, const RunOptions& option
       {options, &profiler});
   return profiler.layers();
 }
+
+Session Model::session(const SessionOptions& options) const { return state_->session(options); }
 
 TensorInfo ValueInfo::tensor_info(const Dims& free_sizes) const {
   require(dtype && shape, "tensor_info: the ", dtype ? "rank" : "type", " of '", name,

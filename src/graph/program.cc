@@ -8,6 +8,9 @@
 namespace swath::graph {
 namespace {
 
+// Each try costs several plans' time.
+constexpr int kMostFailuresToGrow = 6;
+
 Tensor moved_to(const TensorView& layout, void* base, int64_t offset) {
   // A view of nothing may point anywhere.
   std::byte* data = static_cast<std::byte*>(base) + (layout.elements() > 0 ? offset : 0);
@@ -39,15 +42,27 @@ Program::Program(Environment environment, const Graph& graph)
     code_.steps.push_back(make_step(environment_, node, graph.constants, index_of));
   }
   for (const ValueInfo& output : graph.outputs) code_.outputs.push_back(index_of(output.name));
+
+  for (int i = 0; i < code_.inputs && cache_ < 0; ++i) {
+    if (growing_axis(graph, graph.inputs[i].name)) cache_ = i;
+  }
+  for (const Node& node : graph.nodes) {
+    if (cache_ >= 0 && node.op == "If" && index_of(node.input(0)) < code_.inputs) {
+      switches_.push_back(index_of(node.input(0)));
+    }
+  }
 }
 
-void Program::run(Source source, Inputs inputs, Sink sink, const Run& run) const {
+void Program::run(Source source, Inputs inputs, Sink sink, const Run& run,
+                  const Extras& extras) const {
   require_leave_to_go_on(run);
   // A run that fails drops its workspace, and with it whatever state that was left in.
-  std::unique_ptr<Workspace> workspace = take_workspace();
+  std::unique_ptr<Workspace> workspace = take_workspace(extras);
   for (int i = 0; i < code_.inputs; ++i) {
     Tensor& input = (workspace->inputs[i] = source(i)).tensor;
-    if (inputs == Inputs::kAsTheyAre) continue;
+    if (inputs == Inputs::kAsTheyAre || (!extras.rooms.empty() && extras.rooms[i].rank() > 0)) {
+      continue;
+    }
     if (input.is_dense()) {
       input = reshaped(input, input.shape());
       continue;
@@ -58,12 +73,20 @@ void Program::run(Source source, Inputs inputs, Sink sink, const Run& run) const
     ops::copy(environment_.context, input, dense);
     input = Tensor(dense, nullptr);
   }
-  run_code(code_, plans_, *workspace, sink, run);
+  const bool is_model = inputs == Inputs::kMadeDense;
+  describe_inputs(*workspace, extras.rooms, is_model);
+  run_plan(code_, plan_for(*workspace, is_model && cache_ >= 0, run), *workspace, sink, run,
+           extras);
+  if (extras.workspace != nullptr) {
+    *extras.workspace = std::move(workspace);
+    return;
+  }
   const std::lock_guard lock(mutex_);
   idle_.push_back(std::move(workspace));
 }
 
-std::unique_ptr<Program::Workspace> Program::take_workspace() const {
+std::unique_ptr<Program::Workspace> Program::take_workspace(const Extras& extras) const {
+  if (extras.workspace != nullptr && *extras.workspace) return std::move(*extras.workspace);
   if (const std::lock_guard lock(mutex_); !idle_.empty()) {
     std::unique_ptr<Workspace> workspace = std::move(idle_.back());
     idle_.pop_back();
@@ -75,26 +98,71 @@ std::unique_ptr<Program::Workspace> Program::take_workspace() const {
   return workspace;
 }
 
-template <class Plans>
-void Program::run_code(const Code& code, const Plans& plans, Workspace& workspace, Sink sink,
-                       const Run& run) const {
-  workspace.signature.clear();
-  for (const auto& [tensor, sequence] : workspace.inputs) {
-    workspace.signature.push_back(
-        sequence ? std::nullopt : std::optional(InputLayout{tensor.info(), tensor.strides()}));
+void Program::describe_inputs(Workspace& workspace, std::span<const Shape> rooms,
+                              bool is_model) const {
+  Signature& signature = workspace.signature;
+  if (is_model && cache_ >= 0) {
+    std::swap(signature, workspace.previous);
+    workspace.previous.reserve(code_.inputs);
   }
-  const std::shared_ptr<const Plan> plan = plans.get(workspace.signature, [&] {
-    return std::make_shared<const Plan>(make_plan(environment_, run, code, workspace.signature));
+  signature.clear();
+  for (const auto& [tensor, sequence] : workspace.inputs) {
+    const Shape room = rooms.empty() ? Shape() : rooms[signature.size()];
+    signature.push_back(sequence
+                            ? std::nullopt
+                            : std::optional(InputLayout{tensor.info(), tensor.strides(), room}));
+  }
+  if (!is_model) return;
+  for (const int i : switches_) {
+    const Tensor& flag = workspace.inputs[i].tensor;
+    if (signature[i] && flag.dtype() == DType::kBool && flag.elements() == 1) {
+      signature[i]->truth = *static_cast<const uint8_t*>(flag.data()) != 0;
+    }
+  }
+}
+
+std::shared_ptr<const Plan> Program::plan_for(const Workspace& workspace, bool may_grow,
+                                              const Run& run) const {
+  const Signature& signature = workspace.signature;
+  const std::shared_ptr<const Plan>& latest = workspace.plan;
+  if (latest && latest->growth && latest->growth->forecast.find(signature)) return latest;
+  return plans_.get(signature, [&] {
+    // A growing plan asks for the memory of its last run, which a limit might refuse.
+    const bool tries = may_grow && failures_to_grow_ < kMostFailuresToGrow &&
+                       environment_.options.limits.run_bytes == ModelLimits().run_bytes;
+    const auto forecast =
+        tries ? Forecast::after(workspace.previous, signature, cache_) : std::nullopt;
+    if (forecast && forecast->last >= 2) {
+      std::optional<Plan> plan = make_growing_plan(environment_, run, code_, *forecast);
+      failures_to_grow_ = plan ? 0 : failures_to_grow_ + 1;
+      if (plan) return std::make_shared<const Plan>(*std::move(plan));
+    }
+    return std::make_shared<const Plan>(make_plan(environment_, run, code_, signature));
   });
+}
+
+void Program::run_plan(const Code& code, const std::shared_ptr<const Plan>& plan,
+                       Workspace& workspace, Sink sink, const Run& run,
+                       const Extras& extras) const {
   const RunBudget::Receipt arena = RunBudget::take(plan->arena_bytes);
   set_up(plan, workspace);
+  if (plan->growth) rewind(*plan, workspace, extras);
+  if (extras.preview != nullptr && !plan->rest && plan->unplanned_values.empty()) {
+    (*extras.preview)(workspace.outputs);
+  }
   for (const Plan::Action& action : plan->actions) execute(action, workspace.values, run);
 
   if (plan->rest) {
     if (!workspace.next) workspace.next = std::make_unique<Workspace>();
-    workspace.next->inputs.clear();
-    for (const Value* value : workspace.outputs) workspace.next->inputs.push_back(*value);
-    run_code(plan->rest->code, plan->rest->plans, *workspace.next, sink, run);
+    Workspace& next = *workspace.next;
+    next.inputs.clear();
+    for (const Value* value : workspace.outputs) next.inputs.push_back(*value);
+    describe_inputs(next, {}, false);
+    const auto& [rest, plans] = *plan->rest;
+    const std::shared_ptr<const Plan> following = plans.get(next.signature, [&] {
+      return std::make_shared<const Plan>(make_plan(environment_, run, rest, next.signature));
+    });
+    run_plan(rest, following, next, sink, run, {.preview = extras.preview});
   } else {
     sink(workspace.outputs);
   }
@@ -114,11 +182,36 @@ void Program::set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspa
     for (const Plan::Home& home : plan->in_arena) {
       values[home.value].tensor = moved_to(values[home.value].tensor, arena, home.offset);
     }
+    for (const Slope& slope :
+         plan->growth ? std::span(plan->growth->slopes) : std::span<const Slope>()) {
+      Tensor& tensor = values[slope.value].tensor;
+      if (slope.variation == Variation::kElements) tensor = Tensor::copy_of(tensor);
+    }
   }
   std::move(workspace.inputs.begin(), workspace.inputs.end(), values.begin());
   for (const Plan::Home& home : plan->in_inputs) {
     values[home.value].tensor =
         moved_to(values[home.value].tensor, values[home.input].tensor.data(), home.offset);
+  }
+}
+
+void Program::rewind(const Plan& plan, Workspace& workspace, const Extras& extras) {
+  const Forecast& forecast = plan.growth->forecast;
+  const int64_t runs = forecast.last - *forecast.find(workspace.signature);
+  std::byte* const arena = workspace.arena.at_least(plan.arena_bytes);
+  for (const Slope& slope : plan.growth->slopes) {
+    const Tensor& last = plan.values[slope.value].tensor;
+    Tensor& tensor = workspace.values[slope.value].tensor;
+    void* base = slope.base == Slope::kArena  ? arena
+                 : slope.base == Slope::kPlan ? last.data()
+                                              : workspace.values[slope.base].tensor.data();
+    slope.rewind(last, runs, base, tensor);
+    if (extras.allocate == nullptr || slope.base != Slope::kArena || !tensor.is_dense()) continue;
+    const auto output = std::ranges::find(plan.outputs, slope.value);
+    if (output == plan.outputs.end()) continue;
+    if (void* own = (*extras.allocate)(output - plan.outputs.begin(), tensor.info())) {
+      tensor = moved_to(tensor, own, 0);
+    }
   }
 }
 

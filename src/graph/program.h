@@ -1,6 +1,7 @@
 // The executor: runs a finished graph, planning once for each set of input shapes.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "base/memory.h"
@@ -22,18 +23,12 @@ class Program {
     kAsTheyAre,
   };
 
-  Program(Environment environment, const Graph& graph);
-
-  const Code& code() const { return code_; }
-
-  void run(Source source, Inputs inputs, Sink sink, const Run& run) const;
-
- private:
   // What one run of a plan writes to. It is kept for the next, so that warm runs allocate nothing.
   struct Workspace {
     std::vector<Value> inputs;
     std::vector<GrowingBuffer> dense_inputs;
-    Signature signature;
+    // This run's, and that of the one before.
+    Signature signature, previous;
     std::shared_ptr<const Plan> plan;
     GrowingBuffer arena;
     std::vector<Value> values;
@@ -42,15 +37,46 @@ class Program {
     std::unique_ptr<Workspace> next;
   };
 
-  std::unique_ptr<Workspace> take_workspace() const;
-  template <class Plans>
-  void run_code(const Code& code, const Plans& plans, Workspace& workspace, Sink sink,
-                const Run& run) const;
+  // What a caller may add to a run.
+  struct Extras {
+    // One that the caller keeps from run to run, and that is null at first.
+    std::unique_ptr<Workspace>* workspace = nullptr;
+    // Empty, or for each input its `InputLayout::room`. One that has room keeps its strides.
+    std::span<const Shape> rooms{};
+    // Sees the types and shapes of the outputs before any step runs, if they are known by then.
+    const Sink* preview = nullptr;
+    // May give dense memory for a decoder's cache, which is then written there and not in the
+    // arena.
+    const FunctionRef<void*(int output, const TensorInfo&)>* allocate = nullptr;
+  };
+
+  Program(Environment environment, const Graph& graph);
+
+  const Code& code() const { return code_; }
+
+  void run(Source source, Inputs inputs, Sink sink, const Run& run) const {
+    this->run(source, inputs, sink, run, {});
+  }
+  void run(Source source, Inputs inputs, Sink sink, const Run& run, const Extras& extras) const;
+
+ private:
+  std::unique_ptr<Workspace> take_workspace(const Extras& extras) const;
+  void describe_inputs(Workspace& workspace, std::span<const Shape> rooms, bool is_model) const;
+  std::shared_ptr<const Plan> plan_for(const Workspace& workspace, bool may_grow,
+                                       const Run& run) const;
+  void run_plan(const Code& code, const std::shared_ptr<const Plan>& plan, Workspace& workspace,
+                Sink sink, const Run& run, const Extras& extras) const;
   static void set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspace);
+  static void rewind(const Plan& plan, Workspace& workspace, const Extras& extras);
   void execute(const Plan::Action& action, std::span<Value> values, const Run& run) const;
 
   Environment environment_;
   Code code_;
+  // In a decoder, the first input that a node appends to, and the inputs that If nodes ask.
+  int cache_ = -1;
+  std::vector<int> switches_;
+  // How often in a row no growing plan could be made.
+  mutable std::atomic<int> failures_to_grow_ = 0;
   ShapeCache<Signature, Plan> plans_;
   mutable std::mutex mutex_;
   mutable std::vector<std::unique_ptr<Workspace>> idle_;

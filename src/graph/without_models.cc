@@ -45,6 +45,20 @@ Model::AnyValues Model::run_any(AnyValues, const std::vector<std::string>&,
 }
 void Model::run(Inputs, NamedViews<MutableView>, const RunOptions&) const { refuse(); }
 std::vector<LayerProfile> Model::profile(Inputs, const RunOptions&) const { refuse(); }
+Session Model::session(const SessionOptions&) const { refuse(); }
+
+class Session::State {};
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+const std::vector<ValueInfo>& Session::inputs() const { refuse(); }
+const std::vector<ValueInfo>& Session::outputs() const { refuse(); }
+int64_t Session::length() const { refuse(); }
+Model::Outputs Session::run(Model::Inputs, const RunOptions&) { refuse(); }
+void Session::run(Model::Inputs, NamedViews<MutableView>, const RunOptions&) { refuse(); }
+std::vector<LayerProfile> Session::profile(Model::Inputs, const RunOptions&) { refuse(); }
+void Session::reset() { refuse(); }
+
 TensorInfo ValueInfo::tensor_info(const Dims&) const { refuse(); }
 
 ModelSummary inspect(const std::string&, const ModelOptions&) { refuse(); }

@@ -67,6 +67,13 @@ CLASSIFIER = """(float[1, 3, 224, 224] image) => (float[1, 1000] scores) {
 }"""
 MODELS = {
     **dict.fromkeys(["net", "model", "resnet18", "resnet50"], CLASSIFIER),
+    "decoder": """(int64[1, n] input_ids, int64[1, t] attention_mask,
+        float[1, p, 1] "past_key_values.0") => (float[1, n, 1] logits, float[1, t, 1] "present.0") {
+        last = Constant<value_ints = [2]>()
+        row = Cast<to = 1>(input_ids)
+        logits = Unsqueeze(row, last)
+        "present.0" = Concat<axis = 1>("past_key_values.0", logits)
+    }""",
     "denoise": "(float[1, 3, h, w] x) => (float[1, 3, h, w] y) { y = Relu(x) }",
     "encoder": """(int64[1, n] input_ids, int64[1, n] attention_mask) => (int64[1, n] y) {
         y = Mul(input_ids, attention_mask)

@@ -49,4 +49,11 @@ def test_whatever_computes_takes_a_context():
         if not inspect.isclass(value) or {"__call__", "run"} & set(vars(value))
     }
     without = {name for name, value in computing.items() if "context:" not in signature(value)}
-    assert without == {"FrameTransform", "cpu_info", "inspect", "pass_names", "supported_operators"}
+    assert without == {
+        "FrameTransform",
+        "Session",
+        "cpu_info",
+        "inspect",
+        "pass_names",
+        "supported_operators",
+    }

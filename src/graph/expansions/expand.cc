@@ -4,6 +4,7 @@
 
 namespace swath::graph {
 
+ExpansionTable attention_expansions();
 ExpansionTable layer_expansions();
 ExpansionTable norm_expansions();
 ExpansionTable quantized_expansions();
@@ -11,6 +12,7 @@ ExpansionTable quantized_expansions();
 namespace {
 
 constexpr ExpansionTable (*kExpansionTables[])() = {
+    attention_expansions,
     layer_expansions,
     norm_expansions,
     quantized_expansions,

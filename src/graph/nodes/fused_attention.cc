@@ -7,6 +7,7 @@
 #include "ops/gemm/attention.h"
 #include "ops/movement/copy.h"
 #include "swath/elementwise.h"
+#include "swath/movement.h"
 #include "swath/normalization.h"
 
 namespace swath::graph {
@@ -19,6 +20,8 @@ struct Attributes {
   int64_t axis;
   // Before opset 13, Softmax took all the axes from `axis` on as one.
   bool flattens;
+  // A query that sees no key gives zeros.
+  bool zeroes_masked_rows;
 };
 
 // The pass knows no shapes or types, so what it found may not be attention after all.
@@ -34,27 +37,42 @@ Runner bind_in_steps(Binding& binding, const Attributes& given, const TensorInfo
     const ops::ScratchTensor second(scores);
     const ops::ScratchTensor scale({products.dtype, {}});
     ops::copy(context, TensorView(&given.scale, Shape{}), scale);
-    MatMul(context).run(io.input(0), io.input(1), first);
+    const ops::DenseInput k(context, io.input(1), products.dtype), v(context, io.input(2), y.dtype);
+    MatMul(context).run(io.input(0), k.view(), first);
     Binary(context, BinaryKind::kMul).run(first, scale, io.has_input(kMaskInput) ? first : second);
     if (io.has_input(kMaskInput))
       Binary(context, BinaryKind::kAdd).run(first, io.input(kMaskInput), second);
     const Shape rows{product(scores.shape, 0, axis), product(scores.shape, axis)};
     const auto view = reshaped<MutableView>(second, given.flattens ? rows : scores.shape);
     Softmax(context, {.axis = given.flattens ? 1 : axis}).run(view, view);
-    MatMul(context).run(second, io.input(2), io.output());
+    if (given.zeroes_masked_rows) {
+      const ops::ScratchTensor is_nan({DType::kBool, scores.shape});
+      Unary(context, UnaryKind::kIsNan).run(second, is_nan);
+      Fill(context, 0).run(scale);
+      Where(context).run(is_nan, scale, second, second);
+    }
+    MatMul(context).run(second, v.view(), io.output());
   };
 }
 
 Binder fused_attention(NodeReader& node) {
-  const Attributes given{node.real("scale"), node.integer("axis"), node.flag("flattens")};
+  const Attributes given{node.real("scale"), node.integer("axis"), node.flag("flattens"),
+                         node.flag("zeroes_masked_rows")};
   return [given](Binding& binding) -> Work {
     const MatMul matmul(binding.context());
-    const TensorInfo products = matmul.validate(binding.info(0), binding.info(1)).value();
+    // `widen_float16` leaves a cache in float16.
+    const auto widened = [&](int i) {
+      const TensorInfo& info = binding.info(i);
+      const bool is_cache =
+          info.dtype == DType::kFloat16 && binding.info(0).dtype == DType::kFloat32;
+      return is_cache ? TensorInfo{DType::kFloat32, info.shape} : info;
+    };
+    const TensorInfo products = matmul.validate(binding.info(0), widened(1)).value();
     const Binary add(binding.context(), BinaryKind::kAdd);
     const TensorInfo scores = binding.has_input(kMaskInput)
                                   ? add.validate(products, binding.info(kMaskInput)).value()
                                   : products;
-    const TensorInfo y = matmul.validate(scores, binding.info(2)).value();
+    const TensorInfo y = matmul.validate(scores, widened(2)).value();
     const TensorView& q = binding.input(0);
     const int least_rank = std::min({q.rank(), binding.input(1).rank(), binding.input(2).rank()});
     if (least_rank < 2 || !ops::fits_float32(y.dtype) || scores != products || q.elements() == 0 ||
@@ -67,7 +85,7 @@ Binder fused_attention(NodeReader& node) {
     binding.output(0, y, follows_q ? memory_order(q) : Dims());
     const ops::AttentionSpec spec{
         .options = {.scale = given.scale},
-        .zero_masked_rows = false,
+        .zero_masked_rows = given.zeroes_masked_rows,
         .may_narrow =
             granted_precision(binding.context(), binding.options()) == Precision::kBFloat16};
     return AttentionWork{spec, true};

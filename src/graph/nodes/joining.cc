@@ -13,7 +13,9 @@ Binder concat(NodeReader& node) {
   return [axis = node.integer("axis")](Binding& binding) -> Work {
     std::vector<int> inputs(binding.inputs());
     std::iota(inputs.begin(), inputs.end(), 0);
-    return bind_concat(binding, axis, inputs);
+    ConcatWork work = bind_concat(binding, axis, inputs);
+    binding.extends(0, 0);
+    return work;
   };
 }
 

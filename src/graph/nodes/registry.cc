@@ -16,10 +16,12 @@ NodeTable einsum_nodes();
 NodeTable elementwise_nodes();
 NodeTable fused_attention_nodes();
 NodeTable grid_sample_nodes();
+NodeTable group_query_attention_nodes();
 NodeTable indexing_nodes();
 NodeTable joining_nodes();
 NodeTable matmul_nodes();
 NodeTable movement_nodes();
+NodeTable multi_head_attention_nodes();
 NodeTable normalization_nodes();
 NodeTable optional_nodes();
 NodeTable pooling_nodes();
@@ -52,10 +54,12 @@ constexpr NodeTable (*kTables[])() = {
     elementwise_nodes,
     fused_attention_nodes,
     grid_sample_nodes,
+    group_query_attention_nodes,
     indexing_nodes,
     joining_nodes,
     matmul_nodes,
     movement_nodes,
+    multi_head_attention_nodes,
     normalization_nodes,
     optional_nodes,
     pooling_nodes,

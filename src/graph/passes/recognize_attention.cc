@@ -15,6 +15,18 @@ std::string unscaled(const Matcher& matcher, const std::string& value, double& s
   return factors.values[0];
 }
 
+// PyTorch gives zeros for a query that sees no key, and exports that as Where(IsNaN(p), 0, p).
+const Node* softmax_with_nan_zeroed(const Matcher& matcher, const std::string& value) {
+  const Node* where = matcher.sole_producer(value, "Where", 3);
+  if (where == nullptr) return nullptr;
+  const Node* test = matcher.sole_producer(where->inputs[0], "IsNaN");
+  const Constant* zero = matcher.float_constant(where->inputs[1]);
+  const bool is_guard = test != nullptr && test->inputs[0] == where->inputs[2] && zero != nullptr &&
+                        zero->rank() <= 1 && zero->elements() == 1 &&
+                        elements_as<double>(zero->tensor())[0] == 0;
+  return is_guard ? matcher.producer(where->inputs[2], "Softmax") : nullptr;
+}
+
 bool recognize_from_scores(const Matcher& matcher, Node& node, const Node& softmax,
                            const std::string& scores, const std::string& mask) {
   double scale = 1;
@@ -28,7 +40,8 @@ bool recognize_from_scores(const Matcher& matcher, Node& node, const Node& softm
   become(node, "swath.Attention", 1, {q, k, node.inputs[1], mask},
          {{"scale", static_cast<float>(scale)},
           {"axis", matcher.reader(softmax).integer("axis", flattens ? 1 : -1)},
-          {"flattens", int64_t{flattens}}});
+          {"flattens", int64_t{flattens}},
+          {"zeroes_masked_rows", int64_t{node.inputs[0] != softmax.outputs[0]}}});
   return true;
 }
 
@@ -39,6 +52,7 @@ void recognize_attention(const Environment& environment, Graph& graph) {
   for (Node& node : graph.nodes) {
     if (!matches(node, "MatMul", 2) || has_fixed_weights(matcher, node)) continue;
     const Node* softmax = matcher.sole_producer(node.inputs[0], "Softmax");
+    if (softmax == nullptr) softmax = softmax_with_nan_zeroed(matcher, node.inputs[0]);
     if (softmax == nullptr) continue;
     const Node* sum = matcher.sole_producer(softmax->inputs[0], "Add", 2);
     if (sum == nullptr) {

@@ -2,6 +2,7 @@
 // kernels compute in. Each such tensor still exists in float16 for any reader that needs it so.
 #include <algorithm>
 
+#include "graph/declared.h"
 #include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 #include "graph/precision.h"
@@ -63,10 +64,16 @@ class Widener {
     };
     const bool is_product = has_fixed_weights(matcher_, node);
     const bool like_all = !is_product && is_among(kLikeAllInputs);
+    // A decoder's cache stays as it is, since casting all of it for each token would take long.
+    if (node.op == "Concat" && has_named(graph_.inputs, node.input(0))) return {};
+    const auto is_cached = [&](size_t i) {
+      return node.op == "swath.Attention" && (i == AttentionInput::kK || i == AttentionInput::kV) &&
+             !wide_forms_.contains(node.inputs[i]);
+    };
     std::vector<size_t> inputs;
     bool follows_product = false;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
-      if (node.inputs[i].empty() ||
+      if (node.inputs[i].empty() || is_cached(i) ||
           !(i == 0 || like_all || (is_product && i == ProductInput::kResidual)))
         continue;
       inputs.push_back(i);

@@ -1,7 +1,9 @@
 #include <unordered_map>
 
 #include "base/views.h"
+#include "graph/nodes/fused.h"
 #include "graph/numbering.h"
+#include "graph/plan/repeated_heads.h"
 #include "graph/plan/stages.h"
 #include "graph/program.h"
 
@@ -18,23 +20,36 @@ bool is_same_view(const TensorView& a, const TensorView& b) {
   return a.data() == b.data() && a.info() == b.info() && a.strides() == b.strides();
 }
 
+// What a binder has made of a step.
+struct Outcome {
+  Work work;
+  std::vector<DeclaredOutput> declared;
+};
+
+bool are_alike(const Outcome& a, const Outcome& b) {
+  const auto* branch = std::get_if<BranchWork>(&a.work);
+  return a.work.index() == b.work.index() &&
+         (branch == nullptr || branch->graph == std::get<BranchWork>(b.work).graph) &&
+         std::ranges::equal(a.declared, b.declared, [](const auto& x, const auto& y) {
+           return x.kind == y.kind && x.source == y.source && !x.value.sequence;
+         });
+}
+
 class StepBinder {
  public:
-  StepBinder(const Environment& environment, const Run& run, const Code& code)
-      : environment_(environment), run_{run.options}, code_(code) {}
+  StepBinder(const Environment& environment, const Run& run, const Code& code,
+             const Forecast* forecast)
+      : environment_(environment), run_{run.options}, code_(code), forecast_(forecast) {}
 
   Draft bind(const Signature& signature) && {
     for (size_t value = 0; value < code_.values.size(); ++value) add_value(code_, value);
-    for (int i = 0; i < code_.inputs; ++i) {
-      const std::optional<InputLayout>& layout = signature[i];
-      values()[i] = layout ? Value(placeholder(layout->info, layout->strides)) : Sequence();
-      draft_.origins[i].kind = Origin::kInput;
-    }
+    add_inputs(signature);
     for (const Step& step : code_.steps) add(step);
     draft_.plan.outputs = code_.outputs;
     for (int& value : draft_.plan.outputs) value = facts_[value].same_as;
     if (!postponed_.empty()) make_rest();
     drop_what_nothing_reads();
+    if (forecast_ != nullptr) add_growth();
     return std::move(draft_);
   }
 
@@ -48,13 +63,53 @@ class StepBinder {
     int64_t number = kNoNumber;
     // The rest makes it, or it comes from an unplanned step.
     bool waits_for_data = false;
+    // If a plain copy makes it, of what.
+    int copy_of = -1;
   };
 
-  std::vector<Value>& values() { return draft_.plan.values; }
+  // Of one of the runs that are bound. Without a forecast there is only the first.
+  std::vector<Value>& values(size_t run = 0) {
+    return run == 0 ? draft_.plan.values : other_runs_[run - 1];
+  }
+  Variation variation_of(int value) const {
+    return value < 0 ? Variation::kNone : draft_.origins[value].variation;
+  }
+  std::vector<Variation> variations_of(const std::vector<int>& list) const {
+    std::vector<Variation> found;
+    for (const int value : list) found.push_back(variation_of(value));
+    return found;
+  }
+  bool any_varies(const std::vector<int>& list) const {
+    return std::ranges::any_of(list, [&](int i) { return variation_of(i) != Variation::kNone; });
+  }
+  Samples samples_of(int value) {
+    return {&values(0)[value].tensor, &values(1)[value].tensor, &values(2)[value].tensor};
+  }
+
+  void add_inputs(const Signature& signature) {
+    for (int i = 0; i < code_.inputs; ++i) {
+      const std::optional<InputLayout>& layout = signature[i];
+      values()[i] = layout ? Value(placeholder(layout->info, layout->strides)) : Sequence();
+      draft_.origins[i].kind = Origin::kInput;
+      rooms_.push_back(layout ? layout->room : Shape());
+      if (layout && layout->truth) {
+        values()[i] = Tensor::of<bool>(layout->info.shape, {*layout->truth});
+        set_known(i);
+      }
+    }
+    for (int run = 1; forecast_ != nullptr && run < kBoundRuns; ++run) {
+      const Signature early = forecast_->at(run - 1);
+      for (int i = 0; i < code_.inputs; ++i) {
+        values(run)[i] = placeholder(early[i]->info, early[i]->strides);
+        if (early[i] != signature[i]) draft_.origins[i].variation = Variation::kLayout;
+      }
+    }
+  }
 
   int add_value(const Code& code, size_t index) {
     const auto value = static_cast<int>(facts_.size());
     values().push_back(code.values[index]);
+    for (int run = 1; forecast_ != nullptr && run < kBoundRuns; ++run) values(run).emplace_back();
     known_.push_back(code.is_constant[index]);
     draft_.origins.push_back({known_.back() ? Origin::kKnown : Origin::kNowhere});
     facts_.push_back({value});
@@ -79,25 +134,62 @@ class StepBinder {
       }
       return;
     }
-    Binding binding(environment_, run_, step, values(), &known_);
-    Work work;
+    std::vector<Outcome> outcomes;
     try {
-      work = bind_step(step, binding);
+      outcomes = bind_each_run(step);
     } catch (const Binding::ContentsUnknown&) {
       return add_unplanned(std::move(step));
     }
-    if (const auto* branch = std::get_if<BranchWork>(&work))
+    if (const auto* branch = std::get_if<BranchWork>(&outcomes[0].work))
       return add_branch(step, *branch->graph);
     if (number != kNoNumber) outputs_by_number_[number] = step.outputs;
-    add_bound({std::move(step), std::move(work)}, binding.declared(), number);
+    if (std::holds_alternative<AttentionWork>(outcomes[0].work)) read_heads_once(step);
+    add_bound(std::move(step), outcomes, number);
+  }
+
+  // Only once, if no input varies.
+  std::vector<Outcome> bind_each_run(const Step& step) {
+    std::vector<Outcome> outcomes;
+    for (int run = 0; run < (any_varies(step.inputs) ? kBoundRuns : 1); ++run) {
+      for (const int value : step.inputs) {
+        if (run > 0 && value >= 0 && variation_of(value) == Variation::kNone) {
+          values(run)[value] = values()[value];
+        }
+      }
+      Binding binding(environment_, run_, step, values(run), &known_);
+      Work work = bind_step(step, binding);
+      outcomes.push_back({std::move(work), {binding.declared().begin(), binding.declared().end()}});
+      if (run > 0 && !are_alike(outcomes[0], outcomes[run])) throw CannotGrow();
+    }
+    return outcomes;
+  }
+
+  // The copies that repeat the heads are then left without readers.
+  void read_heads_once(Step& attention) {
+    const Shape queries = values()[attention.inputs[AttentionInput::kQ]].tensor.shape();
+    for (const int i : {AttentionInput::kK, AttentionInput::kV}) {
+      const int operand = attention.inputs[i], copy = draft_.root(operand);
+      const int expanded = facts_[copy].copy_of;
+      const auto tensor = [&](int value) { return values()[value].tensor; };
+      if (expanded < 0 || !without_repeats(tensor(expanded), tensor(copy), tensor(operand)) ||
+          queries.rank() != 4 || queries[1] != tensor(copy).shape()[1]) {
+        continue;
+      }
+      const int heads = add_value({.values = {{}}, .is_constant = {false}}, 0);
+      add({drop_repeats(), {expanded, copy, operand}, {heads}});
+      attention.inputs[i] = facts_[heads].same_as;
+    }
   }
 
   int64_t number_of(int value) {
     Facts& facts = facts_[value];
-    if (known_[value] && facts.number == kNoNumber) {
-      const Value& contents = values()[value];
-      const bool is_compared = !contents.sequence && is_small(contents.tensor.info());
-      facts.number = is_compared ? numbering_.of_small(contents.tensor) : -2 - value;
+    if (!known_[value] || facts.number != kNoNumber) return facts.number;
+    const Value& contents = values()[value];
+    const bool is_compared = !contents.sequence && is_small(contents.tensor.info());
+    facts.number = is_compared ? numbering_.of_small(contents.tensor) : -2 - value;
+    if (variation_of(value) == Variation::kElements) {
+      const int64_t first = numbering_.of_small(values(1)[value].tensor);
+      facts.number = numbering_.of_results("line", std::array{facts.number, first});
     }
     return facts.number;
   }
@@ -111,25 +203,46 @@ class StepBinder {
     return numbering_.of_results(step.operation->fingerprint, numbers_);
   }
 
-  void add_bound(BoundStep bound, std::span<const DeclaredOutput> declared, int64_t number) {
-    const Step& step = bound.step;
-    bool folds = !step.operation->is_random &&
-                 std::ranges::all_of(step.inputs, [&](int i) { return i < 0 || known_[i]; });
-    for (size_t i = 0; i < declared.size(); ++i) {
-      if (step.outputs[i] < 0) continue;
-      add_output(step, step.outputs[i], declared[i]);
-      folds &= declared[i].kind != DeclaredOutput::Kind::kNew ||
-               declared[i].value.tensor.info().bytes() <= kMostFoldedBytes;
+  bool folds(const Step& step, std::span<const Outcome> outcomes) {
+    const auto is_known = [&](int i) { return i < 0 || known_[i]; };
+    if (step.operation->is_random || !std::ranges::all_of(step.inputs, is_known)) return false;
+    const std::vector<DeclaredOutput>& declared = outcomes[0].declared;
+    if (outcomes.size() > 1) {
+      const TensorInfo& result = declared[0].value.tensor.info();
+      return declared.size() == 1 && is_small(result) &&
+             outcomes[1].declared[0].value.tensor.info() == result &&
+             folds_on_a_line(step, variations_of(step.inputs), result.dtype,
+                             [&](int i) { return samples_of(step.inputs[i]); });
     }
-    const bool has_work = !std::holds_alternative<NoWork>(bound.work);
-    if (has_work && folds) {
-      run_alone(environment_.context, bound, declared, values());
-      for (const int value : step.outputs) {
-        if (value >= 0) set_known(value);
+    return std::ranges::all_of(declared, [](const DeclaredOutput& output) {
+      return output.kind != DeclaredOutput::Kind::kNew ||
+             output.value.tensor.info().bytes() <= kMostFoldedBytes;
+    });
+  }
+
+  void add_bound(Step step, std::span<Outcome> outcomes, int64_t number) {
+    const bool has_work = !std::holds_alternative<NoWork>(outcomes[0].work);
+    const bool is_folded = has_work && folds(step, outcomes);
+    for (size_t i = 0; i < step.outputs.size(); ++i) {
+      if (step.outputs[i] >= 0) add_output(step, i, outcomes);
+    }
+    for (size_t run = 0; is_folded && run < outcomes.size(); ++run) {
+      run_alone(environment_.context, {step, std::move(outcomes[run].work)}, outcomes[run].declared,
+                values(run));
+    }
+    for (size_t i = 0; i < step.outputs.size(); ++i) {
+      const int value = step.outputs[i];
+      if (value < 0 || facts_[value].same_as != value) continue;
+      if (is_folded) set_known(value);
+      if (outcomes.size() > 1) add_slope(step, value, outcomes[0].declared[i]);
+      if (!is_folded && std::holds_alternative<CopyWork>(outcomes[0].work)) {
+        facts_[value].copy_of = step.inputs[0];
       }
     }
     if (number != kNoNumber) number_outputs(step, number);
-    if (has_work && !folds) draft_.plan.actions.push_back({std::move(bound)});
+    if (has_work && !is_folded) {
+      draft_.plan.actions.push_back({{std::move(step), std::move(outcomes[0].work)}});
+    }
   }
 
   void set_known(int value) {
@@ -137,17 +250,82 @@ class StepBinder {
     draft_.origins[value].kind = Origin::kKnown;
   }
 
-  void add_output(const Step& step, int value, const DeclaredOutput& output) {
+  void add_output(const Step& step, size_t i, std::span<const Outcome> outcomes) {
     using enum DeclaredOutput::Kind;
-    const int source = output.kind == kView ? step.inputs[output.source] : -1;
-    if (source >= 0 && is_same_view(values()[source].tensor, output.value.tensor)) {
+    const int value = step.outputs[i];
+    const DeclaredOutput& output = outcomes[0].declared[i];
+    const int source = output.source >= 0 ? step.inputs[output.source] : -1;
+    bool is_source = output.kind == kView;
+    for (size_t run = 0; is_source && run < outcomes.size(); ++run) {
+      is_source = is_same_view(values(run)[source].tensor, outcomes[run].declared[i].value.tensor);
+    }
+    if (is_source) {
       facts_[value].same_as = source;
       return;
     }
-    values()[value] = output.value;
-    if (output.kind == kKnown || (source >= 0 && known_[source])) return set_known(value);
-    draft_.origins[value] =
-        source >= 0 ? Origin{Origin::kView, draft_.root(source)} : Origin{Origin::kWritten};
+    const bool extends = output.kind == kNew && take_room(source, output.value.tensor.shape());
+    for (size_t run = 0; run < outcomes.size(); ++run) {
+      const Value& declared = outcomes[run].declared[i].value;
+      values(run)[value] =
+          extends ? placeholder(declared.tensor.info(), values()[source].tensor.strides())
+                  : declared;
+    }
+    if (output.kind == kNew) {
+      draft_.origins[value] =
+          extends ? Origin{Origin::kExtension, source} : Origin{Origin::kWritten};
+    } else if (output.kind == kKnown || known_[source]) {
+      set_known(value);
+    } else {
+      const bool is_in_plan = draft_.origins[source].kind == Origin::kKnown;
+      draft_.origins[value] =
+          is_in_plan ? Origin{Origin::kKnown} : Origin{Origin::kView, draft_.root(source)};
+    }
+  }
+
+  // Only one step may append to an input.
+  bool take_room(int input, const Shape& shape) {
+    if (input < 0 || input >= code_.inputs || shape.rank() == 0) return false;
+    return std::ranges::equal(shape, std::exchange(rooms_[input], {}), std::less_equal());
+  }
+
+  // Works out how the output of a step whose inputs vary does so itself.
+  void add_slope(const Step& step, int value, const DeclaredOutput& output) {
+    const Samples samples = samples_of(value);
+    const bool is_view = output.kind == DeclaredOutput::Kind::kView;
+    const Variation of_source =
+        is_view ? variation_of(step.inputs[output.source]) : Variation::kNone;
+    // Each run has a small known result in memory of its own, and shares that of any other.
+    const bool is_computed = is_view ? of_source == Variation::kElements
+                                     : known_[value] && samples[0]->data() != samples[1]->data();
+    // Nothing says that what a binder works out from such elements stays on a line.
+    if (is_computed && output.kind == DeclaredOutput::Kind::kKnown &&
+        step.operation->op != "Shape" &&
+        std::ranges::count(variations_of(step.inputs), Variation::kElements) > 0) {
+      throw CannotGrow();
+    }
+    Slope slope = is_computed ? Slope::of_elements(samples, forecast_->last)
+                              : Slope::of_layout(samples, forecast_->last);
+    // A view moves with its source.
+    if (of_source == Variation::kLayout) slope.variation = Variation::kLayout;
+    if (slope.variation == Variation::kNone) return;
+    if (slope.variation == Variation::kLayout) {
+      known_[value] = false;
+    } else {
+      values()[value] = Tensor::copy_of(values()[value].tensor);
+    }
+    draft_.origins[value].variation = slope.variation;
+    slope.value = value;
+    slopes_.push_back(slope);
+  }
+
+  void add_growth() {
+    for (const Plan::Action& action : draft_.plan.actions) {
+      const std::vector<int>& inputs = action.step.inputs;
+      if (any_varies(inputs) && !takes_any_lengths(action, variations_of(inputs))) return;
+    }
+    std::erase_if(slopes_,
+                  [&](auto& slope) { return variation_of(slope.value) == Variation::kNone; });
+    draft_.plan.growth = {*forecast_, std::move(slopes_)};
   }
 
   // Small ones are numbered by their elements instead, so that the shapes of two tensors are equal.
@@ -183,6 +361,7 @@ class StepBinder {
   }
 
   void add_unplanned(Step step) {
+    if (forecast_ != nullptr) throw CannotGrow();
     for (const int value : step.outputs) {
       if (value < 0) continue;
       facts_[value].waits_for_data = true;
@@ -255,7 +434,13 @@ class StepBinder {
   // Without the profiler, since folding is no step of a run.
   const Run run_;
   const Code& code_;
+  const Forecast* forecast_;
   Draft draft_;
+  // These hold only what steps with varying inputs read and write.
+  std::array<std::vector<Value>, kBoundRuns - 1> other_runs_;
+  std::vector<Slope> slopes_;
+  // For each input, until a step has taken it.
+  std::vector<Shape> rooms_;
   std::vector<bool> known_;
   std::vector<Facts> facts_;
   std::vector<Step> postponed_;
@@ -267,8 +452,8 @@ class StepBinder {
 }  // namespace
 
 Draft bind_steps(const Environment& environment, const Run& run, const Code& code,
-                 const Signature& signature) {
-  return StepBinder(environment, run, code).bind(signature);
+                 const Signature& signature, const Forecast* forecast) {
+  return StepBinder(environment, run, code, forecast).bind(signature);
 }
 
 }  // namespace swath::graph

@@ -108,14 +108,14 @@ class Checker {
 
   void read(int value) const {
     if (value < 0) return;
-    const auto [kind, source] = origins_[value];
+    const auto [kind, source, variation] = origins_[value];
     if (kind == Origin::kKnown || kind == Origin::kInput) return;
     const int root = kind == Origin::kView ? source : value;
     insist(kind == Origin::kUnplanned || offsets_.contains(value), value, "has no home");
     if (kind == Origin::kView && origins_[root].kind == Origin::kInput) return;
     const auto written = written_at_.find(root);
     insist(written != written_at_.end(), value, "is read but was not written");
-    if (kind == Origin::kUnplanned) return;
+    if (kind == Origin::kUnplanned || origins_[root].kind == Origin::kExtension) return;
     for (const Interval run : runs(value, placed(value))) {
       for (auto at = std::prev(writers_.upper_bound(run.begin));
            at != writers_.end() && at->first < run.end; ++at) {

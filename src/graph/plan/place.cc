@@ -45,6 +45,9 @@ class Placer {
     for (const Plan::Action& action : plan_.actions) move_parts(action);
     for (int now = 0; now < end_; ++now) overwrite_an_input(plan_.actions[now], now);
     assign_homes();
+    if (plan_.growth) {
+      for (Slope& slope : plan_.growth->slopes) anchor(slope);
+    }
   }
 
  private:
@@ -56,6 +59,8 @@ class Placer {
   };
 
   Tensor& tensor(int value) { return plan_.values[value].tensor; }
+  // Such a value shares its memory with no other, since their places would drift apart.
+  bool varies(int value) const { return draft_.origins[value].variation != Variation::kNone; }
   int buffer_of(int value) const { return value < 0 ? -1 : buffer_of_[draft_.root(value)]; }
 
   void add_buffers(const Plan::Action& action, int now) {
@@ -85,6 +90,7 @@ class Placer {
     const auto* concat = std::get_if<ConcatWork>(&action.work);
     if (concat == nullptr || !action.step.has_output(0)) return;
     const int whole = action.step.outputs[0];
+    if (buffer_of(whole) < 0 || varies(whole)) return;
     for (const ConcatWork::Part& part : concat->parts) {
       // Converting a part where it lies would change it for its other readers.
       if (part.conversion) continue;
@@ -95,7 +101,7 @@ class Placer {
   // Moves a value to where its producer then writes it and all its readers find it.
   void move(int value, const MutableView& place, int to) {
     const int from = buffer_of(value);
-    if (from < 0) return;
+    if (from < 0 || varies(value)) return;
     const Tensor old = tensor(value);
     const Tenants& tenants = tenants_[from];
     // A producer that would have to write across its own grain is slower than a copy afterwards.
@@ -117,11 +123,11 @@ class Placer {
   void overwrite_an_input(const Plan::Action& action, int now) {
     const Step& step = action.step;
     const int own = step.has_output(0) ? buffer_of(step.outputs[0]) : -1;
-    if (own < 0 || tenants_[own].values.size() > 1) return;
+    if (own < 0 || tenants_[own].values.size() > 1 || varies(step.outputs[0])) return;
     const Tensor& fresh = tensor(step.outputs[0]);
     for (const int i : overwritable_inputs(action.work)) {
       const int buffer = i >= 0 && step.has_input(i) ? buffer_of(step.inputs[i]) : -1;
-      if (buffer < 0 || buffers_[buffer].last_step != now) continue;
+      if (buffer < 0 || buffers_[buffer].last_step != now || varies(step.inputs[i])) continue;
       const Tensor& old = tensor(step.inputs[i]);
       const auto shares = [&](int value) { return buffer_of(value) == buffer; };
       if (offset_of(old) == 0 && old.info() == fresh.info() && same_steps(old, fresh) &&
@@ -139,14 +145,24 @@ class Placer {
       const Origin& origin = draft_.origins[value];
       if (const int buffer = buffer_of(value); buffer >= 0) {
         plan_.in_arena.push_back({value, -1, buffers_[buffer].offset + offset_of(tensor(value))});
-      } else if (origin.kind == Origin::kView) {
-        plan_.in_inputs.push_back({value, origin.source, offset_of(tensor(value))});
+      } else if (origin.kind == Origin::kView || origin.kind == Origin::kExtension) {
+        const Origin& root = draft_.origins[draft_.root(value)];
+        const int input = root.kind == Origin::kExtension ? root.source : origin.source;
+        plan_.in_inputs.push_back({value, input, offset_of(tensor(value))});
       } else if (origin.kind == Origin::kUnplanned) {
         plan_.unplanned_values.push_back(value);
         const int last = last_read_[value];
         if (last >= 0 && last < end_) plan_.actions[last].finished.push_back(value);
       }
     }
+  }
+
+  void anchor(Slope& slope) {
+    const Origin& origin = draft_.origins[slope.value];
+    if (origin.kind == Origin::kKnown) return;
+    slope.base = origin.kind == Origin::kWritten ? Slope::kArena : origin.source;
+    slope.offset = offset_of(tensor(slope.value));
+    if (origin.kind == Origin::kWritten) slope.offset += buffers_[buffer_of(slope.value)].offset;
   }
 
   const Draft& draft_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/shape_cache.h"
+#include "graph/plan/growth.h"
 #include "graph/steps/on_cpu.h"
 
 namespace swath::graph {
@@ -18,15 +19,6 @@ struct Code {
   // How many plans run before this code's, each leaving a `Plan::Rest`.
   int plans_before = 0;
 };
-
-struct InputLayout {
-  bool operator==(const InputLayout&) const = default;
-
-  TensorInfo info;
-  Strides strides;
-};
-// Nothing stands for a sequence.
-using Signature = std::vector<std::optional<InputLayout>>;
 
 struct Plan {
   struct Action : BoundStep {
@@ -58,9 +50,15 @@ struct Plan {
   // The code's outputs or, if there is a rest, its inputs.
   std::vector<int> outputs;
   std::unique_ptr<Rest> rest;
+  // For a plan that serves a decoder's next runs too.
+  std::optional<Growth> growth;
 };
 
 Plan make_plan(const Environment& environment, const Run& run, const Code& code,
                const Signature& signature);
+
+// A plan for as many of the forecast's runs as one can serve, if that is more than two.
+std::optional<Plan> make_growing_plan(const Environment& environment, const Run& run,
+                                      const Code& code, Forecast forecast);
 
 }  // namespace swath::graph

@@ -14,7 +14,9 @@ struct Origin {
     kInput,
     // A step writes it.
     kWritten,
-    // A view of `source`, which is an input or is written.
+    // A step writes it where input `source` is, which has room for it and is its start.
+    kExtension,
+    // A view of `source`, which is one of those three.
     kView,
     // An unplanned step makes it.
     kUnplanned,
@@ -22,6 +24,8 @@ struct Origin {
 
   Kind kind = kNowhere;
   int source = -1;
+  // From run to run of a growing plan.
+  Variation variation = Variation::kNone;
 };
 
 // A plan in the making. Its actions have no runners yet, and its values no homes.
@@ -36,8 +40,11 @@ struct Draft {
 };
 
 // Works out every shape, folds what follows from shapes, and puts the chosen branches in line.
+//
+// With a forecast, the signature is that of its last run. This may then throw `CannotGrow`. If what
+// is in the way is a step that needs fixed lengths, it gives a plan without growth, of no use.
 Draft bind_steps(const Environment& environment, const Run& run, const Code& code,
-                 const Signature& signature);
+                 const Signature& signature, const Forecast* forecast = nullptr);
 
 // Joins layers that are faster band by band into one action.
 void fuse_bands(const Context& context, Draft& draft);

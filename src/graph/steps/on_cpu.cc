@@ -116,9 +116,12 @@ struct Lowering {
       if (conversion) converters[i].emplace(context, Activation(), *conversion);
     }
     return {[work, converters = std::move(converters)](const Operands& io) {
+      // The parts of a growing plan are shorter than when it was bound.
+      int64_t start = 0;
       for (size_t i = 0; i < converters.size(); ++i) {
         const TensorView& part = io.input(work.parts[i].input);
-        const MutableView place = work.place_of(work.parts[i], io.output());
+        const MutableView place = sliced(io.output(), work.axis, start, part.shape()[work.axis]);
+        start += part.shape()[work.axis];
         if (converters[i]) {
           converters[i]->run(part, place);
         } else if (!same_elements(part, place)) {
