@@ -293,19 +293,53 @@ def test_loading_takes_linear_time_when_nodes_share_a_scale():
     assert seconds_to_load_subtractions(20_000) < 100 * seconds_to_load_subtractions(1_000)
 
 
-@pytest.mark.parametrize(("half_turn", "at_origin"), [(np.pi, 0), (3, np.nan)])
-def test_the_spelled_out_atan2_is_zero_at_the_origin(half_turn, at_origin):
-    model = parse(
-        """(float[n] y, float[n] x) => (phase) {
+def spelled_out_atan2(inputs, nodes="", half_turn=np.pi, **constants):
+    return parse(
+        f"""({inputs}) => (phase) {{ {nodes}
             slope = Div(y, x)  angle = Atan(slope)
             up = Add(angle, pi)  down = Sub(angle, pi)
             above = Greater(y, zero)  left = Less(x, zero)
             behind = Where(above, up, down)  phase = Where(left, behind, angle)
-        }""",
-        pi=np.float32(half_turn),
-        zero=np.float32(0),
+        }}""",
+        pi=F32(half_turn),
+        zero=F32(0),
+        **constants,
     )
-    y, x = (a.ravel() for a in np.meshgrid(*[np.array([0, -0.0, 2, -3, np.nan], np.float32)] * 2))
-    expected = load(model, disabled_passes=["recognize_atan2"]).run({"y": y, "x": x})["phase"]
-    expected[(y == 0) & (x == 0)] = at_origin
-    np.testing.assert_array_equal(run(model, y=y, x=x)[0], expected)
+
+
+def test_the_spelled_out_atan2_is_the_real_one():
+    x = np.array([0, -0.0, 2, -3, np.inf, np.nan], F32)
+    y = x[:, None]
+    expected = np.where((x == 0) & (y == 0), 0, np.arctan2(y, x))
+    inputs = "float[n, 1] y, float[n] x"
+    np.testing.assert_allclose(run(spelled_out_atan2(inputs), y=y, x=x)[0], expected, rtol=1e-6)
+    expect_as_without_passes(spelled_out_atan2(inputs, half_turn=3.14), y=y, x=x)
+
+
+@pytest.mark.parametrize("length", [16, 20, 22, 400])
+def test_the_phase_of_a_real_bin_is_zero_or_pi(length):
+    """As in PyTorch. An imaginary part of -0, or a rounding error, would give -pi."""
+    nodes = """bins = STFT(sound, step, "", length)
+        x = Gather<axis = 3>(bins, real)  y = Gather<axis = 3>(bins, imaginary)"""
+    numbers = {"step": 5, "length": length, "real": 0, "imaginary": 1}
+    model = spelled_out_atan2("float[1, 2000] sound", nodes, **numbers)
+    sound = floats(1, 2000) * (np.arange(2000) < 1500)
+    (phase,) = run(model, sound=sound)
+    assert set(phase[..., [0, -1]].ravel()) == {0, F32(np.pi)}
+    assert not phase[0, -1].any()
+
+
+def test_an_adaptive_norm_and_a_snake_are_one_step_each():
+    model = parse(
+        """(float[2, 3, n] x, float[2, 3, 1] scale, float[2, 3, 1] shift) => (y) {
+            mean = ReduceMean(x, axes)  centred = Sub(x, mean)  squares = Mul(centred, centred)
+            variance = ReduceMean(squares, axes)  sum = Add(variance, epsilon)  spread = Sqrt(sum)
+            plain = Div(centred, spread)  scaled = Mul(scale, plain)  t = Add(scaled, shift)
+            angle = Mul(a, t)  wave = Sin(angle)  square = Pow(wave, two)  bump = Mul(b, square)
+            y = Add(t, bump)
+        }""",
+        **{"axes": [2], "epsilon": F32(1e-5), "two": F32(2)},
+        **{"a": floats(1, 3, 1, seed=1), "b": floats(3, 1, seed=2)},
+    )
+    feeds = {"x": floats(2, 3, 50), "scale": floats(2, 3, 1), "shift": floats(2, 3, 1, seed=3)}
+    assert steps(expect_as_onnx_runtime(model, feeds), feeds) == ["Standardization", "Snake"]

@@ -1,6 +1,7 @@
 """Published models give ONNX Runtime's answers on real input, at several shapes."""
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from trained_models import MODELS, TrainedModel, photo
@@ -29,6 +30,20 @@ def test_matches_onnx_runtime(name, context):
     samples = MODELS[name].samples()
     assert len({tuple(x.shape for x in feeds.values()) for feeds in samples}) >= 2
     expect_same_answers(MODELS[name], context)
+
+
+def test_kokoro_gives_the_same_wave_from_the_same_phases():
+    kokoro = MODELS["kokoro"]
+    model, feeds = onnx.load(kokoro.path()), kokoro.samples()[1]
+    phases = "/decoder/decoder/generator/Where_1_output_0"
+    model.graph.output.add(name=phases)
+    wave, feeds["phases"] = onnxruntime.InferenceSession(model.SerializeToString()).run(None, feeds)
+    model.graph.input.add(name="phases")
+    for node in model.graph.node:
+        node.input[:] = ["phases" if name == phases else name for name in node.input]
+    actual = sw.Model(model.SerializeToString()).run(feeds)["waveform"]
+    # The magnitudes come from a sine whose argument is in the thousands, in float32.
+    assert np.linalg.norm(actual - wave) <= 1e-3 * np.linalg.norm(wave)
 
 
 def test_the_recognizer_reads_a_scanned_heading():

@@ -1,4 +1,4 @@
-// The nodes that passes make from a spelled-out standardization, and from the Snake activation.
+// The nodes that passes make from a spelled-out standardization, Snake activation or atan2.
 // The passes know no shapes or types, so these check and broadcast as the nodes that they replace.
 #include <cmath>
 
@@ -15,13 +15,12 @@ namespace {
 
 using ops::ScratchTensor;
 
-// Declares a result that all three inputs broadcast to.
+// Declares a result that all the inputs broadcast to.
 TensorInfo declare_broadcast_floats(Binding& binding) {
-  const TensorInfo& x = binding.info(0);
-  require(is_float(x.dtype), "x is ", x.dtype, "; it must be a float");
+  TensorInfo y = binding.info(0);
+  require(is_float(y.dtype), "input 0 is ", y.dtype, "; it must be a float");
   const Binary multiply(binding.context(), BinaryKind::kMul);
-  const TensorInfo y =
-      multiply.validate(multiply.validate(x, binding.info(1)).value(), binding.info(2)).value();
+  for (int i = 1; i < binding.inputs(); ++i) y = multiply.validate(y, binding.info(i)).value();
   binding.output_like_inputs(0, y);
   return y;
 }
@@ -78,7 +77,25 @@ Binder snake(NodeReader&) {
   };
 }
 
+// The origin gives 0, whatever the signs of its zeros.
+Binder angle_of_point(NodeReader&) {
+  return [](Binding& binding) -> Runner {
+    declare_broadcast_floats(binding);
+    return [](const Operands& io) {
+      ops::map_wide(io.context(), DType::kFloat64, 60, {&io.input(0), &io.input(1)}, io.output(),
+                    [](ops::WideChunk& chunk) {
+                      double* y = chunk.input<double>(0);
+                      const double* x = chunk.input<double>(1);
+                      for (int64_t i = 0; i < chunk.count; ++i) {
+                        y[i] = y[i] == 0 && x[i] == 0 ? 0 : std::atan2(y[i], x[i]);
+                      }
+                    });
+    };
+  };
+}
+
 constexpr NodeType kTypes[] = {
+    {"swath.Atan2", 1, 2, angle_of_point},
     {"swath.Snake", 1, 3, snake},
     {"swath.Standardization", 1, 3, standardization},
 };
