@@ -9,6 +9,7 @@ class Constant {
  public:
   Constant() = default;
   Constant(Tensor tensor);
+  explicit Constant(std::shared_ptr<const ops::Weights> weights);
   Constant(std::shared_ptr<const ops::Weights> weights, int64_t number)
       : weights_(std::move(weights)), number_(number) {}
 

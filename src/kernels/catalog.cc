@@ -23,6 +23,7 @@
 #include "kernels/reorient/reorient.h"
 #include "kernels/resize/resize.h"
 #include "kernels/roi/roi.h"
+#include "kernels/small_weights/small_weights.h"
 #include "kernels/softmax/softmax.h"
 #include "kernels/statistics/statistics.h"
 #include "kernels/winograd/winograd.h"
@@ -81,6 +82,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<RoiFamily>(context));
   tables.push_back(describe<RowLoadFamily>(context));
   tables.push_back(describe<ScaleLevelsFamily>(context));
+  tables.push_back(describe<SmallWeightsFamily>(context));
   tables.push_back(describe<SoftmaxFamily>(context));
   tables.push_back(describe<SparseGemmFamily>(context));
   tables.push_back(describe<StatisticsFamily>(context));

@@ -4,6 +4,7 @@
 
 #include "graph/nodes/node.h"
 #include "onnx/functions.h"
+#include "onnx/nibbles.h"
 
 namespace swath::onnx {
 namespace {
@@ -207,26 +208,18 @@ class GraphReader {
     while (message.next()) {
       const uint32_t field = message.field();
       if (field == GraphField::kNode) graph.nodes.push_back(read_node(message.message(), depth));
-      if (field == GraphField::kInitializer) read_initializer(message.message(), graph);
+      if (field == GraphField::kInitializer) tensors_.read_initializer(message.message(), graph);
       if (field == GraphField::kInput || field == GraphField::kOutput) {
         ValueInfo info = read_value_info(message.message(), graph);
         (field == GraphField::kInput ? graph.inputs : graph.outputs).push_back(std::move(info));
       }
       require(field != GraphField::kSparse, "sparse initializers are not supported");
     }
+    confine_nibbles(graph);
     return graph;
   }
 
  private:
-  void read_initializer(Message message, Graph& graph) {
-    NamedTensor initializer = tensors_.read(message);
-    if (auto* tensor = std::get_if<Tensor>(&initializer.value)) {
-      graph.constants[initializer.name] = std::move(*tensor);
-    } else {
-      graph.unsupported[initializer.name] = std::get<Unsupported>(initializer.value);
-    }
-  }
-
   graph::Node read_node(Message message, int depth) {
     require(++nodes_ <= limits_.nodes, "it is past the limit of ", limits_.nodes, " nodes");
     graph::Node node;

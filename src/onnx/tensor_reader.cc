@@ -6,6 +6,8 @@
 
 #include "base/dtypes.h"
 #include "graph/nodes/node.h"
+#include "onnx/nibbles.h"
+#include "ops/small_weights/small_matrix.h"
 
 namespace swath::onnx {
 
@@ -67,12 +69,19 @@ Tensor from_bytes(const TensorInfo& info, std::string_view bytes, const os::Mapp
           " needs ", info.bytes());
   Tensor tensor(info);
   if (bytes.empty()) return tensor;
-  if (file != nullptr) {
-    file->move_out(bytes, tensor.data());
-  } else {
+  if (file == nullptr) {
     std::memcpy(tensor.data(), bytes.data(), bytes.size());
+    return tensor;
+  }
+  constexpr size_t kPiece = 4 << 20;  // the most that is resident twice
+  for (size_t done = 0; done < bytes.size(); done += kPiece) {
+    file->move_out(bytes.substr(done, kPiece), static_cast<char*>(tensor.data()) + done);
   }
   return tensor;
+}
+
+graph::Unsupported unsupported_tensor(int64_t type) {
+  return {"a tensor of " + graph::onnx_type_name(type)};
 }
 
 template <class T>
@@ -119,19 +128,36 @@ TensorReader::Fields::Fields(Message message) {
 NamedTensor TensorReader::read(Message message) {
   const Fields fields(message);
   const std::optional<DType> dtype = graph::dtype_from_onnx(fields.type);
+  if (!dtype) return {fields.name, unsupported_tensor(fields.type)};
+  return {fields.name, checked_contents(fields, *dtype, false)};
+}
+
+void TensorReader::read_initializer(Message message, graph::Graph& graph) {
+  const Fields fields(message);
+  const std::optional<DType> own = graph::dtype_from_onnx(fields.type);
+  const std::optional<DType> dtype = own ? own : byte_type_of_nibbles(fields.type);
   if (!dtype) {
-    return {fields.name, graph::Unsupported{"a tensor of " + graph::onnx_type_name(fields.type)}};
+    graph.unsupported[fields.name] = unsupported_tensor(fields.type);
+    return;
   }
-  try {
-    const TensorInfo info{*dtype, Dims(fields.dims)};
-    require(info.bytes() <= limits_.tensor_bytes, info, " is past the limit of ",
-            limits_.tensor_bytes, " bytes");
-    const Tensor tensor = contents(fields, info);
-    if (info.dtype == DType::kBool) normalize_bools(tensor);
-    return {fields.name, tensor};
-  } catch (const Error& error) {
-    fail("tensor '", fields.name, "': ", error.what());
+  auto weights = std::make_shared<const ops::Weights>(checked_contents(fields, *dtype, !own), true);
+  if (!own) {
+    weights = std::make_shared<const ops::Weights>(TensorInfo{*dtype, Dims(fields.dims)},
+                                                   std::make_shared<ops::Nibbles>(weights));
   }
+  graph.constants[fields.name] = graph::Constant(weights);
+}
+
+Tensor TensorReader::checked_contents(const Fields& fields, DType dtype, bool are_nibbles) try {
+  TensorInfo info{dtype, Dims(fields.dims)};
+  require(info.bytes() <= limits_.tensor_bytes, info, " is past the limit of ",
+          limits_.tensor_bytes, " bytes");
+  if (are_nibbles) info = {DType::kUInt8, {ceil_div(info.elements(), 2)}};
+  const Tensor tensor = contents(fields, info);
+  if (info.dtype == DType::kBool) normalize_bools(tensor);
+  return tensor;
+} catch (const Error& error) {
+  fail("tensor '", fields.name, "': ", error.what());
 }
 
 Tensor TensorReader::contents(const Fields& fields, const TensorInfo& info) {

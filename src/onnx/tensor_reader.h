@@ -29,10 +29,14 @@ class TensorReader {
 
   // The result owns a copy of the data, so the files may change once the model is loaded.
   NamedTensor read(Message message);
+  // Adds it to the graph. Only an initializer may have four bits: see nibbles.h.
+  void read_initializer(Message message, graph::Graph& graph);
 
  private:
   struct Fields;
 
+  // With `are_nibbles`, the result is flat and has two elements in each byte.
+  Tensor checked_contents(const Fields& fields, DType dtype, bool are_nibbles);
   Tensor contents(const Fields& fields, const TensorInfo& info);
   Tensor external_contents(const Fields& fields, const TensorInfo& info);
 

@@ -4,6 +4,7 @@
 #include "base/arithmetic.h"
 #include "base/views.h"
 #include "graph/nodes/node.h"
+#include "graph/nodes/small_weights.h"
 #include "ops/movement/copy.h"
 #include "ops/movement/node_only.h"
 
@@ -30,6 +31,9 @@ Indexing indexing_of(const NodeReader& node) {
 Binder gather(NodeReader& node) {
   const Indexing indexing = indexing_of(node);
   const int64_t axis = node.integer(indexing == Indexing::kTuples ? "batch_dims" : "axis", 0);
+  if (indexing == Indexing::kSlices && is_small_table(node.constant(0), axis)) {
+    return gather_from_small_table(node, axis);
+  }
   const Constant* indices = node.constant(1);
   const bool is_one_slice = indexing == Indexing::kSlices && indices && indices->elements() == 1;
   return [=, op = Gather(node.context(), {axis, indexing})](Binding& binding) -> Runner {

@@ -36,6 +36,7 @@ NodeTable rotary_nodes();
 NodeTable sequence_nodes();
 NodeTable shape_nodes();
 NodeTable signal_nodes();
+NodeTable small_weight_nodes();
 NodeTable softmax_nodes();
 NodeTable spelled_out_nodes();
 
@@ -74,6 +75,7 @@ constexpr NodeTable (*kTables[])() = {
     sequence_nodes,
     shape_nodes,
     signal_nodes,
+    small_weight_nodes,
     softmax_nodes,
     spelled_out_nodes,
 };

@@ -14,9 +14,11 @@ struct Pass {
 // and changes no graph.
 constexpr Pass kPasses[] = {
     {"hoist_loop_invariants", hoist_loop_invariants},
+    {"keep_weights_small", keep_weights_small},
     {"fold_quantized_constants", fold_quantized_constants},
     {"fuse_quantized", fuse_quantized},
     {"fold_constants", fold_constants},
+    {"keep_folded_weights_small", keep_weights_small},
     {"choose_quantized_types", choose_quantized_types},
     {"tabulate_quantized", tabulate_quantized},
     {"fuse_quantized_residual", fuse_quantized_residual},

@@ -14,6 +14,7 @@ inline constexpr std::string_view kRunInBands = "run_in_bands";
 inline constexpr std::string_view kFusePrologues = "fuse_prologues";
 
 void hoist_loop_invariants(const Environment& environment, Graph& graph);
+void keep_weights_small(const Environment& environment, Graph& graph);
 void fold_constants(const Environment& environment, Graph& graph);
 void recognize_activations(const Environment& environment, Graph& graph);
 void recognize_atan2(const Environment& environment, Graph& graph);

@@ -6,6 +6,7 @@
 #include "ops/driver/prologue.h"
 #include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
+#include "ops/small_weights/linear.h"
 
 namespace swath::graph {
 namespace {
@@ -155,6 +156,10 @@ std::shared_ptr<const ops::FloatLayer> make_layer(const Context& context, const 
     return std::make_shared<const ops::Convolution>(context, constants, options, spec.use);
   }
   if (spec.kind == ProductKind::kFullyConnected) {
+    if (const auto* small = constants.weights->origin<ops::SmallMatrix>();
+        small != nullptr && small->has_strips(spec.inputs_first ? 1 : 0)) {
+      return ops::make_small_linear(context, constants, options.activation, spec.inputs_first);
+    }
     return std::make_shared<const ops::Linear>(context, constants, options.activation, spec.use,
                                                spec.inputs_first);
   }

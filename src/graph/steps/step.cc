@@ -30,7 +30,10 @@ Step make_step(const Environment& environment, const Node& node, const Constants
     holds_weights |= reader.is_taken(i);
     step.inputs.push_back(reader.is_taken(i) ? -1 : number(node.inputs[i]));
   }
-  std::ranges::transform(node.captures, std::back_inserter(step.inputs), number);
+  // A subgraph has the constants that it captures, and a second holder would keep them unpacked.
+  for (const std::string& name : node.captures) {
+    step.inputs.push_back(constants.contains(name) ? -1 : number(name));
+  }
   std::ranges::transform(node.outputs, std::back_inserter(step.outputs), number);
   operation->is_random = is_random(node);
   if (!holds_weights && !operation->is_random) operation->fingerprint = fingerprint(node);

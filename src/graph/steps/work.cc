@@ -1,6 +1,7 @@
 // What can be read off a description, on any device.
 #include "graph/nodes/fused.h"
 #include "graph/steps/bands.h"
+#include "ops/small_weights/small_matrix.h"
 
 namespace swath::graph {
 namespace {
@@ -24,7 +25,9 @@ double flops_of_product(const ProductWork& work, const Operands& io) {
 double bytes_of_weights(const Work& work) {
   double bytes = 0;
   if (const auto* floats = std::get_if<ProductWork>(&work)) {
-    bytes = static_cast<double>(floats->spec->weights.info().bytes());
+    const Constant& weights = floats->spec->weights;
+    const auto* small = weights.weights()->origin<ops::SmallMatrix>();
+    bytes = static_cast<double>(small != nullptr ? small->bytes() : weights.info().bytes());
   } else if (const auto* levels = std::get_if<QuantizedProductWork>(&work)) {
     if (levels->spec->weights) bytes = static_cast<double>(levels->spec->weights->info().bytes());
   } else if (const auto* bands = std::get_if<BandsWork>(&work)) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -38,11 +39,23 @@ class PackedForm {
 // Safe from many threads. Prepared layers hold their forms themselves, so a run never comes here.
 class Weights {
  public:
-  explicit Weights(Tensor loaded);
+  // `is_sole_owner` promises that nothing else refers to the tensor's memory.
+  explicit Weights(Tensor loaded, bool is_sole_owner = false);
+  // A tensor that exists only in a lossless form, such as weights of four bits.
+  Weights(const TensorInfo& info, std::shared_ptr<const PackedForm> origin);
 
   const TensorInfo& info() const { return info_; }
+  // That form, if it is a `Form`.
+  template <class Form>
+  const Form* origin() const {
+    return dynamic_cast<const Form*>(origin_);
+  }
   // The loaded tensor while it is alive, with any strides, and otherwise the same bits unpacked.
   Tensor contents(const Context& context) const;
+
+  // The narrowest type that holds every bit of a float tensor. Many float32 files were widened
+  // from a network that was trained in 16 bits.
+  DType narrowest_type(const Context& context) const;
 
   // The form, if it is alive. Otherwise `pack(contents)` makes it, while other callers wait.
   template <class Form, class Pack>
@@ -50,6 +63,9 @@ class Weights {
                                      const Pack& pack) const {
     return std::static_pointer_cast<const Form>(find_or_pack(context, format, pack));
   }
+  // Only for `pack` to ask: whether the contents die once it has made a lossless form. It may then
+  // give their pages back as it goes, so that a large tensor is never held twice.
+  bool is_last_use() const { return is_sole_owner_ && loaded_.use_count() == 2; }
 
  private:
   using AnyForm = std::shared_ptr<const PackedForm>;
@@ -62,11 +78,14 @@ class Weights {
   Tensor contents_while_locked(const Context& context) const;
 
   TensorInfo info_;
+  bool is_sole_owner_ = false;
+  const PackedForm* origin_ = nullptr;
   mutable std::mutex mutex_;
   // Exactly one of these two is set.
   mutable std::shared_ptr<Tensor> loaded_;
   mutable AnyForm lossless_;
   mutable std::weak_ptr<Tensor> plain_;
+  mutable std::optional<DType> narrowest_;
   mutable std::map<PackedFormat, std::weak_ptr<const PackedForm>, FormatOrder> forms_;
 };
 
