@@ -38,9 +38,8 @@ class CodedMatrix {
     }
     const int64_t blocks = ceil_div(depth, coding.block);
     const bool is_signed = kind != 3 && c.chance(0.4);
-    const Array levels =
-        add_levels(MatrixCoding::kValues, bits, is_signed, kind == 3,
-                   coding.allows_int8 ? blocks * coding.block : depth);
+    const Array levels = add_levels(MatrixCoding::kValues, bits, is_signed, kind == 3,
+                                    coding.allows_int8 ? blocks * coding.block : depth);
     const Array scales =
         add_floats(MatrixCoding::kScales, c.pick({DType::kFloat32, DType::kFloat16}), blocks);
     coding.zero_point = is_signed ? 0 : 1 << (bits - 1);
@@ -87,7 +86,8 @@ class CodedMatrix {
     if (dtype != DType::kFloat32 && c_.chance(0.3)) {
       tensors[part] = Array(tensors[part]).to_tensor(DType::kFloat32);
     }
-    return reframed(tensors[part], {stored.columns, depth}, {stored.column_step, stored.depth_step});
+    return reframed(tensors[part], {stored.columns, depth},
+                    {stored.column_step, stored.depth_step});
   }
 
   Array add_levels(int part, int bits, bool is_signed, bool high_first, int64_t depth) {
@@ -186,8 +186,11 @@ TEST(SmallWeights, LookupsAndUnpackingAreExact) {
     });
     const double* row = &matrix.weights[{index, 0}];
     for (const int i : {0, 1}) EXPECT_TRUE(holds(selected(y, 0, i), {row, row + depth}));
-    EXPECT_TRUE(throws([&] { small.gather(c.context, Tensor::of<int64_t>({2}, {0, columns}), y); },
-                       text("an index is ", columns)));
+    EXPECT_TRUE(throws(
+        [&] {
+          small.gather(c.context, Tensor::of<int64_t>({2}, {0, columns}), y);
+        },
+        text("an index is ", columns)));
   });
 }
 

@@ -72,7 +72,9 @@ def test_matmul_nbits(depth, block, bits, zeros, dtype):
     expect_small(model, rows(depth, dtype), "", TOLERANCES[dtype])
 
 
-@pytest.mark.parametrize(("bits", "block", "zeros"), [(4, 32, None), (4, 128, "packed"), (8, 16, None)])
+@pytest.mark.parametrize(
+    ("bits", "block", "zeros"), [(4, 32, None), (4, 128, "packed"), (8, 16, None)]
+)
 def test_only_accuracy_level_4_rounds_the_rows(context, bits, block, zeros):
     samples = rows(256)
     model = nbits(256, 40, bits, block, zeros, accuracy_level=4)
@@ -160,7 +162,9 @@ def test_gather_block_quantized_along_other_axes(shape, scales, axes):
         ((75, 41), (75,), "axis=0", "y = MatMul(x, v)", False),
     ],
 )
-def test_dequantize_before_a_product(shape, scales, attributes, product, stays_small, has_zeros, kind):
+def test_dequantize_before_a_product(
+    shape, scales, attributes, product, stays_small, has_zeros, kind
+):
     constants = {"w": levels(shape, kind), "s": floats(*scales), "z": levels(scales, kind)}
     operands = "w, s, z" if has_zeros else "w, s"
     model = model_of(f"v = DequantizeLinear<{attributes}>({operands}) {product}", **constants)
@@ -222,7 +226,9 @@ def test_a_tied_table_is_right_after_its_pages_are_given_back(make, tmp_path):
     feeds = {"x": np.array([[0, 4500, 8999]], np.float32)}
     ours = expect_as_onnx_runtime(model, feeds)
     stored = next(tensor for tensor in model.graph.initializer if tensor.name == "w")
-    np.testing.assert_array_equal(ours.run(feeds, outputs=["w"])["w"], numpy_helper.to_array(stored))
+    np.testing.assert_array_equal(
+        ours.run(feeds, outputs=["w"])["w"], numpy_helper.to_array(stored)
+    )
 
 
 def in_a_branch():
@@ -272,7 +278,9 @@ def with_g_idx():
         (nbits(64, 8, K=-1), "K is -1"),
         (nbits(64, 8, block_size=64), "scales is float32"),
         (
-            model_of("q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z)", s=floats(), z=INT4(0)),
+            model_of(
+                "q = QuantizeLinear(x, s, z) y = DequantizeLinear(q, s, z)", s=floats(), z=INT4(0)
+            ),
             "int4 for QuantizeLinear",
         ),
     ],

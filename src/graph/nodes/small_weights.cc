@@ -151,17 +151,15 @@ WeightsReader read_block_table(NodeReader& node) {
 }
 
 CodedWeights bind_weights(const Binding& binding, const WeightsReader& read) {
-  const CodedWeights weights = read([&](int i) {
-    return binding.has_input(i) ? std::optional(binding.info(i)) : std::nullopt;
-  });
+  const CodedWeights weights = read(
+      [&](int i) { return binding.has_input(i) ? std::optional(binding.info(i)) : std::nullopt; });
   binding.require_within_limit(weights.info);
   return weights;
 }
 
 // The weights in working space.
 struct Expanded : ops::ScratchTensor {
-  Expanded(const CodedWeights& weights, const Operands& io)
-      : ScratchTensor(weights.info) {
+  Expanded(const CodedWeights& weights, const Operands& io) : ScratchTensor(weights.info) {
     ops::CodedTensors tensors;
     for (int part = 0; part < MatrixCoding::kParts && weights.coding.has(part); ++part) {
       tensors[part] = io.input(weights.inputs[part]);
@@ -187,9 +185,7 @@ Binder coded_gather(NodeReader& node) {
   return [read = read_coded_weights(node), op](Binding& binding) -> Runner {
     const CodedWeights weights = bind_weights(binding, read);
     binding.output(0, op.validate(weights.info, binding.info(1)).value());
-    return [=](const Operands& io) {
-      op.run(Expanded(weights, io), io.input(1), io.output());
-    };
+    return [=](const Operands& io) { op.run(Expanded(weights, io), io.input(1), io.output()); };
   };
 }
 

@@ -57,9 +57,12 @@ struct Found {
 // A row-major matrix whose columns are along `axis`.
 ops::StoredMatrix matrix_of(const TensorInfo& info, int axis) {
   const Strides strides = dense_strides(info.shape);
-  return {info.shape[axis],  info.shape[1 - axis],
-          strides[axis],     strides[1 - axis],
-          ops::fits_float32(info.dtype) ? 0 : 8, info.dtype == DType::kInt8};
+  return {info.shape[axis],
+          info.shape[1 - axis],
+          strides[axis],
+          strides[1 - axis],
+          ops::fits_float32(info.dtype) ? 0 : 8,
+          info.dtype == DType::kInt8};
 }
 
 class SmallWeightFinder {
@@ -70,7 +73,11 @@ class SmallWeightFinder {
         // At a lower precision, the matrix kernels have 16-bit weights of their own.
         computes_in_float32_(granted_precision(environment.context, environment.options) ==
                              Precision::kFloat32),
-        quantizes_activations_(std::ranges::any_of(graph.nodes, is_quantize)) {}
+        quantizes_activations_(std::ranges::any_of(graph.nodes, [&](const Node& node) {
+          const std::string& x = node.input(0);
+          const bool is_fed = matcher_.constant(x) == nullptr && matcher_.producer(x) == nullptr;
+          return is_quantize(node) || (is_dequantize(node) && is_fed);
+        })) {}
 
   void run() {
     // A node that is refused here stays as it is, and is refused again if it runs.
@@ -146,8 +153,9 @@ class SmallWeightFinder {
       return {};
     }
     const auto [type, shape] = levels->info;
-    const DType dtype = attributes.integer("output_dtype", 0) != 0 ? attributes.dtype("output_dtype")
-                                                                   : scales->info.dtype;
+    const DType dtype = attributes.integer("output_dtype", 0) != 0
+                            ? attributes.dtype("output_dtype")
+                            : scales->info.dtype;
     if (shape.rank() != 2 || (type != DType::kUInt8 && type != DType::kInt8) ||
         !ops::fits_float32(scales->info.dtype) || !ops::fits_float32(dtype) ||
         (zero_points && zero_points->info != TensorInfo{type, scales->info.shape})) {

@@ -6,7 +6,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::strips {
 
-// A `Code` says how a vector of a line becomes floats. It gives kPerLane, kVectorBytes and kIsScaled,
+// A `Code` says how a vector of a line becomes floats. It gives kPerLane, kVectorBytes and
+// kIsScaled,
 //   load(address)       the vector
 //   next(vector, zero)  its next weights, before they are scaled
 //   depth_of(i)         where the weights of call `i` belong
@@ -63,8 +64,8 @@ struct TableCode : LevelCode<4> {
 #elif HWY_ARCH_X86
     return hn::GatherIndex(kFloats, lanes_at(table), index & hn::Set(kInts, 15));
 #else
-    const IntVec places = (index & hn::Set(kInts, 15)) * hn::Set(kInts, 0x04040404) +
-                          hn::Set(kInts, 0x03020100);
+    const IntVec places =
+        (index & hn::Set(kInts, 15)) * hn::Set(kInts, 0x04040404) + hn::Set(kInts, 0x03020100);
     const auto bytes = [&](int i) { return vreinterpretq_u8_f32(table[i].raw); };
     const uint8x16x4_t all{{bytes(0), bytes(1), bytes(2), bytes(3)}};
     return FloatVec(vreinterpretq_f32_u8(vqtbl4q_u8(all, vreinterpretq_u8_s32(places.raw))));

@@ -10,6 +10,7 @@
 #include "ops/conv/inside_taps.h"
 #include "ops/gemm/sparse.h"
 #include "ops/movement/copy.h"
+#include "ops/weights/weight_memory.h"
 
 namespace swath::ops {
 namespace {
@@ -43,7 +44,7 @@ class PackedMatrices final : public PackedForm {
         panels_(gemm.panels(filter.group_outputs)),
         dtype_(gemm.operands()),
         column_bytes_(gemm.column_bytes(filter.taps() * filter.group_inputs)),
-        memory_(allocate_aligned(bytes())) {
+        memory_(allocate_weights(bytes())) {
     const int64_t depth = filter.taps() * filter.group_inputs;
     const int64_t wide_bytes = gemm.converts_panels() ? depth * panels_.width(0) * 4 : 0;
     // Widening a 16-bit NaN may change its bits.
@@ -105,7 +106,7 @@ class PackedMatrices final : public PackedForm {
   Panels panels_;
   DType dtype_;
   int64_t column_bytes_;
-  AlignedBytes memory_;
+  std::shared_ptr<std::byte[]> memory_;
   bool lossless_ = false;
   std::atomic<bool> finite_ = true;
 };

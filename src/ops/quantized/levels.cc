@@ -5,6 +5,7 @@
 #include "cpu/parallel.h"
 #include "ops/conv/geometry.h"
 #include "ops/movement/copy.h"
+#include "ops/weights/weight_memory.h"
 
 namespace swath::ops {
 namespace {
@@ -37,19 +38,20 @@ auto group_copier(int group) {
 
 struct PackedLevels final : PackedForm {
   PackedLevels(const LevelPacking& how, const LevelMatrices& given)
-      : packing(how), matrices(given), values({DType::kInt8, {how.bytes()}}) {}
+      : packing(how), matrices(given), memory(allocate_weights(how.bytes())) {}
 
+  int8_t* values() const { return reinterpret_cast<int8_t*>(memory.get()); }
   bool is_lossless() const override { return !matrices.depthwise; }
   void unpack(const Context& context, const MutableView& tensor) const override {
     const MutableView ordered = transposed(tensor, matrices.order(tensor.rank()));
     const Tensor dense(ordered.info());
-    packing.unpack(context, values.data<int8_t>(), static_cast<uint8_t*>(dense.data()));
+    packing.unpack(context, values(), static_cast<uint8_t*>(dense.data()));
     copy(context, dense, ordered);
   }
 
   LevelPacking packing;
   LevelMatrices matrices;
-  Tensor values;
+  std::shared_ptr<std::byte[]> memory;
 };
 
 }  // namespace
@@ -224,10 +226,10 @@ std::shared_ptr<const int8_t> LevelPacking::packed(const Context& context, const
   const auto form = weights.packed<PackedLevels>(context, format, [&](const Tensor& levels) {
     auto fresh = std::make_shared<const PackedLevels>(*this, given_);
     pack(context, static_cast<const uint8_t*>(given_.by_column(context, levels).data()),
-         zero_points, fresh->values.data<int8_t>());
+         zero_points, fresh->values());
     return fresh;
   });
-  return {form, form->values.data<int8_t>()};
+  return {form, form->values()};
 }
 
 }  // namespace swath::ops

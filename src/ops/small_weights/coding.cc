@@ -24,9 +24,8 @@ void expand_matrix(const Context& context, const MatrixCoding& coding, const Cod
                    const MutableView& tensor, int columns_axis) {
   using enum MatrixCoding::Part;
   if (tensor.elements() == 0) return;
-  const MutableView matrix = columns_axis == 1
-                                 ? transposed(tensor, {1, 0})
-                                 : reshaped(tensor, {coding.columns(), coding.depth});
+  const MutableView matrix = columns_axis == 1 ? transposed(tensor, {1, 0})
+                                               : reshaped(tensor, {coding.columns(), coding.depth});
   std::optional<DenseInput> dense[kParts];
   ScratchLayout layout;
   ScratchLayout::Slot<float> slots[kParts];

@@ -105,7 +105,9 @@ class PreparedSmallLinear final : public PreparedFloatLayer {
     float* c;
   };
 
-  int64_t runs_per_row() const { return depth_ / std::min<int64_t>(coding_.block, LevelRun::kLongest); }
+  int64_t runs_per_row() const {
+    return depth_ / std::min<int64_t>(coding_.block, LevelRun::kLongest);
+  }
 
   // A task is a part of the rows against one panel, which is one strip or a few.
   void plan_tasks() {
@@ -117,7 +119,8 @@ class PreparedSmallLinear final : public PreparedFloatLayer {
     group_ = rows_ == 1 ? 1 : kernel_.rows;
 
     const int64_t row_bytes = problem_.quantizes_rows ? depth_ : 4 * depth_;
-    const int64_t fitting = std::max<int64_t>(4 * kWholeTiles, context.state().caches.l2 / 2 / row_bytes);
+    const int64_t fitting =
+        std::max<int64_t>(4 * kWholeTiles, context.state().caches.l2 / 2 / row_bytes);
     const int64_t parts =
         std::max(ceil_div(rows_, fitting), 2 * (context.threads() - 1) / panels_ + 1);
     rows_per_part_ = round_up(std::max<int64_t>(1, ceil_div(rows_, parts)), kWholeTiles);
@@ -217,7 +220,8 @@ class PreparedSmallLinear final : public PreparedFloatLayer {
       product.a.offset = k;
       product.a.depth = std::min(step, depth_ - k);
       for (int64_t i = 0, column = 0; i < count; ++i, column += kernel_.width) {
-        kernel_.expand(strips[i], k, product.a.depth, whole.columns - column, panel + column, width);
+        kernel_.expand(strips[i], k, product.a.depth, whole.columns - column, panel + column,
+                       width);
       }
       (k + step < depth_ ? gemm_ : finishing_gemm_)->multiply(product);
       product.bias = nullptr;

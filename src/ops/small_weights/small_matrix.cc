@@ -67,7 +67,8 @@ void SmallMatrix::gather(const Context& context, const TensorView& indices,
   }
   ScratchLayout layout;
   ScratchLayout::Slot<float> slots[kParts];
-  for (int part = 0; part < kParts; ++part) slots[part] = layout.add<float>(coding_.parts[part].depth);
+  for (int part = 0; part < kParts; ++part)
+    slots[part] = layout.add<float>(coding_.parts[part].depth);
   const DenseOutput result(context, y);
   const MutableView rows = reshaped(result.view(), {indices.elements(), coding_.depth});
   const auto read = [&](int64_t row, std::byte* scratch) {

@@ -5,6 +5,7 @@
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "ops/movement/copy.h"
+#include "ops/weights/weight_memory.h"
 #include "os/pages.h"
 
 namespace swath::ops {
@@ -35,8 +36,9 @@ View floats_in(const View& tensor, const StoredMatrix& stored, Interval columns)
 std::shared_ptr<const PackedStrips> PackedStrips::of(const Context& context, const Weights& weights,
                                                      const StoredMatrix& stored, int width,
                                                      int step) {
-  const DType type = stored.bits > 0 ? DType::kUInt32
-    : stored.repeats > 1 ? weights.info().dtype : weights.narrowest_type(context);
+  const DType type = stored.bits > 0      ? DType::kUInt32
+                     : stored.repeats > 1 ? weights.info().dtype
+                                          : weights.narrowest_type(context);
   const PackedFormat format{
       "strips",
       type,
@@ -56,14 +58,15 @@ PackedStrips::PackedStrips(const Context& context, const Weights& weights, const
       per_lane_(stored.bits == 0 ? 1 : 32 / std::max(stored.bits, 4)),
       lines_(ceil_div(round_up(stored.depth, step), per_lane_)),
       is_lossless_(covers(stored, contents.info())),
-      memory_(allocate_aligned(checked_mul(ceil_div(stored.columns, width), strip_bytes()))) {
+      memory_(allocate_weights(checked_mul(ceil_div(stored.columns, width), strip_bytes()))) {
   constexpr int64_t kBytesAtOnce = 1 << 20;
   const DenseInput dense(context, contents);
   const int64_t strips = ceil_div(stored.columns, width);
   const int64_t at_once = std::max<int64_t>(context.threads(), kBytesAtOnce / strip_bytes());
   const bool discards = is_lossless_ && stored.depth_step == 1 && contents.is_dense() &&
                         strips > at_once && weights.is_last_use();
-  const int64_t column_bits = stored.depth * (stored.bits > 0 ? stored.bits : 8 * size_of(contents.dtype()));
+  const int64_t column_bits =
+      stored.depth * (stored.bits > 0 ? stored.bits : 8 * size_of(contents.dtype()));
   for (int64_t first = 0; first < strips; first += at_once) {
     parallel_ranges(context, std::min(at_once, strips - first), static_cast<double>(strip_bytes()),
                     {strip_bytes()}, [&](Interval range, std::byte* scratch) {
@@ -102,7 +105,8 @@ void PackedStrips::pack_levels(const void* tensor, int64_t column, uint32_t* lan
   const StoredMatrix stored = stored_;
   int64_t done = 0;
   // Most files have whole lanes already.
-  if (stored.depth_step == 1 && stored.bits >= 4 && stored.index(column, 0) * stored.bits % 8 == 0) {
+  if (stored.depth_step == 1 && stored.bits >= 4 &&
+      stored.index(column, 0) * stored.bits % 8 == 0) {
     done = stored.depth / per_lane_;
     std::memcpy(lanes, static_cast<const uint8_t*>(tensor) + stored.locate(column, 0).first,
                 done * 4);
@@ -141,7 +145,8 @@ void PackedStrips::pack_strip(const Context& context, const TensorView& tensor, 
       if (stored_.bits > 0) pack_levels(tensor.data(), column, reinterpret_cast<uint32_t*>(lanes));
       for (int64_t k = 0; stored_.bits == 0 && k < stored_.depth; ++k) {
         std::memcpy(lanes + k * size,
-                    static_cast<const std::byte*>(tensor.data()) + stored_.index(column, k) * size, size);
+                    static_cast<const std::byte*>(tensor.data()) + stored_.index(column, k) * size,
+                    size);
       }
     }
   }

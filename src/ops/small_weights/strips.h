@@ -1,7 +1,6 @@
 // One stored matrix, packed as kernels/small_weights/small_weights.h describes.
 #pragma once
 
-#include "base/memory.h"
 #include "kernels/small_weights/small_weights.h"
 #include "ops/small_weights/coding.h"
 #include "ops/weights/weights.h"
@@ -42,7 +41,7 @@ class PackedStrips final : public PackedForm {
   int width_, per_lane_;
   int64_t lines_;
   bool is_lossless_;
-  AlignedBytes memory_;
+  std::shared_ptr<std::byte[]> memory_;
 };
 
 }  // namespace swath::ops

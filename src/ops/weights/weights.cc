@@ -6,6 +6,7 @@
 #include "base/built_types.h"
 #include "base/views.h"
 #include "ops/movement/copy.h"
+#include "os/pages.h"
 
 namespace swath::ops {
 namespace {
@@ -76,6 +77,10 @@ Weights::AnyForm Weights::find_or_pack(const Context& context, const PackedForma
   known = form;
   if (lossless_ == nullptr && form->is_lossless()) {
     lossless_ = form;
+    // The allocator may keep a freed block, which packed weights would not reuse.
+    if (is_sole_owner_ && loaded_.use_count() == 1) {
+      os::discard_pages(static_cast<const std::byte*>(loaded_->data()), info_.bytes());
+    }
     loaded_.reset();
   }
   return form;
