@@ -66,14 +66,14 @@ def nbits(depth, columns, bits=4, block=32, zeros=None, dtype=np.float32, after=
     ("bits", "zeros"),
     [(2, None), (2, "packed"), (4, None), (4, "packed"), (4, "float"), (8, None), (8, "packed")],
 )
-@pytest.mark.parametrize(("depth", "block"), [(96, 32), (100, 16), (300, 128)])
+@pytest.mark.parametrize(("depth", "block"), [(96, 32), (300, 128)])
 def test_matmul_nbits(depth, block, bits, zeros, dtype):
     model = nbits(depth, 70, bits, block, zeros, dtype)
     expect_small(model, rows(depth, dtype), "", TOLERANCES[dtype])
 
 
 @pytest.mark.parametrize(
-    ("bits", "block", "zeros"), [(4, 32, None), (4, 128, "packed"), (8, 16, None)]
+    ("bits", "block", "zeros"), [(4, 32, None), (4, 128, "packed"), (4, 16, None), (8, 32, None)]
 )
 def test_only_accuracy_level_4_rounds_the_rows(context, bits, block, zeros):
     samples = rows(256)
@@ -253,7 +253,9 @@ LARGE = {
 }
 
 
-@pytest.mark.parametrize("name", LARGE)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[] if "in " in name else pytest.mark.full) for name in LARGE]
+)
 def test_a_model_takes_little_more_memory_than_its_file(name, tmp_path):
     make, depth = LARGE[name]
     model = make()

@@ -131,7 +131,7 @@ WeightsReader read_block_table(NodeReader& node) {
     require(scales.shape == by_block, "scales is ", scales, "; its shape must be ", by_block);
     const auto levels = [&](TensorInfo info, std::string_view name, int64_t length) {
       require(info.dtype == data.dtype, name, " is ", info, "; it must have the type of data");
-      if (has_nibbles) info.dtype = DType::kUInt8;
+      if (has_nibbles && info.dtype == DType::kInt8) info.dtype = DType::kUInt8;
       StoredMatrix stored = levels_in(info, name, columns, length, bits);
       stored.is_signed = data.dtype == DType::kInt8;
       return stored;

@@ -244,6 +244,7 @@ class SmallWeightFinder {
       require(input || node.input(i).empty(), "an input is not constant");
       return input ? std::optional(input->info) : std::nullopt;
     });
+    if (weights.info.elements() == 0) return;
     Found found{weights.coding, weights.info, weights.columns_axis};
     for (int part = 0; part < MatrixCoding::kParts && found.coding.has(part); ++part) {
       found.parts[part] = stored(node.input(weights.inputs[part]))->weights;

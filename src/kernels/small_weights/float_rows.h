@@ -81,7 +81,8 @@ HWY_NOINLINE void add_float_rows(const StripProduct& product, int64_t first_row,
   // One row needs several sums to keep the multipliers busy. Short sums also round less.
   constexpr int kChains = kRows == 1 ? 4 : 1, kLongestSum = 256;
   constexpr int kLineBytes = kVectors * Code::kVectorBytes;
-  constexpr int kStepBytes = kStripStep / Code::kPerLane * kLineBytes;
+  constexpr int kStep = kRows == 1 ? kStripStep : std::max(Code::kPerLane, 2);
+  constexpr int kStepBytes = kStep / Code::kPerLane * kLineBytes;
   const Strip strip = product.strip;
   const Code code(strip);
   const float* a[kRows];
@@ -96,9 +97,9 @@ HWY_NOINLINE void add_float_rows(const StripProduct& product, int64_t first_row,
       zero[v] = Code::kIsScaled ? numbers_of(strip.zero_points, block, v) : splat(0);
       SWATH_UNROLL for (auto& sum : sums) sum[v] = splat(0);
     }
-    for (const int64_t end = std::min(k + length, depth); k < end; k += kStripStep) {
+    for (const int64_t end = std::min(k + length, depth); k < end; k += kStep) {
       fetch_ahead<kStepBytes>(lines);
-      SWATH_UNROLL for (int line = 0; line < kStripStep; line += Code::kPerLane) {
+      SWATH_UNROLL for (int line = 0; line < kStep; line += Code::kPerLane) {
         decltype(Code::load(lines)) loaded[] = {Code::load(lines),
                                                 Code::load(lines + Code::kVectorBytes)};
         lines += kLineBytes;

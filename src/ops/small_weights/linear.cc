@@ -24,6 +24,7 @@ constexpr int64_t kRowsWorthAPanel = 13;
 // It sets the order of the sums, so it is the same for every cache.
 constexpr int64_t kPanelBytes = 32 << 10;
 constexpr int kWidestStrip = 32;
+constexpr int64_t kMostStrips = 8;  // in a panel
 
 class PreparedSmallLinear final : public PreparedFloatLayer {
  public:
@@ -111,10 +112,10 @@ class PreparedSmallLinear final : public PreparedFloatLayer {
 
   // A task is a part of the rows against one panel, which is one strip or a few.
   void plan_tasks() {
-    constexpr int64_t kManyColumns = 1 << 20, kWholeTiles = 24;
+    constexpr int64_t kWholeTiles = 24;
     const Context& context = filter_.context;
-    panel_width_ = gemm_ ? gemm_->panels(kManyColumns).width(0) / kernel_.width * kernel_.width
-                         : kernel_.width;
+    const int64_t strips = gemm_ ? std::min(gemm_->widest_panel() / kernel_.width, kMostStrips) : 1;
+    panel_width_ = strips * kernel_.width;
     panels_ = ceil_div(coding_.columns(), panel_width_);
     group_ = rows_ == 1 ? 1 : kernel_.rows;
 
@@ -201,7 +202,6 @@ class PreparedSmallLinear final : public PreparedFloatLayer {
 
   void multiply_by_panel(const kernels::StripProduct& whole, int64_t first_strip,
                          std::byte* scratch) const {
-    constexpr int kMostStrips = 16;
     const int64_t count = ceil_div(whole.columns, kernel_.width), step = panel_depth();
     const int64_t width = round_up(whole.columns, gemm_->lanes());
     kernels::Strip strips[kMostStrips];

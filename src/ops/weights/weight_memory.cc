@@ -12,16 +12,23 @@ constexpr int64_t kSlabBytes = 64 << 20;
 // Small weights would waste most of a huge page, and large ones fill their own.
 constexpr int64_t kLeastShared = 16 << 10, kMostShared = kSlabBytes / 8;
 
+std::shared_ptr<std::byte[]> mapped(int64_t bytes) {
+  std::shared_ptr<std::byte[]> memory = os::map_huge_pages(bytes);
+  require(memory != nullptr, "out of memory: could not allocate ", bytes, " bytes");
+  return memory;
+}
+
 }  // namespace
 
 std::shared_ptr<std::byte[]> allocate_weights(int64_t bytes) {
-  if (bytes < kLeastShared || bytes > kMostShared) return allocate_aligned(bytes);
+  if (bytes < kLeastShared) return allocate_aligned(bytes);
+  if (bytes > kMostShared) return mapped(bytes);
   // Each thread has its own, so a model's weights are not mixed with those of another.
   thread_local std::weak_ptr<std::byte[]> current;
   thread_local int64_t used = 0;
   std::shared_ptr<std::byte[]> slab = current.lock();
   if (slab == nullptr || used + bytes > kSlabBytes) {
-    current = slab = allocate_aligned(kSlabBytes);
+    current = slab = mapped(kSlabBytes);
     used = 0;
   }
   std::byte* block = slab.get() + used;
