@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
 import swath as sw
 from rows import Row, opencv
+from rows.filters import Image, beside_opencv, photo
 
 
 def conversion(context: sw.Context, source: str, target: str, code: str) -> Row:
@@ -24,8 +26,58 @@ def conversion(context: sw.Context, source: str, target: str, code: str) -> Row:
     )
 
 
+def color_spaces(context: sw.Context) -> Iterator[Row]:
+    def row(image: Image, source: str, target: str, atol: float) -> Row:
+        code = f"COLOR_{source}2{target}".upper()
+        ours = partial(sw.convert_color, source=source, target=target, context=context)
+        return beside_opencv(
+            f"convert {source} to {target}",
+            image,
+            ours,
+            lambda cv, x: cv.cvtColor(x, getattr(cv, code)),
+            atol,
+            1.2,
+        )
+
+    # OpenCV's Lab comes from coarse tables.
+    for rgb, errors in (
+        (photo(3), (0, 1, 3, 2)),
+        (photo(3) / np.float32(255), (0.01, 1e-5, 0.6, 1e-3)),
+    ):
+        for space, (there, back) in (("hsv", errors[:2]), ("lab", errors[2:])):
+            yield row(rgb, "rgb", space, there)
+            yield row(sw.convert_color(rgb, "rgb", space), space, "rgb", back)
+
+
+def planar_444(context: sw.Context) -> Iterator[Row]:
+    """OpenCV's 4:4:4 is packed, so it splits or merges the planes too."""
+    rgb = photo(3)
+    frame = sw.convert_color(rgb, "rgb", "i444", range="full")
+    y, u, v = np.split(frame, 3)
+    convert = partial(sw.convert_color, range="full", context=context)
+    yield beside_opencv(
+        "convert i444 to rgb",
+        rgb,
+        lambda _: convert(frame, "i444", "rgb"),
+        lambda cv, _: cv.cvtColor(cv.merge([y, v, u]), cv.COLOR_YCrCb2RGB),
+        1,
+        1.2,
+    )
+    yield beside_opencv(
+        "convert rgb to i444",
+        rgb,
+        lambda x: np.split(convert(x, "rgb", "i444"), 3),
+        lambda cv, x: itemgetter(0, 2, 1)(cv.split(cv.cvtColor(x, cv.COLOR_RGB2YCrCb))),
+        1,
+        1.2,
+    )
+
+
 def rows(context: sw.Context) -> Iterator[Row]:
-    for source in ("nv12", "i420", "yuyv"):
+    yield from color_spaces(context)
+    yield from planar_444(context)
+    yield conversion(context, "rgb", "uyvy", "COLOR_RGB2YUV_UYVY")
+    for source in ("nv12", "i420", "yuyv", "uyvy"):
         yield conversion(context, source, "rgb", f"COLOR_YUV2RGB_{source.upper()}")
     yield conversion(context, "rgb", "i420", "COLOR_RGB2YUV_I420")
     for source, target in (("rgb", "bgr"), ("rgb", "gray"), ("rgb", "rgba"), ("bgra", "rgb")):

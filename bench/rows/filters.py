@@ -27,6 +27,7 @@ def beside_opencv(
     ours: Callable[[Image], Any],
     theirs: Callable[[Any, Image], Any],
     atol: float = 0,
+    target: float = 0.7,
 ) -> Row:
     """`theirs` takes the `cv2` module and the image. The target is the floor for any one row."""
 
@@ -37,7 +38,7 @@ def beside_opencv(
         f"{name}, 1080p {'RGB' if image.ndim == 3 else 'grey'} {image.dtype}",
         ours=partial(ours, image),
         peers={"OpenCV": peer},
-        target=0.7,
+        target=target,
         rtol=1e-6,
         atol=1e-3 if image.dtype == np.float32 and not atol else atol,
     )

@@ -20,15 +20,22 @@ enum class PixelFormat : uint8_t {
   kNv21,  ///< the same with V before U
   kI420,  ///< (H * 3 / 2, W); or Y (H, W), U (H / 2, W / 2) and V
   kYuyv,  ///< (H, W, 2) or (H, W * 2)
+  kUyvy,  ///< the same with chroma before luma
+  kI444,  ///< (H * 3, W); or Y, U and V, each (H, W)
+  kP010,  ///< as NV12, in the high ten bits of uint16. It is only a source, and gives uint8
+  kHsv,   ///< (H, W, 3). Hue is below 360 in float32, and below 180 in uint8
+  kLab,   ///< (H, W, 3): CIE L*a*b* of sRGB. uint8 holds L * 2.55, a + 128 and b + 128
 };
 
-constexpr Names<9> names_of(PixelFormat) {
-  return {"format", {"rgb", "bgr", "rgba", "bgra", "gray", "nv12", "nv21", "i420", "yuyv"}};
+constexpr Names<14> names_of(PixelFormat) {
+  return {"format",
+          {"rgb", "bgr", "rgba", "bgra", "gray", "nv12", "nv21", "i420", "yuyv", "uyvy", "i444",
+           "p010", "hsv", "lab"}};
 }
 
-enum class ColorMatrix : uint8_t { kBt601, kBt709 };
+enum class ColorMatrix : uint8_t { kBt601, kBt709, kBt2020 };
 
-constexpr Names<2> names_of(ColorMatrix) { return {"matrix", {"bt601", "bt709"}}; }
+constexpr Names<3> names_of(ColorMatrix) { return {"matrix", {"bt601", "bt709", "bt2020"}}; }
 
 /// Limited range puts black at Y = 16 and white at 235. RGB and grey always have the full range.
 enum class ColorRange : uint8_t { kLimited, kFull };
@@ -66,8 +73,9 @@ struct Frame : Planes<TensorView> {
   }
 };
 
-/// Converts between two formats, at most one of them YUV. YUV is uint8, and comes out as one array;
-/// the others may also be uint16 or float32. A new alpha channel is opaque.
+/// Converts between two formats. YUV is uint8, and comes out as one array; RGB, its kin and grey
+/// may also be uint16 or float32. A new alpha channel is opaque. HSV and Lab go to and from RGB and
+/// its kin, in uint8 or float32.
 class SWATH_API ConvertColor {
  public:
   ConvertColor(Context context, PixelFormat source, PixelFormat target,

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "swath/color.h"
 #include "swath/quantization.h"
@@ -66,8 +67,8 @@ struct FrameTransform {
   double y(double output_y) const { return output_y * scale_y + offset_y; }
 };
 
-/// Turns uint8 frames of any size into a batch of one, with no full-size image in between. `crop`
-/// takes a part of the frame, after lens correction, in place of the whole.
+/// Turns uint8 or P010 frames of any size into a batch of one, with no full-size image in between.
+/// `crop` takes a part of the frame, after lens correction, in place of the whole.
 class SWATH_API Preprocess {
  public:
   /// Throws if the options are wrong whatever the frame.
@@ -95,6 +96,13 @@ class SWATH_API Preprocess {
   }
 
   FrameTransform transform(Size frame_size, const std::optional<Rect>& crop = {}) const;
+
+  /// The same with a batch item for each of `boxes`, which is `[N, 4]` of any type: rows of x1, y1,
+  /// x2 and y2, as a detector gives them. A box grows to whole pixels and is cut to the frame. One
+  /// that is left with none takes the nearest.
+  Result<TensorInfo> validate_boxes(const FrameInfo& frame, const TensorInfo& boxes) const;
+  void run_boxes(const Frame& frame, const TensorView& boxes, const MutableView& output) const;
+  std::vector<FrameTransform> transform_boxes(Size frame_size, const TensorView& boxes) const;
 
   Size size() const;
   const PreprocessOptions& options() const;

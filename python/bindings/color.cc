@@ -29,10 +29,12 @@ void bind_color(nb::module_& module) {
       },
       "frame"_a, "source"_a, "target"_a, nb::kw_only(), "matrix"_a = "bt601", "range"_a = "limited",
       "out"_a = nb::none(), "context"_a = nb::none(),
-      "Converts between \"rgb\", \"bgr\", \"rgba\", \"bgra\", \"gray\" and, on one side at most,\n"
-      "\"nv12\", \"nv21\", \"i420\" or \"yuyv\". A YUV frame is one array or a tuple of its "
-      "planes.\n\n"
-      "`matrix` is \"bt601\" or \"bt709\", and `range` is \"limited\" or \"full\".");
+      "Converts between \"rgb\", \"bgr\", \"rgba\", \"bgra\", \"gray\" and the YUV formats "
+      "\"nv12\",\n"
+      "\"nv21\", \"i420\", \"i444\", \"yuyv\" and \"uyvy\". \"p010\" is only a source. A YUV frame "
+      "is one\n"
+      "array or a tuple of its planes. \"hsv\" and \"lab\" go to and from the first four.\n\n"
+      "`matrix` is \"bt601\", \"bt709\" or \"bt2020\", and `range` is \"limited\" or \"full\".");
   module.def(
       "split_channels",
       [](const TensorView& image, ContextArgument context) {

@@ -20,7 +20,8 @@ class FrameBuffers {
  public:
   Frame read(nb::handle value, PixelFormat format) {
     const bool listed = nb::isinstance<nb::tuple>(value) || nb::isinstance<nb::list>(value);
-    const size_t count = listed && format >= PixelFormat::kNv12 ? nb::len(value) : 0;
+    const size_t count =
+        listed && format >= PixelFormat::kNv12 && format <= PixelFormat::kP010 ? nb::len(value) : 0;
     if (count < 2 || count > 3 || !nb::hasattr(value[0], "shape")) return buffers_[0].read(value);
     Frame frame = TensorView();
     frame.count = static_cast<int>(count);

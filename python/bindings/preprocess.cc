@@ -50,15 +50,19 @@ void construct(Preprocess* self, Size size, PixelFormat source, ColorMatrix matr
 }
 
 nb::object call(const Preprocess& self, nb::handle planes, std::optional<Dims> rectangle,
-                nb::handle out) {
+                const std::optional<TensorView>& boxes, nb::handle out) {
+  if (rectangle && boxes)
+    throw Error("preprocess: crop and boxes are both given; give one of them");
   FrameBuffers buffers;
   const Frame frame = buffers.read(planes, self.options().source);
   const std::optional<Rect> crop = crop_of(rectangle);
-  const nb::object result =
-      out.is_none() ? to_numpy(Tensor(self.validate(frame.info(), crop).value())) : nb::borrow(out);
+  const auto verdict =
+      boxes ? self.validate_boxes(frame.info(), boxes->info()) : self.validate(frame.info(), crop);
+  const nb::object result = out.is_none() ? to_numpy(Tensor(verdict.value())) : nb::borrow(out);
   ArrayBuffer buffer;
   const MutableView output = buffer.write(result);
-  without_gil([&] { self.run(frame, output, crop); });
+  without_gil(
+      [&] { boxes ? self.run_boxes(frame, *boxes, output) : self.run(frame, output, crop); });
   return result;
 }
 
@@ -107,7 +111,7 @@ void bind_preprocess(nb::module_& module) {
 
   nb::class_<Preprocess>(
       module, "Preprocess",
-      "Turns uint8 frames into a network's input of (height, width), in one pass.\n\n"
+      "Turns uint8 or P010 frames into a network's input of (height, width), in one pass.\n\n"
       "It converts the colours, corrects the lens with `maps=(map_x, map_y)`, resizes to `fit`\n"
       "(\"stretch\", \"crop\" or \"letterbox\") and computes `(x * scale - mean) / std`.\n"
       "A uint8 or int8 `dtype` takes `quantization=(scale, zero_point)`.")
@@ -117,9 +121,11 @@ void bind_preprocess(nb::module_& module) {
            "target"_a = "rgb", "fill"_a = 0, "scale"_a = 1, "mean"_a = 0, "std"_a = 1,
            "layout"_a = "NCHW", "dtype"_a = "float32", "quantization"_a = nb::none(),
            "context"_a = nb::none())
-      .def("__call__", call, "frame"_a, nb::kw_only(), "crop"_a = nb::none(), "out"_a = nb::none(),
+      .def("__call__", call, "frame"_a, nb::kw_only(), "crop"_a = nb::none(),
+           "boxes"_a = nb::none(), "out"_a = nb::none(),
            "A batch of one. A YUV frame is one array or a tuple of its planes. `crop` is\n"
-           "(top, left, height, width), and takes that part of the frame in place of the whole.")
+           "(top, left, height, width), and takes that part of the frame in place of the whole.\n"
+           "`boxes` has rows of (x1, y1, x2, y2), and gives a batch item for each.")
       .def(
           "transform",
           [](const Preprocess& self, Size frame_size, std::optional<Dims> crop) {
@@ -127,6 +133,8 @@ void bind_preprocess(nb::module_& module) {
           },
           "frame_size"_a, nb::kw_only(), "crop"_a = nb::none(),
           "What maps boxes in the output back to a frame of (height, width).")
+      .def("transform_boxes", &Preprocess::transform_boxes, "frame_size"_a, "boxes"_a,
+           "A list with the `transform` of each batch item that `boxes` gives.")
       .def("__reduce__", reduce);
 }
 

@@ -54,6 +54,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<ByteTableFamily>(context));
   tables.push_back(describe<ChannelsFamily>(context));
   tables.push_back(describe<ColorFamily>(context));
+  tables.push_back(describe<ColorSpaceFamily>(context));
   tables.push_back(describe<YuvDecodeFamily>(context));
   tables.push_back(describe<CopyFamily>(context));
   tables.push_back(describe<DepthwiseFamily>(context));

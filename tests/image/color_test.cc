@@ -1,5 +1,6 @@
 #include "reference/color.h"
 
+#include <cmath>
 #include <map>
 
 #include "image/color/frame.h"
@@ -13,23 +14,85 @@ using enum DType;
 
 TEST(ConvertColor, MatchesReferenceWithTheSameBitsOnEveryTier) {
   std::map<int, Tensor> first_tier;
-  for_each_case(81 * 4, rows_of<kernels::ColorFamily, kernels::YuvDecodeFamily>(), [&](Case& c) {
-    const auto source = static_cast<PixelFormat>(c.seed % 9);
-    auto target = static_cast<PixelFormat>(c.seed / 9 % 9);
-    if (image::is_yuv(source) && image::is_yuv(target)) target = kRgb;
-    const bool yuv = image::is_yuv(source) || image::is_yuv(target);
-    const DType dtype = yuv ? kUInt8 : c.pick({kUInt8, kUInt16, kFloat32});
-    const int64_t widest = c.pick({20, 100, 600});
-    const Size size{c.size(0, 3) * (yuv ? 2 : 1), c.between(1, widest) * (yuv ? 2 : 1)};
-    const ColorOptions options{c.pick<ColorMatrix>(), c.pick<ColorRange>()};
-    const Tensor x = c.sometimes_scattered(
-        c.tensor(image::frame_array("", source, dtype, size), 0, dtype == kFloat32 ? 1 : 65535));
-    c.describe(source, " to ", target, " ", options.matrix, " ", options.range);
+  for_each_case(
+      12 * 12 * 3, rows_of<kernels::ColorFamily, kernels::YuvDecodeFamily>(), [&](Case& c) {
+        const auto source = static_cast<PixelFormat>(c.seed % 12);
+        auto target = static_cast<PixelFormat>(c.seed / 12 % 12);
+        if (target == kP010 || (source == kP010 && image::is_yuv(target))) target = kRgb;
+        const bool yuv = image::is_yuv(source) || image::is_yuv(target);
+        const DType dtype = yuv ? image::sample_type(source) : c.pick({kUInt8, kUInt16, kFloat32});
+        const int64_t widest = c.pick({20, 100, 900});
+        const Size size{c.size(0, 3) * (yuv ? 2 : 1), c.between(1, widest) * (yuv ? 2 : 1)};
+        const ColorOptions options{c.pick<ColorMatrix>(), c.pick<ColorRange>()};
+        const Tensor x = c.sometimes_scattered(c.tensor(image::frame_array("", source, dtype, size),
+                                                        0, dtype == kFloat32 ? 1 : 65535));
+        c.describe(source, " to ", target, " ", options.matrix, " ", options.range);
 
-    const Tensor y = c.run_operator(
-        [&](const Context& on) { return ConvertColor(on, source, target, options); }, x);
-    EXPECT_TRUE(matches(y, reference::convert_color(x, source, target, options)));
+        const Tensor y = c.run_operator(
+            [&](const Context& on) { return ConvertColor(on, source, target, options); }, x);
+        EXPECT_TRUE(matches(y, reference::convert_color(x, source, target, options)));
+        EXPECT_TRUE(same_bits(y, first_tier.try_emplace(c.seed, Tensor::copy_of(y)).first->second));
+      });
+}
+
+TEST(ConvertColor, HsvAndLabMatchReferenceWithTheSameBitsOnEveryTier) {
+  std::map<int, Tensor> first_tier;
+  for_each_case(64, rows_of<kernels::ColorSpaceFamily>(), [&](Case& c) {
+    PixelFormat source = static_cast<PixelFormat>(c.seed / 8 % 4),
+                target = c.seed % 2 == 0 ? kHsv : kLab;
+    const DType dtype = c.seed / 2 % 2 == 0 ? kUInt8 : kFloat32;
+    if (c.seed / 4 % 2 == 0) std::swap(source, target);
+    const Size size{c.size(1, 3), c.between(1, c.pick({20, 1300}))};
+    // Few levels give greys and ties, and dark ones reach the straight parts of the curves.
+    const double highest = c.pick({2, 40, 255, 255});
+    reference::Array values(c.tensor(image::frame_array("", source, kUInt8, size), 0, highest));
+    for (int64_t i = 0; dtype == kFloat32 && i < values.size(); ++i) {
+      double& value = values.values[i];
+      const bool is_first = i % 3 == 0;
+      value = source == kLab ? (is_first ? value / 2.55 : value - 128)
+                             : value / (source == kHsv && is_first ? 0.5 : 255);
+    }
+    const Tensor x = c.sometimes_scattered(values.to_tensor(dtype));
+    c.describe(source, " to ", target);
+
+    const Tensor y =
+        c.run_operator([&](const Context& on) { return ConvertColor(on, source, target); }, x);
+    reference::Expected expected = reference::convert_color_space(x, source, target);
+    const reference::Array actual(y);
+    const double turn = dtype == kUInt8 ? 180 : 360;
+    for (int64_t i = 0; target == kHsv && i < actual.size(); i += 3) {
+      double& hue = expected.value.values[i];
+      hue += turn * std::round((actual.values[i] - hue) / turn);
+      ASSERT_TRUE(actual.values[i] >= 0 && actual.values[i] < turn);
+    }
+    EXPECT_TRUE(matches(y, expected));
     EXPECT_TRUE(same_bits(y, first_tier.try_emplace(c.seed, Tensor::copy_of(y)).first->second));
+  });
+}
+
+// Each plane ends at a guard page.
+TEST(ConvertColor, PlanesOfOddSizeGiveTheCornerOfTheEvenFrame) {
+  for_each_case(24, [](Case& c) {
+    const PixelFormat source = std::array{kNv12, kI420, kI444, kP010}[c.seed % 4];
+    const PixelFormat target = c.seed % 8 < 4 || source == kP010 ? kRgb : kI444;
+    const int64_t width = 2 * c.between(1, 300), block = source == kI444 ? 1 : 2;
+    const DType dtype = image::sample_type(source);
+    const Shape chroma{2 / block, width / block, image::has_three_planes(source) ? 1 : 2};
+    const Tensor planes[] = {c.tensor({dtype, {2, width}}, 0, 65535),
+                             c.tensor({dtype, chroma}, 0, 65535),
+                             c.tensor({dtype, chroma}, 0, 65535)};
+    Tensor corners[3];
+    for (int p = 0; p < 3; ++p) {
+      const int64_t columns = p == 0 || block == 1 ? width - 1 : width / 2;
+      corners[p] = c.sometimes_scattered(sliced(sliced(planes[p], 0, 0, 1), 1, 0, columns));
+    }
+    const auto converted = [&](const Tensor(&from)[3]) {
+      const Frame frame =
+          chroma[2] == 1 ? Frame(from[0], from[1], from[2]) : Frame(from[0], from[1]);
+      return convert_color(c.context, frame, source, target);
+    };
+    const Tensor rows = sliced(converted(planes), 0, 0, target == kI444 ? 3 : 1, 2);
+    EXPECT_TRUE(same_bits(converted(corners), sliced(rows, 1, 0, width - 1)));
   });
 }
 
@@ -63,7 +126,13 @@ TEST(ConvertColor, Refuses) {
   EXPECT_TRUE(refuses(from(kNv12), "frame is float32", f32({6, 4})));
   EXPECT_TRUE(refuses(from(kRgb, kNv12), "frame is float32", f32({4, 4, 3})));
   EXPECT_TRUE(refuses(from(kRgb, kI420), "even height and width", u8({3, 4, 3})));
-  EXPECT_TRUE(refuses(from(kNv12, kI420), "at most one may be YUV", u8({6, 4})));
+  EXPECT_TRUE(refuses(from(kP010), "frame is uint8", u8({6, 4})));
+  EXPECT_TRUE(refuses(from(kP010, kI420), "p010 goes to", TensorInfo{kUInt16, {6, 4}}));
+  EXPECT_TRUE(refuses(from(kRgb, kP010), "only be a source", u8({4, 4, 3})));
+  EXPECT_TRUE(refuses(from(kI444), "(H * 3, W)", u8({3, 4, 3})));
+  EXPECT_TRUE(refuses(from(kHsv, kLab), "to and from rgb", u8({4, 4, 3})));
+  EXPECT_TRUE(refuses(from(kNv12, kHsv), "to and from rgb", u8({6, 4})));
+  EXPECT_TRUE(refuses(from(kLab), "frame is uint16", TensorInfo{kUInt16, {4, 4, 3}}));
   const Frame planes(zeros(u8({4, 4})), zeros(u8({2, 2})));
   EXPECT_TRUE(throws([&] { evaluate(from(kNv12), planes); }, "needs uint8[2, 4]"));
   EXPECT_TRUE(throws([&] { evaluate(from(kI420), planes); }, "has Y, U and V"));

@@ -62,7 +62,7 @@ reference::Expected normalized(const Array& picture, const Shape& shape,
 PreprocessOptions random_options(Case& c) {
   using enum Interpolation;
   PreprocessOptions o{
-      .source = static_cast<PixelFormat>(c.seed % 9),
+      .source = static_cast<PixelFormat>(c.seed % 12),
       .color = {c.pick<ColorMatrix>(), c.pick<ColorRange>()},
       .fit = c.pick<Fit>(),
       .interpolation = c.pick({kNearest, kLinear, kLinear, kCubic, kArea, kLanczos}),
@@ -79,14 +79,17 @@ PreprocessOptions random_options(Case& c) {
   return o;
 }
 
+Tensor random_frame(Case& c, PixelFormat format, Size size) {
+  return c.tensor(image::frame_array("", format, image::sample_type(format), size), 0, 65535);
+}
+
 TEST(Preprocess, EqualsItsStepsOneByOne) {
   for_each_case(360, rows_of<kernels::ScaleLevelsFamily>(), [](Case& c) {
     PreprocessOptions options = random_options(c);
     const bool long_rows = c.seed % 20 == 0;
     const Size source{2 * c.size(1, long_rows ? 3 : 25), 2 * (long_rows ? 300 : c.size(1, 40))};
     const Size size{c.size(1, long_rows ? 3 : 40), c.size(1, 60)};
-    const Tensor frame = c.sometimes_scattered(
-        c.tensor(image::frame_array("", options.source, kUInt8, source), 0, 255));
+    const Tensor frame = c.sometimes_scattered(random_frame(c, options.source, source));
     Rect crop{0, 0, source.height, source.width};
     if (c.chance(0.5)) {
       crop = {c.between(0, source.height / 2), c.between(0, source.width / 2),
@@ -100,6 +103,32 @@ TEST(Preprocess, EqualsItsStepsOneByOne) {
     });
     const Array picture = picture_in_steps(c.context, frame, crop, op, source);
     EXPECT_TRUE(matches(y, normalized(picture, info.shape, options)));
+  });
+}
+
+TEST(Preprocess, EachBoxGivesWhatItsCropDoes) {
+  const Tensor boxes = Tensor::of<float>(
+      {5, 4},
+      {3, 2, 9, 7, 2.9F, 0.5F, 3.1F, 4.2F, -5, -INFINITY, 99, 1e30F, 4, 4, 4, 4, 30, -9, 40, -8});
+  const Rect crops[] = {{2, 3, 5, 6}, {0, 2, 5, 2}, {0, 0, 12, 20}, {4, 4, 1, 1}, {0, 19, 1, 1}};
+  for_each_case(24, [&](Case& c) {
+    const PreprocessOptions options = random_options(c);
+    const Size size{c.size(1, 9), c.size(1, 20)};
+    const Tensor frame = random_frame(c, options.source, {12, 20});
+    const Tensor given = c.sometimes_scattered(boxes);
+    const Preprocess op(c.context, size, options);
+    const Tensor batch = c.run(op.validate_boxes(frame.info(), given.info()).value(),
+                               [&](const Context& on, const MutableView& output) {
+                                 Preprocess(on, size, options).run_boxes({frame}, given, output);
+                               });
+    const std::vector<FrameTransform> transforms = op.transform_boxes({12, 20}, given);
+    const Tensor one(op.validate(frame.info()).value());
+    for (int i = 0; i < 5; ++i) {
+      op.run(frame, one, crops[i]);
+      EXPECT_TRUE(same_bits(sliced(batch, 0, i, 1), one));
+      EXPECT_EQ(transforms[i].x(1), op.transform({12, 20}, crops[i]).x(1));
+      EXPECT_EQ(transforms[i].y(1), op.transform({12, 20}, crops[i]).y(1));
+    }
   });
 }
 
@@ -125,8 +154,7 @@ TEST(Preprocess, WithMapsEqualsRemappingFirst) {
     if (c.chance(0.3))
       crop = {source.height / 2, c.between(0, source.width / 2), 1, source.width / 2};
     const Maps maps = shaken_maps(c, source, c.pick({0.0, 0.7, 3.0, 40.0}));
-    const Tensor frame = c.sometimes_scattered(
-        c.tensor(image::frame_array("", options.source, kUInt8, source), 0, 255));
+    const Tensor frame = c.sometimes_scattered(random_frame(c, options.source, source));
 
     PreprocessOptions after = options;
     if (image::is_yuv(options.source)) after.source = options.target;
@@ -188,6 +216,7 @@ TEST(Preprocess, Refuses) {
   };
   EXPECT_TRUE(bad({.crop_fraction = 0.5}, "needs 'crop'"));
   EXPECT_TRUE(bad({.fit = Fit::kCrop, .crop_fraction = NAN}, "crop_fraction is"));
+  EXPECT_TRUE(bad({.source = kHsv}, "convert it to rgb"));
   EXPECT_TRUE(bad({.target = kRgba}, "'rgba'"));
   EXPECT_TRUE(bad({.fill = {1, 2}}, "fill has 2 values"));
   EXPECT_TRUE(bad({.mean = {1, 2}}, "mean has 2 values"));

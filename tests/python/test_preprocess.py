@@ -45,8 +45,38 @@ def test_nv12_matches_opencvs_chain():
     assert np.array_equal(prepare((frame[:400], frame[400:])), prepare(frame))
 
 
+def test_p010_survives_pickling_and_gives_what_nv12_does():
+    frame = sw.convert_color(data.coffee(), "rgb", "nv12")
+    prepare = pickle.loads(pickle.dumps(sw.Preprocess((90, 160), source="p010", matrix="bt2020")))
+    expected = sw.Preprocess((90, 160), source="nv12", matrix="bt2020")(frame)
+    assert np.array_equal(prepare(frame.astype(np.uint16) << 8), expected)
+    with pytest.raises(sw.Error, match="frame is uint8"):
+        prepare(frame)
+
+
+def test_boxes_match_opencvs_batch_and_map_back_to_the_frame():
+    image, boxes = data.coffee(), [[10, 20, 210.5, 120], [-30, 300.2, 64, 999]]
+    prepare = sw.Preprocess((32, 48), antialias=False)
+    theirs = cv2.dnn.blobFromImages([image[20:120, 10:211], image[300:, :64]], 1, (48, 32))
+    assert np.abs(prepare(image, boxes=boxes) - theirs).max() <= 1
+    corners = [back([0, 0, 48, 32]) for back in prepare.transform_boxes((400, 600), boxes)]
+    assert np.allclose(corners, [[10, 20, 211, 120], [0, 300, 64, 400]])
+    assert prepare(image, boxes=np.zeros((0, 4))).shape == (0, 3, 32, 48)
+
+
+@pytest.mark.parametrize(
+    ("last", "words"), [([5, 0, 4, 9], "box 1 is"), ([0, np.nan, 4, 9], "box 1 is"), ([], "N, 4")]
+)
+def test_a_bad_box_is_refused_before_anything_is_written(last, words):
+    out = np.zeros((2, 3, 8, 8), np.float32)
+    boxes = [[0, 0, 9, 9], last] if last else [0, 0, 9, 9]
+    with pytest.raises(sw.Error, match=words):
+        sw.Preprocess((8, 8))(data.coffee(), boxes=boxes, out=out)
+    assert not out.any()
+
+
 @pytest.mark.parametrize("size", [(90, 160), (400, 600)])
-@pytest.mark.parametrize("source", ["nv12", "nv21", "i420", "yuyv"])
+@pytest.mark.parametrize("source", ["nv12", "nv21", "i420", "yuyv", "uyvy"])
 def test_lens_correction_matches_opencvs_chain(source, size):
     frame = sw.convert_color(data.chelsea().repeat(2, 1)[:, :600], "rgb", source)
     maps = barrel(300, 600)

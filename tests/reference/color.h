@@ -9,4 +9,7 @@ namespace swath::reference {
 Expected convert_color(const TensorView& frame, PixelFormat source, PixelFormat target,
                        const ColorOptions& options);
 
+// To or from HSV or Lab. A hue is right up to whole turns.
+Expected convert_color_space(const TensorView& image, PixelFormat source, PixelFormat target);
+
 }  // namespace swath::reference

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::string_view kOp = "convert_color";
 constexpr double kCyclesPerPixel = 0.7;
+constexpr double kCyclesPerColorSpacePixel = 3;
 
 // For the rows of an output.
 kernels::MutablePlaneRuns writable(const kernels::PlaneRuns& row) {
@@ -21,10 +22,17 @@ kernels::MutablePlaneRuns writable(const kernels::PlaneRuns& row) {
 TensorInfo ConvertColor::check(const FrameInfo& frame) const {
   image::require_color_options(kOp, source_, options_);
   image::require_color_options(kOp, target_, options_);
-  require(!image::is_yuv(source_) || !image::is_yuv(target_), kOp, ": source is ", source_,
-          " and target is ", target_, "; at most one may be YUV");
+  require(source_ != PixelFormat::kP010 || !image::is_yuv(target_), kOp, ": target is ", target_,
+          "; p010 goes to rgb, bgr, rgba, bgra and gray");
+  require(target_ != PixelFormat::kP010, kOp, ": target is p010, which can only be a source");
   const Size size = image::check_frame(kOp, source_, frame);
-  const DType dtype = frame.planes[0].dtype;
+  const DType dtype = image::is_yuv(source_) ? DType::kUInt8 : frame.planes[0].dtype;
+  if (image::is_color_space(source_) || image::is_color_space(target_)) {
+    require(source_ == target_ || std::min(source_, target_) <= PixelFormat::kBgra, kOp,
+            ": source is ", source_, " and target is ", target_,
+            "; hsv and lab go to and from rgb, bgr, rgba and bgra");
+    require_dtype(kOp, "frame", dtype, {DType::kUInt8, DType::kFloat32});
+  }
   if (image::is_yuv(target_)) require_dtype(kOp, "frame", dtype, {DType::kUInt8});
   return image::frame_array(kOp, target_, dtype, size);
 }
@@ -48,7 +56,9 @@ void ConvertColor::run(const Frame& frame, const MutableView& output) const {
   const image::FrameRows to(context_, target_, staged ? staged->view() : output, size);
 
   const int64_t step = image::is_420(target_) ? 2 : 1;
-  const double cycles = kCyclesPerPixel * static_cast<double>(step * size.width);
+  const bool is_slow = image::is_color_space(source_) || image::is_color_space(target_);
+  const double cycles = (is_slow ? kCyclesPerColorSpacePixel : kCyclesPerPixel) *
+                        static_cast<double>(step * size.width);
   parallel_ranges(context_, size.height / step, cycles, [&](Interval range) {
     for (int64_t y = range.begin * step; y < range.end * step; y += step) {
       const int64_t last = y + step - 1;

@@ -7,10 +7,10 @@
 
 namespace swath::image {
 
-// Never allocates. At most one of the formats is YUV.
+// Never allocates. HSV and Lab meet only RGB and its kin, and `dtype` is the target's.
 class ColorConverter {
  public:
-  static constexpr int64_t kChunkBytes = 512;
+  static constexpr int64_t kChunkBytes = 1024;
 
   ColorConverter(const Context& context, PixelFormat source, PixelFormat target, DType dtype,
                  const ColorOptions& options);
@@ -18,7 +18,7 @@ class ColorConverter {
   // For a target that is not YUV. `to` is where the first of the columns goes.
   void convert(const kernels::PlaneRuns& row, Interval columns, std::byte* to) const;
 
-  // For a YUV target: two rows that share their chroma, or for YUYV one row twice.
+  // For a YUV target: two rows that share their chroma, or else one row twice.
   void encode(const kernels::PlaneRuns (&rows)[2], int64_t width,
               const kernels::MutablePlaneRuns (&to)[2]) const;
 
@@ -30,11 +30,11 @@ class ColorConverter {
     Run rgba[4], yuv[3], chroma_pairs;
   };
 
-  bool reorders() const {
-    return !is_yuv(source_) && !is_yuv(target_) && target_ != PixelFormat::kGray;
-  }
+  bool reorders() const { return source_ <= PixelFormat::kGray && target_ < PixelFormat::kGray; }
+  void change_space(const std::byte* from, int64_t pixels, std::byte* to) const;
   void decode(const kernels::PlaneRuns& row, Interval columns, std::byte* to) const;
   kernels::PlaneRuns rgb_planes(const kernels::PlaneRuns& row, Interval columns, Chunk&) const;
+  kernels::PlaneRuns yuv_planes(const kernels::PlaneRuns& row, Interval columns, Chunk&) const;
 
   PixelFormat source_, target_;
   DType dtype_;
@@ -42,9 +42,10 @@ class ColorConverter {
   kernels::ColorFamily::Function color_;
   kernels::ChannelsFamily::Function unpack_{}, pack_{};
   kernels::YuvDecodeFamily::Function decode_ = nullptr;
+  kernels::ColorSpaceFamily::Function space_ = nullptr;
   kernels::Reordering reordering_{};
   kernels::YuvGains gains_;
-  kernels::ColorMix luma_, blue_chroma_, red_chroma_;
+  kernels::ColorMix mixes_[3];  // of Y or grey, U and V
 };
 
 }  // namespace swath::image

@@ -8,6 +8,7 @@
 #include "image/color/color_converter.h"
 #include "image/geometry/maps.h"
 #include "image/image.h"
+#include "image/preprocess/frame_boxes.h"
 #include "image/preprocess/lens_corrector.h"
 #include "image/preprocess/tensor_writer.h"
 #include "image/resize/resizer.h"
@@ -65,6 +66,8 @@ std::array<Placement, 2> place(Size source, Size output, const PreprocessOptions
 PreprocessOptions checked(Size size, PreprocessOptions options) {
   image::require_resizable(kOp, "size", size);
   image::require_color_options(kOp, options.source, options.color);
+  require(!image::is_color_space(options.source), kOp, ": source is ", options.source,
+          "; convert it to rgb first");
   image::require_resize_options(kOp, {options.interpolation});
   image::require_option(kOp, options.fit, {Fit::kStretch, Fit::kCrop, Fit::kLetterbox});
   require(options.crop_fraction >= kMinCropFraction && options.crop_fraction <= 1, kOp,
@@ -108,6 +111,7 @@ class Preprocess::State {
     }
   }
 
+  const Context& context() const { return context_; }
   Size size() const { return size_; }
   const PreprocessOptions& options() const { return options_; }
 
@@ -132,13 +136,20 @@ class Preprocess::State {
   }
 
   Size check_frame(const FrameInfo& frame) const {
-    require_dtype(kOp, "frame", frame.planes[0].dtype, {DType::kUInt8});
+    require_dtype(kOp, "frame", frame.planes[0].dtype, {image::sample_type(options_.source)});
     return image::check_frame(kOp, options_.source, frame);
   }
 
   TensorInfo check(const FrameInfo& frame, const std::optional<Rect>& crop) const {
     check_crop(check_frame(frame), crop);
     return writer_.info();
+  }
+
+  TensorInfo check_batch(const FrameInfo& frame, const TensorInfo& boxes) const {
+    TensorInfo batch = check(frame, Rect{0, 0, 1, 1});
+    batch.shape[0] = image::FrameBoxes::check(boxes);
+    require_addressable(batch.shape);
+    return batch;
   }
 
   void run(const Frame& frame, const MutableView& output, const std::optional<Rect>& crop) const {
@@ -298,6 +309,31 @@ void Preprocess::run(const Frame& frame, const MutableView& output,
 }
 
 std::string Preprocess::explain(const FrameInfo& frame) const { return state_->explain(frame); }
+
+Result<TensorInfo> Preprocess::validate_boxes(const FrameInfo& frame,
+                                              const TensorInfo& boxes) const {
+  return attempt([&] { return state_->check_batch(frame, boxes); });
+}
+
+void Preprocess::run_boxes(const Frame& frame, const TensorView& boxes,
+                           const MutableView& output) const {
+  require_output(kOp, output, state_->check_batch(frame.info(), boxes.info()));
+  for (int i = 0; i < frame.count; ++i) require_apart(kOp, frame.planes[i], output);
+  require_apart(kOp, boxes, output);
+  const Size frame_size = state_->check_frame(frame.info());
+  const image::FrameBoxes crops(state_->context(), boxes, frame_size);
+  for (int64_t i = 0; i < crops.count(); ++i) state_->check_crop(frame_size, crops[i]);
+  for (int64_t i = 0; i < crops.count(); ++i) state_->run(frame, sliced(output, 0, i, 1), crops[i]);
+}
+
+std::vector<FrameTransform> Preprocess::transform_boxes(Size frame_size,
+                                                        const TensorView& boxes) const {
+  state_->check_crop(frame_size, Rect{0, 0, 1, 1});
+  const image::FrameBoxes crops(state_->context(), boxes, frame_size);
+  std::vector<FrameTransform> transforms(crops.count());
+  for (int64_t i = 0; i < crops.count(); ++i) transforms[i] = transform(frame_size, crops[i]);
+  return transforms;
+}
 
 FrameTransform Preprocess::transform(Size frame_size, const std::optional<Rect>& crop) const {
   const Rect part = state_->check_crop(frame_size, crop);

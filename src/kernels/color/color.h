@@ -64,16 +64,42 @@ struct ColorFamily {
 };
 SWATH_DECLARE_FAMILY(ColorFamily);
 
-// From YUV, in which two pixels share their chroma, to packed pixels. A fourth channel is opaque.
+enum class YuvLayout : uint8_t { kYuyv, kUyvy, kSemiPlanar, kSemiPlanar16, kPlanar, kPlanar444 };
+
+// The bytes that a pair of pixels takes in each plane, and zero for a plane that is absent.
+constexpr std::array<int, 3> bytes_per_pair(YuvLayout layout) {
+  constexpr std::array<int, 3> kBytes[] = {{4}, {4}, {2, 2}, {4, 4}, {2, 1, 1}, {2, 2, 2}};
+  return kBytes[static_cast<size_t>(layout)];
+}
+
+// From YUV to packed 8-bit pixels. A fourth channel is opaque.
 struct YuvDecodeFamily {
   static constexpr const char* kName = "yuv_decode";
   struct Problem {
-    int64_t planes, channels;  // one plane is YUYV
+    YuvLayout layout;
+    int64_t channels;
+
+    bool operator==(const Problem&) const = default;
   };
   // The planes start on a pair of pixels.
   using Function = void (*)(const PlaneRuns& yuv, std::byte* to, int64_t pixels, const YuvGains&);
 };
 SWATH_DECLARE_FAMILY(YuvDecodeFamily);
+
+enum class ColorSpaceOp : uint8_t { kRgbToHsv, kHsvToRgb, kRgbToLab, kLabToRgb };
+
+struct ColorSpaceFamily {
+  static constexpr const char* kName = "color_space";
+  struct Problem {
+    ColorSpaceOp op;
+    DType dtype;
+
+    bool operator==(const Problem&) const = default;
+  };
+  // Converts three planes in place, on to the end of their last vectors.
+  using Function = void (*)(const MutablePlaneRuns& planes, int64_t pixels);
+};
+SWATH_DECLARE_FAMILY(ColorSpaceFamily);
 
 // Element `i` becomes `level * gains[i % kPeriod] + biases[i % kPeriod]`. An 8-bit output rounds
 // that, adds the zero point and saturates.

@@ -1,12 +1,15 @@
 #include "kernels/color/color.h"
 
+#include "kernels/color/pair_lanes.h"
 #include "kernels/levels.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 namespace {
 
-// The CPU's own prefetchers start afresh on each page, which holds up a stream of stores.
+using namespace pair_lanes;
+
+// The CPU's own prefetchers start afresh on each page, which holds up a stream of pixels.
 constexpr int kBytesAhead = 2048;
 
 template <class T, int kChannels>
@@ -24,6 +27,9 @@ void split(const std::byte* packed, const MutablePlaneRuns& planes, int64_t pixe
   }
   for (int64_t next = 0; next < pixels; next += kWidth) {
     const int64_t i = std::min(next, pixels - kWidth);
+    SWATH_UNROLL for (int c = 0; c < kChannels; ++c) {
+      __builtin_prefetch(from + kChannels * i + c * kWidth + kBytesAhead / sizeof(T));
+    }
     hn::Vec<decltype(d)> v[kChannels];
     if constexpr (kChannels == 2) hn::LoadInterleaved2(d, from + 2 * i, v[0], v[1]);
     if constexpr (kChannels == 3) hn::LoadInterleaved3(d, from + 3 * i, v[0], v[1], v[2]);
@@ -106,16 +112,6 @@ void reorder(const std::byte* source, std::byte* target, int64_t pixels, const R
   std::memcpy(to, done, pixels * how.to_pixel_bytes);
 }
 
-// The 8-bit arithmetic takes even and odd pixels from the two halves of 16-bit lanes. That needs no
-// shuffles, and lines each pair of pixels up with its chroma.
-using Bytes = hn::ScalableTag<uint8_t>;
-using Shorts = hn::ScalableTag<int16_t>;
-using ShortVec = hn::Vec<Shorts>;
-constexpr Bytes kBytes;
-constexpr Shorts kShorts;
-constexpr hn::RebindToUnsigned<Shorts> kUnsignedShorts;
-constexpr hn::Half<Bytes> kHalfBytes;
-
 template <class D>
 HWY_INLINE hn::Vec<D> load_some(D d, const std::byte* run, int64_t at, int64_t count) {
   const auto* from = reinterpret_cast<const hn::TFromD<D>*>(run) + at;
@@ -136,32 +132,9 @@ HWY_INLINE __attribute__((flatten)) void for_each_vector(int64_t total, const Bo
   if (at < total) body(at, total - at);
 }
 
-HWY_INLINE ShortVec fixed_point(float value, int bits) {
-  const float scaled = value * static_cast<float>(1 << bits);
-  return hn::Set(kShorts, static_cast<int16_t>(scaled + (scaled < 0 ? -0.5F : 0.5F)));
-}
-
-HWY_INLINE ShortVec even_bytes(hn::Vec<Bytes> bytes) {
-  return hn::BitCast(kShorts, bytes) & hn::Set(kShorts, 0xff);
-}
-
-HWY_INLINE ShortVec odd_bytes(hn::Vec<Bytes> bytes) {
-  return hn::BitCast(kShorts, hn::ShiftRight<8>(hn::BitCast(kUnsignedShorts, bytes)));
-}
-
 // `level * gain`, with 8 fraction bits fewer than the gain has.
 HWY_INLINE ShortVec times(ShortVec level, ShortVec gain) {
   return hn::MulFixedPoint15(hn::ShiftLeft<7>(level), gain);
-}
-
-// Saturates, and drops `kBits` fraction bits.
-template <int kBits>
-HWY_INLINE hn::Vec<Bytes> to_bytes(ShortVec even, ShortVec odd) {
-  const auto level = [](ShortVec value) HWY_ATTR {
-    value = hn::Max(hn::ShiftRight<kBits>(value), hn::Zero(kShorts));
-    return kBits == 7 ? value : hn::Min(value, hn::Set(kShorts, 255));
-  };
-  return hn::BitCast(kBytes, level(even) | hn::ShiftLeft<8>(level(odd)));
 }
 
 void mix_bytes(const PlaneRuns& planes, std::byte* to, int64_t pixels, const ColorMix& mix) {
@@ -194,92 +167,6 @@ void mix_floats(const PlaneRuns& planes, std::byte* to, int64_t pixels, const Co
     store_some(floats_to_levels<T>(sum), d, to, at, count);
   });
 }
-
-// Stores whole vectors. Interleaving here, and not in a later pass, lets the arithmetic go on while
-// the stores wait for memory.
-template <int kPlanes, int kChannels>
-HWY_NOINLINE void decode_vectors(const PlaneRuns& yuv, uint8_t* to, int64_t pixels,
-                                 const YuvGains& gains) {
-  const auto* const first = reinterpret_cast<const uint8_t*>(yuv[0]);
-  const auto* const second = reinterpret_cast<const uint8_t*>(yuv[1]);
-  const auto* const third = reinterpret_cast<const uint8_t*>(yuv[2]);
-  // Sums have 6 fraction bits. Chroma fills its 16 bits, which leaves room for gains up to 4.
-  const ShortVec luma_gain = fixed_point(gains.luma, 14);
-  // The terms are rounded already, so half a level less half a unit rounds their sum without bias.
-  const ShortVec offset = fixed_point(0.5F - 0.5F / 64 - gains.black * gains.luma, 6);
-  ShortVec chroma_gains[3][2];
-  SWATH_UNROLL for (int i = 0; i < 6; ++i) {
-    chroma_gains[i / 2][i % 2] = fixed_point(gains.chroma[i / 2][i % 2], 13);
-  }
-  for (int64_t at = 0; at < pixels; at += kLanesOf<Bytes>) {
-    hn::Vec<Bytes> luma, pairs;
-    ShortVec chroma[2];
-    if constexpr (kPlanes == 1) {
-      hn::LoadInterleaved2(kBytes, first + 2 * at, luma, pairs);
-    } else {
-      luma = hn::LoadU(kBytes, first + at);
-    }
-    if constexpr (kPlanes == 3) {
-      chroma[0] = hn::PromoteTo(kShorts, hn::LoadU(kHalfBytes, second + (at >> 1)));
-      chroma[1] = hn::PromoteTo(kShorts, hn::LoadU(kHalfBytes, third + (at >> 1)));
-    } else {
-      if constexpr (kPlanes == 2) pairs = hn::LoadU(kBytes, second + at);
-      chroma[0] = hn::BitCast(kShorts, pairs);  // the shift below drops the high byte
-      chroma[1] = odd_bytes(pairs);
-    }
-    SWATH_UNROLL for (ShortVec& c : chroma) c = hn::ShiftLeft<8>(c) ^ hn::Set(kShorts, -32768);
-    const ShortVec even = times(even_bytes(luma), luma_gain) + offset;
-    const ShortVec odd = times(odd_bytes(luma), luma_gain) + offset;
-    hn::Vec<Bytes> v[3];
-    SWATH_UNROLL for (int c = 0; c < 3; ++c) {
-      const ShortVec tint = hn::MulFixedPoint15(chroma[0], chroma_gains[c][0]) +
-                            hn::MulFixedPoint15(chroma[1], chroma_gains[c][1]);
-      v[c] = to_bytes<6>(hn::SaturatedAdd(even, tint), hn::SaturatedAdd(odd, tint));
-    }
-    if constexpr (kChannels == 3) {
-      hn::StoreInterleaved3(v[0], v[1], v[2], kBytes, to + 3 * at);
-    } else {
-      hn::StoreInterleaved4(v[0], v[1], v[2], hn::Set(kBytes, 255), kBytes, to + 4 * at);
-    }
-  }
-}
-
-template <int kPlanes, int kChannels>
-void decode(const PlaneRuns& yuv, std::byte* to, int64_t pixels, const YuvGains& gains) {
-  constexpr int kWidth = kLanesOf<Bytes>;
-  const int64_t rest = pixels % kWidth;
-  const int64_t whole = pixels - rest;
-  decode_vectors<kPlanes, kChannels>(yuv, reinterpret_cast<uint8_t*>(to), whole, gains);
-  if (rest == 0) return;
-
-  constexpr int kBytesPerPair[] = {kPlanes == 1 ? 4 : 2, kPlanes == 2 ? 2 : 1, 1};
-  std::byte planes[3][2 * kWidth] = {};
-  for (int p = 0; p < kPlanes; ++p) {
-    // A plane of luma alone may end on half a pair.
-    const int64_t bytes = p == 0 && kPlanes > 1 ? rest : (rest + 1) / 2 * kBytesPerPair[p];
-    std::memcpy(planes[p], yuv[p] + whole / 2 * kBytesPerPair[p], bytes);
-  }
-  uint8_t decoded[kChannels * kWidth];
-  decode_vectors<kPlanes, kChannels>({planes[0], planes[1], planes[2]}, decoded, kWidth, gains);
-  std::memcpy(to + whole * kChannels, decoded, rest * kChannels);
-}
-
-template <int kPlanes, int kChannels>
-const char* needs_planes(const YuvDecodeFamily::Problem& problem) {
-  const bool fits = problem.planes == kPlanes && problem.channels == kChannels;
-  return fits ? nullptr : "its own numbers of planes and channels";
-}
-
-template <int kPlanes, int kChannels>
-constexpr Kernel<YuvDecodeFamily> decode_row(const char* name) {
-  return {name, needs_planes<kPlanes, kChannels>, decode<kPlanes, kChannels>};
-}
-
-constexpr Kernel<YuvDecodeFamily> kDecodeRows[] = {
-    decode_row<1, 3>("packed_x3"),      decode_row<1, 4>("packed_x4"),
-    decode_row<2, 3>("semi_planar_x3"), decode_row<2, 4>("semi_planar_x4"),
-    decode_row<3, 3>("planar_x3"),      decode_row<3, 4>("planar_x4"),
-};
 
 void halve(const std::byte* upper, const std::byte* lower, std::byte* to, int64_t blocks) {
   for_each_vector<kLanesOf<Shorts>>(blocks, [&](int64_t at, int64_t count) HWY_ATTR {
@@ -345,5 +232,4 @@ HWY_AFTER_NAMESPACE();
 
 SWATH_EXPORT_ROWS(ChannelsFamily, kChannelsRows);
 SWATH_EXPORT_ROWS(ColorFamily, kColorRows);
-SWATH_EXPORT_ROWS(YuvDecodeFamily, kDecodeRows);
 SWATH_EXPORT_ROWS(ScaleLevelsFamily, kScaleRows);
