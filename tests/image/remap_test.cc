@@ -73,7 +73,8 @@ class SameOnEveryTier {
 
 TEST(Remap, MatchesReferenceInEveryForm) {
   SameOnEveryTier tiers;
-  for_each_case(384, rows_of<kernels::RemapLocateFamily, kernels::RemapFamily>(), [&](Case& c) {
+  const auto rows = rows_of<kernels::RemapLocateFamily, kernels::RemapFamily>();
+  for_each_case(384, named("linear_u8_c1_blocks", rows, false), [&](Case& c) {
     const Scene s = random_scene(c);
     const Size source{s.image.shape()[0], s.image.shape()[1]};
     const int kind = c.between(0, 2);
@@ -109,7 +110,7 @@ TEST(Remap, MatchesReferenceInEveryForm) {
 // Kernels that load windows of the source only do so for maps like these.
 TEST(Remap, SmoothMapsMatchReference) {
   SameOnEveryTier tiers;
-  for_each_case(120, [&](Case& c) {
+  for_each_case(120, named("linear_u8_c1_blocks", rows_of<kernels::RemapFamily>()), [&](Case& c) {
     const Size source{c.between(3, 60), c.between(15, 140)}, size{3, c.size(30, 300)};
     const TensorInfo info{DType::kUInt8, {source.height, source.width, c.seed % 4 == 0 ? 3 : 1}};
     const Tensor image = c.sometimes_scattered(c.tensor(info, 0, 255));

@@ -1,6 +1,7 @@
 #include "kernels/remap/remap.h"
 
 #include "kernels/remap/locate.h"
+#include "kernels/remap/sample_blocks.h"
 #include "kernels/remap/sample_bytes.h"
 #include "kernels/remap/sample_floats.h"
 #if HWY_TARGET == HWY_AVX3
@@ -79,7 +80,20 @@ constexpr Kernel<RemapFamily> grey_row(const char* name) {
   return {name, needs_fractions<T, kSide, 0>, {across_pixels<T, kSide>, sizeof(T)}};
 }
 
+const char* needs_windows(const Sampling& sampling) {
+  if (const char* lack = needs_steps<1>(sampling)) return lack;
+  const bool fits = sampling.source.height < 1 << 15 && sampling.source.width < kPlaceRowStride;
+  return fits ? nullptr : "under 32,768 rows and 65,536 columns";
+}
+
+const char* needs_blocks(const Sampling& sampling) {
+  if (const char* lack = needs_windows(sampling)) return lack;
+  return std::min(sampling.source.height, sampling.source.width) >= kBlockBytes ? nullptr
+                                                                                : "a larger source";
+}
+
 constexpr Kernel<RemapFamily> kSampleRows[] = {
+    {"linear_u8_c1_blocks", needs_blocks, {linear_grey_blocks, 1, true}},
     {"linear_u8_c1", needs_steps<1>, {linear_grey, 1}},
     {"linear_u8_c2", needs_steps<2>, {linear_packed<2>, 2}},
     {"linear_u8_c3", needs_steps<3>, {linear_packed<3>, 4}},
@@ -110,12 +124,6 @@ constexpr Kernel<RemapFamily> kSampleRows[] = {
 };
 
 #if HWY_TARGET == HWY_AVX3
-const char* needs_windows(const Sampling& sampling) {
-  if (const char* lack = needs_steps<1>(sampling)) return lack;
-  const bool fits = sampling.source.height < 1 << 15 && sampling.source.width < kPlaceRowStride;
-  return fits ? nullptr : "under 32,768 rows and 65,536 columns";
-}
-
 constexpr Kernel<RemapFamily> kVbmiRows[] = {
     {"linear_u8_c1_windows", needs_windows, {linear_grey_windows, 1, true}},
 };

@@ -7,9 +7,7 @@
 
 #include <cstdlib>
 
-#include "base/arithmetic.h"
-#include "kernels/remap/locate.h"
-#include "kernels/remap/sample_bytes.h"
+#include "kernels/remap/sample_blocks.h"
 
 #define SWATH_VBMI [[gnu::target(HWY_TARGET_STR ",avx512vbmi")]]
 
@@ -103,21 +101,6 @@ SWATH_VBMI int64_t sample_windows(const SampleSpan& span, int64_t first, int row
     _mm256_storeu_si256(reinterpret_cast<__m256i*>(s.to + first), _mm512_cvtepi16_epi8(grey.raw));
   }
   return first;
-}
-
-// Hands `count` pixels to the portable kernel.
-SWATH_VBMI inline void sample_scattered(const SampleSpan& s, int64_t first, int64_t count) {
-  alignas(64) int32_t offsets[kMaxRemapSpan];
-  for (int64_t i = 0; i < round_up(count, kRemapGroup); i += kLanes) {
-    const auto places = hn::LoadU(kInts, s.cells.offsets + first + i);
-    const auto rows = hn::ShiftRight<16>(places) * hn::Set(kInts, s.row_stride);
-    hn::Store(rows + (places & hn::Set(kInts, 0xffff)), kInts, offsets + i);
-  }
-  SampleSpan part = s;
-  part.cells = {offsets, s.cells.steps + first};
-  part.count = count;
-  part.to += first;
-  linear_grey(part);
 }
 
 SWATH_VBMI inline void linear_grey_windows(const SampleSpan& s) {
