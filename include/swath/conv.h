@@ -19,10 +19,13 @@ enum class ConvMethod : uint8_t {
   /// A NaN or infinity in the input may reach every output of the tiles around it.
   kWinograd4,
   kWinograd2,
+  /// Products of spectra, for large kernels over one or two axes, without stride or groups. NaN and
+  /// infinities spread as in Winograd's, over larger tiles.
+  kFft,
 };
 
-constexpr Names<5> names_of(ConvMethod) {
-  return {"method", {"auto", "direct", "gemm", "winograd4", "winograd2"}};
+constexpr Names<6> names_of(ConvMethod) {
+  return {"method", {"auto", "direct", "gemm", "winograd4", "winograd2", "fft"}};
 }
 
 struct ConvOptions {

@@ -25,8 +25,8 @@ struct QuantizedWeights {
 };
 
 /// The weights are [outputs, inputs / groups, kernel...] in either layout. Padding stands for zero.
-/// The activation may be ReLU, ReLU6 or clip. There is no `kDirect` method, and the others all give
-/// the same bits.
+/// The activation may be ReLU, ReLU6 or clip. There is no `kDirect` or `kFft` method, and the
+/// others all give the same bits.
 class SWATH_API QuantizedConv {
  public:
   QuantizedConv(const Context& context, const QuantizedWeights& weights,

@@ -215,6 +215,23 @@ TEST(Conv, LeavesOutTapsThatAreMostlyPadding) {
   });
 }
 
+TEST(Conv, FftMatchesReference) {
+  for_each_case(30, [](Case& c) {
+    // Few channels leave time for images of many tiles.
+    const bool large = c.seed % 3 == 0;
+    const Dims drawn{c.between(1, 2), c.size(1, large ? 2 : 20), c.size(1, large ? 3 : 70)};
+    Layer layer = layer_of(drawn[0], 1, drawn[1], drawn[2], ConvMethod::kFft);
+    if (c.seed % 7 == 3) layer.add_axis(c, 2, 1, 1, 1);
+    const bool is_line = c.seed % 5 == 0;
+    for (int axis = 0; axis < (is_line ? 1 : 2); ++axis) {
+      const Dims sizes{c.size(1, (large ? 70 : 9) * (is_line ? 20 : 1)),
+                       c.size(1, is_line ? 30 : 6), c.pick({1, 1, 2})};
+      layer.add_axis(c, sizes[0], sizes[1], 1, sizes[2]);
+    }
+    check_conv(c, layer);
+  });
+}
+
 // With so few outputs, the phases are stacked.
 Layer narrow_layer(Case& c) {
   Layer layer = layer_of(c.between(1, 2), 1, c.size(1, 20), c.between(1, 2), ConvMethod::kAuto);
@@ -329,6 +346,8 @@ TEST(Conv, ChoosesAMethodFromTheShapes) {
         .explain(f32(x));
   };
   EXPECT_TRUE(kernel({1, 64, 56, 56}, {64, 64, 3, 3}, 1).starts_with("winograd.4x4"));
+  EXPECT_TRUE(kernel({1, 32, 64, 64}, {32, 32, 9, 9}, 1).starts_with("fft"));
+  EXPECT_TRUE(kernel({1, 32, 7, 7}, {32, 32, 9, 9}, 1).starts_with("gemm"));
   EXPECT_TRUE(kernel({1, 64, 1, 1}, {64, 64, 3, 3}, 1).starts_with("gemm"));
   EXPECT_TRUE(kernel({1, 64, 56, 56}, {64, 1, 3, 3}, 64).starts_with("depthwise.k3_s1"));
 }
@@ -349,6 +368,8 @@ TEST(Conv, Refuses) {
   EXPECT_TRUE(refuses(with({2, 4, 1, 1}, {.padding = -1}), "padding is [-1]", x));
   EXPECT_TRUE(refuses(with({2, 4, 1, 1}, {.dilation = {1, 1, 1}}), "there are 2 spatial axes", x));
   EXPECT_TRUE(refuses(with({2, 4, 1, 1}, {.method = ConvMethod::kWinograd4}), "3 x 3 kernel", x));
+  EXPECT_TRUE(
+      refuses(with({2, 4, 1, 1}, {.stride = 2, .method = ConvMethod::kFft}), "without stride", x));
   EXPECT_TRUE(refuses(with({2, 4, 1, 1}), "x is int8", TensorInfo{DType::kInt8, x.shape}));
   const TensorView weights = zeros(f32({4, 4, 1, 1}));
   EXPECT_TRUE(refuses(Conv(default_context(), weights, zeros(f32({3}))), "it must be [4]", x));

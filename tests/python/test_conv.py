@@ -107,3 +107,14 @@ def test_a_float16_model_is_widened_between_its_layers():
         ours, theirs = (each.run(feeds, [name])[name] for each in (model, plain))
         assert ours.dtype == theirs.dtype
         expect_close(ours, theirs, rtol=2**-8)
+
+
+@pytest.mark.parametrize("kernel", [(9, 9), (1, 31), (40,)])
+def test_large_kernels_go_through_the_fft(kernel):
+    x, w = floats(2, 32, *[(40, 50), (9, 200), (900,)][kernel[-1] // 20]), floats(32, 32, *kernel)
+    for layer in (sw.Conv, sw.ConvTranspose):
+        chosen, plain = (
+            layer(w, floats(32), padding="same_upper", method=m) for m in ("auto", "gemm")
+        )
+        assert chosen.explain(x).startswith("fft")
+        np.testing.assert_allclose(chosen(x), plain(x), atol=2e-6 * np.abs(plain(x)).max())

@@ -70,7 +70,7 @@ bool is_worth_a_form_of_2x2(const Filter& filter, DType operands) {
 }
 
 struct MethodChoice {
-  enum Kind : uint8_t { kDirect, kGemm, kWinograd };
+  enum Kind : uint8_t { kDirect, kGemm, kWinograd, kFft };
 
   Kind kind;
   DType operands = DType::kFloat32;
@@ -85,6 +85,7 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
   if (filter.method == ConvMethod::kDirect) return {kDirect};
   if (filter.method == ConvMethod::kGemm) return gemm;
   if (filter.method == ConvMethod::kWinograd2) return winograd2;
+  if (filter.method == ConvMethod::kFft) return {kFft};
 
   const CoreCosts costs = costs_of(filter.context);
   MethodChoice best = gemm;
@@ -92,6 +93,7 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
   const auto consider = [&](const MethodChoice& choice) {
     const MethodCost cost =
         choice.kind == kDirect ? estimate_direct(filter, window, choice.operands)
+        : choice.kind == kFft  ? estimate_fft(filter, window)
         : choice.kind == kGemm ? estimate_gemm(filter, window, choice.operands)
                                : estimate_winograd(filter, window, choice.operands, choice.variant);
     double cycles = cost.with_waiting(costs);
@@ -110,6 +112,10 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
     consider({kWinograd, DType::kFloat32, {4}});
     consider({kWinograd, DType::kFloat32, {4, true}});
     if (is_free && is_worth_a_form_of_2x2(filter, matrices)) consider(winograd2);
+  }
+  // Up to 5 x 5, the FFT gains too little to repay its large weights.
+  if (is_free && !use.low_memory && filter.taps() > 25 && suits_fft(window, filter.groups())) {
+    consider({kFft});
   }
   return best;
 }
@@ -164,6 +170,7 @@ Driver Filter::prepare(const Window& whole, const ConvOperands& operands) const 
       choose_method(*this, whole, operands.y.shape()[0], operands.x.dtype());
   return {context,
           choice.kind == MethodChoice::kDirect ? make_direct(*this, choice.operands)
+          : choice.kind == MethodChoice::kFft  ? make_fft(*this, whole)
           : choice.kind == MethodChoice::kGemm
               ? make_gemm(*this, whole, choice.operands)
               : make_winograd(*this, choice.operands, choice.variant),
@@ -175,7 +182,7 @@ std::optional<BandStage> Filter::band_stage(const Window& whole, int64_t batch, 
   const int64_t count = outputs() * group_inputs * taps();
   if (count == 0) return {};
   const MethodChoice choice = choose_method(*this, whole, batch, x);
-  if (choice.kind == MethodChoice::kWinograd) return {};
+  if (choice.kind >= MethodChoice::kWinograd) return {};
   return BandStage{whole, y, outputs(), count * size_of(choice.operands)};
 }
 

@@ -99,10 +99,12 @@ MethodCost estimate_direct(const Filter& filter, const Window& window, DType ope
 MethodCost estimate_gemm(const Filter& filter, const Window& window, DType operands);
 MethodCost estimate_winograd(const Filter& filter, const Window& window, DType operands,
                              WinogradVariant variant);
+MethodCost estimate_fft(const Filter& filter, const Window& window);
 
 std::shared_ptr<const Method> make_direct(const Filter& filter, DType operands);
 std::shared_ptr<const Method> make_gemm(const Filter& filter, const Window& window, DType operands);
 std::shared_ptr<const Method> make_winograd(const Filter& filter, DType operands,
                                             WinogradVariant variant);
+std::shared_ptr<const Method> make_fft(const Filter& filter, const Window& window);
 
 }  // namespace swath::ops

@@ -88,7 +88,18 @@ bool suits_winograd(const Window& window, int64_t groups) {
   return groups == 1 && window[0].kernel == 1 && plain(window[1]) && plain(window[2]);
 }
 
+bool suits_fft(const Window& window, int64_t groups) {
+  constexpr int64_t kLargestArea = 1 << 16;
+  return groups == 1 && window[0].kernel == 1 && window[1].stride == 1 && window[2].stride == 1 &&
+         window[1].extent() <= kLargestArea / window[2].extent();
+}
+
 void check_winograd(std::string_view op, const Shape& weights, const ConvOptions& options) {
+  if (options.method == ConvMethod::kFft) {
+    return require(suits_fft(kernel_window(weights, options), options.groups), op,
+                   ": method is fft, which needs a kernel over one or two axes that spans at most "
+                   "65536 places, without stride or groups");
+  }
   require(options.method < ConvMethod::kWinograd4 ||
               suits_winograd(kernel_window(weights, options), options.groups),
           op, ": method is ", options.method,

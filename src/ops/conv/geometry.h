@@ -33,7 +33,8 @@ ConvGeometry resolve_transposed_conv(std::string_view op, const Shape& x, const 
                                      const Dims& size);
 
 bool suits_winograd(const Window& window, int64_t groups);
-// Refuses a method of Winograd's that was asked for, and does not suit.
+bool suits_fft(const Window& window, int64_t groups);
+// Refuses a method of Winograd's, or the FFT, that was asked for and does not suit.
 void check_winograd(std::string_view op, const Shape& weights, const ConvOptions& options);
 
 // The kernel, stride and dilation alone.
