@@ -57,6 +57,34 @@ def rows_for(context: sw.Context, image: Image) -> Iterator[Row]:
     )
 
 
+def total(context: sw.Context, image: Image, squared: bool) -> Row:
+    ours, theirs = np.zeros((2, *image.shape), np.float32)
+
+    def accumulate(frame: Image) -> Image:
+        sw.accumulate(frame, ours, squared=squared, context=context)
+        return np.asarray(ours)
+
+    def peer(cv: Any, frame: Image) -> Any:
+        return (cv.accumulateSquare if squared else cv.accumulate)(frame, theirs)
+
+    return beside_opencv("accumulate" + " squared" * squared, image, accumulate, peer, 0, 1.2)
+
+
+def saturating(context: sw.Context, image: Image, kind: str, theirs: str) -> Row:
+    other = image[::-1] // 64
+    return beside_opencv(
+        f"saturating_{kind}",
+        image,
+        lambda x: sw.binary(f"saturating_{kind}", x, other, context=context),
+        lambda cv, x: getattr(cv, theirs)(x, other),
+        0,
+        1.2,
+    )
+
+
 def rows(context: sw.Context) -> Iterator[Row]:
     for image in (photo(), photo(3), photo(1, "float32")):
         yield from rows_for(context, image)
+    yield from (total(context, photo(), False), total(context, photo(), True))
+    yield saturating(context, photo(), "add", "add")
+    yield saturating(context, photo(), "mul", "multiply")

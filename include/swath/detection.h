@@ -24,6 +24,8 @@ struct NonMaxSuppressionOptions {
   /// The most boxes to keep for each batch item and class.
   int64_t max_per_class = std::numeric_limits<int64_t>::max();
   BoxFormat box_format = BoxFormat::kCorners;
+  /// Only so many of the best scores of each batch item and class take part.
+  int64_t max_candidates = std::numeric_limits<int64_t>::max();
 };
 
 /// Boxes `[N, 4]` with scores `[N]` give int64 indices `[K]`. Boxes `[B, N, 4]` with scores

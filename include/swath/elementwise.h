@@ -77,13 +77,38 @@ enum class BinaryKind : uint8_t {
   // On integers. A count that is negative or too large shifts every bit out.
   kShiftLeft,
   kShiftRight,
+  // On integers. These stop at the ends of the type's range.
+  kSaturatingAdd,
+  kSaturatingSub,
+  kSaturatingMul,
 };
 
-constexpr Names<21> names_of(BinaryKind) {
+constexpr Names<24> names_of(BinaryKind) {
   return {"kind",
-          {"add",     "sub",           "mul",   "div",   "pow",       "min",        "max",
-           "mod",     "fmod",          "prelu", "equal", "not_equal", "less",       "less_equal",
-           "greater", "greater_equal", "and",   "or",    "xor",       "shift_left", "shift_right"}};
+          {"add",
+           "sub",
+           "mul",
+           "div",
+           "pow",
+           "min",
+           "max",
+           "mod",
+           "fmod",
+           "prelu",
+           "equal",
+           "not_equal",
+           "less",
+           "less_equal",
+           "greater",
+           "greater_equal",
+           "and",
+           "or",
+           "xor",
+           "shift_left",
+           "shift_right",
+           "saturating_add",
+           "saturating_sub",
+           "saturating_mul"}};
 }
 
 /// Applies a function to each element.

@@ -110,9 +110,11 @@ struct SWATH_API Dilate : WindowFilter {
   Dilate(Context context, const TensorView& mask, const RankOptions& options = {});
 };
 
-/// Over a square whose side is odd and at most 255. NaN sorts last.
+/// Over a square whose side is odd and at most 255, or over the places where a 2-D mask is not
+/// zero, of which there may be 255. Of two middle samples it takes the greater. NaN sorts last.
 struct SWATH_API MedianFilter : WindowFilter {
   MedianFilter(Context context, int64_t size, const RankOptions& options = {});
+  MedianFilter(Context context, const TensorView& mask, const RankOptions& options = {});
 };
 
 inline Tensor filter2d(const Context& context, const TensorView& image, const TensorView& kernel,

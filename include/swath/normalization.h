@@ -152,6 +152,9 @@ struct LocalResponseNormOptions {
   float beta = 0.75F;
   float bias = 1;
   Layout layout = Layout::kNCHW;
+  /// Sums within each channel instead, over `size` places along each of the last so many spatial
+  /// axes. `alpha` is then divided by `size` once for each.
+  int64_t spatial_axes = 0;
 };
 
 /// `x / (bias + alpha / size * sum)^beta`, with the sum of squares over `size` neighbouring

@@ -1,6 +1,7 @@
 // Image operators that work on each sample alone. An output may share memory with an input.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "swath/image.h"
@@ -81,6 +82,27 @@ class SWATH_API AccumulateWeighted {
   float alpha_;
 };
 
+struct AccumulateOptions {
+  /// Adds each sample's square.
+  bool squared = false;
+  /// Divides what is added by two to this power, from 0 to 15. An integer accumulator rounds down.
+  int64_t shift = 0;
+};
+
+/// `accumulator += image`. The image is uint8, uint16 or float32, and the accumulator is float32.
+/// For uint8 it may also be int16, which saturates.
+class SWATH_API Accumulate {
+ public:
+  explicit Accumulate(Context context, const AccumulateOptions& options = {});
+
+  Result<TensorInfo> validate(const TensorInfo& image, const TensorInfo& accumulator) const;
+  void run(const TensorView& image, const MutableView& accumulator) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
 inline Tensor threshold(const Context& context, const TensorView& image, double limit,
                         const ThresholdOptions& options = {}) {
   return evaluate(Threshold(context, limit, options), image);
@@ -92,6 +114,11 @@ inline Tensor look_up(const Context& context, const TensorView& image, const Ten
 
 inline Tensor abs_diff(const Context& context, const TensorView& a, const TensorView& b) {
   return evaluate(AbsDiff(context), a, b);
+}
+
+inline void accumulate(const Context& context, const TensorView& image,
+                       const MutableView& accumulator, const AccumulateOptions& options = {}) {
+  Accumulate(context, options).run(image, accumulator);
 }
 
 inline void accumulate_weighted(const Context& context, const TensorView& image,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "swath/activation.h"
+#include "swath/boxes.h"
 #include "swath/color.h"
 #include "swath/context.h"
 #include "swath/conv.h"
@@ -27,6 +28,7 @@
 #include "swath/pyramid.h"
 #include "swath/quantized.h"
 #include "swath/quantized_conv.h"
+#include "swath/quantized_lstm.h"
 #include "swath/range.h"
 #include "swath/recurrent.h"
 #include "swath/reduction.h"

@@ -9,14 +9,15 @@ void bind_detection(nb::module_& module) {
       "non_max_suppression",
       [](const TensorView& boxes, const TensorView& scores, float iou_threshold,
          std::optional<float> score_threshold, std::optional<int64_t> max_per_class,
-         BoxFormat box_format, ContextArgument context) {
+         BoxFormat box_format, std::optional<int64_t> max_candidates, ContextArgument context) {
         const NonMaxSuppressionOptions options{iou_threshold, score_threshold,
-                                               max_per_class.value_or(INT64_MAX), box_format};
+                                               max_per_class.value_or(INT64_MAX), box_format,
+                                               max_candidates.value_or(INT64_MAX)};
         return without_gil([&] { return non_max_suppression(context, boxes, scores, options); });
       },
       "boxes"_a, "scores"_a, nb::kw_only(), "iou_threshold"_a = 0.5,
       "score_threshold"_a = nb::none(), "max_per_class"_a = nb::none(), "box_format"_a = "corners",
-      "context"_a = nb::none(),
+      "max_candidates"_a = nb::none(), "context"_a = nb::none(),
       "Boxes [N, 4] with scores [N] give the indices of those that are kept, best first. Boxes\n"
       "[B, N, 4] with scores [B, C, N] give rows of batch item, class and box.");
 

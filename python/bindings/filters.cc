@@ -107,12 +107,17 @@ void bind_rank_filters(nb::module_& module) {
       "The maximum over a rectangle, by default 3x3, or where a 2-D `mask` is not zero.");
   module.def(
       "median_filter",
-      [](const TensorView& image, int64_t size, Border border, const PerChannel& fill,
-         nb::handle out, ContextArgument context) {
-        return run_filter(MedianFilter(context, size, {border, fill}), out, image);
+      [](const TensorView& image, int64_t size, const std::optional<TensorView>& mask,
+         Border border, const PerChannel& fill, nb::handle out, ContextArgument context) {
+        if (size != 3 && mask) throw Error("size and mask are both given; give one of them");
+        const RankOptions options{border, fill};
+        return run_filter(
+            mask ? MedianFilter(context, *mask, options) : MedianFilter(context, size, options),
+            out, image);
       },
-      "image"_a, "size"_a = 3, nb::kw_only(), "border"_a = "replicate", "fill"_a = 0,
-      "out"_a = nb::none(), "context"_a = nb::none(), "The median of a square whose side is odd.");
+      "image"_a, "size"_a = 3, nb::kw_only(), "mask"_a = nb::none(), "border"_a = "replicate",
+      "fill"_a = 0, "out"_a = nb::none(), "context"_a = nb::none(),
+      "The median of a square whose side is odd, or of where a 2-D `mask` is not zero.");
 }
 
 void bind_pyramid(nb::module_& module, const char* name, decltype(&gaussian_pyramid) build,

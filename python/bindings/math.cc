@@ -2,6 +2,7 @@
 
 #include "casters.h"
 #include "swath/elementwise.h"
+#include "swath/indexing.h"
 #include "swath/reduction.h"
 #include "swath/rotary.h"
 
@@ -43,6 +44,19 @@ void bind_math(nb::module_& module) {
       },
       "x"_a, "k"_a, "axis"_a = -1, nb::kw_only(), "largest"_a = true, context,
       "The `k` largest or smallest elements along an axis, best first: (values, indices).");
+
+  module.def(
+      "scatter",
+      [](const TensorView& x, const TensorView& indices, const TensorView& updates, int64_t axis,
+         Indexing indexing, ScatterReduction reduction, nb::handle out, ContextArgument context) {
+        return run_operator(Scatter(context, {axis, indexing, reduction}), out, x, indices,
+                            updates);
+      },
+      "x"_a, "indices"_a, "updates"_a, "axis"_a = 0, nb::kw_only(), "indexing"_a = "slices",
+      "reduction"_a = "none", out, context,
+      "A copy of `x` with `updates` at the \"slices\", \"elements\" or \"tuples\" that `indices` "
+      "name.\n"
+      "`reduction` may also be \"add\", \"mul\", \"max\", \"min\" or \"mean\".");
 
   module.def(
       "rotary_embedding",

@@ -25,6 +25,8 @@ void bind_recurrent(nb::module_& module);
 void bind_signal(nb::module_& module);
 void bind_shuffle(nb::module_& module);
 void bind_detection(nb::module_& module);
+void bind_boxes(nb::module_& module);
+void bind_quantized_lstm(nb::module_& module);
 void bind_quantization(nb::module_& module);
 void bind_quantized_conv(nb::module_& module);
 
@@ -74,6 +76,8 @@ NB_MODULE(_swath, module) {
   bind_signal(module);
   bind_shuffle(module);
   bind_detection(module);
+  bind_boxes(module);
+  bind_quantized_lstm(module);
   bind_quantization(module);
   bind_quantized_conv(module);
 }

@@ -71,12 +71,14 @@ void bind_normalization(nb::module_& module) {
   module.def(
       "local_response_norm",
       [](const TensorView& x, int64_t size, float alpha, float beta, float bias, Layout layout,
-         nb::handle out, ContextArgument context) {
-        return run_operator(LocalResponseNorm(context, size, {alpha, beta, bias, layout}), out, x);
+         int64_t spatial_axes, nb::handle out, ContextArgument context) {
+        return run_operator(
+            LocalResponseNorm(context, size, {alpha, beta, bias, layout, spatial_axes}), out, x);
       },
       "x"_a, "size"_a, nb::kw_only(), "alpha"_a = 1e-4, "beta"_a = 0.75, "bias"_a = 1.0,
-      "layout"_a = "NCHW", out, context,
-      "`x / (bias + alpha / size * sum)**beta`, with the sum of squares over `size` channels.");
+      "layout"_a = "NCHW", "spatial_axes"_a = 0, out, context,
+      "`x / (bias + alpha / size * sum)**beta`, with the sum of squares over `size` channels.\n"
+      "With `spatial_axes`, the sum is within each channel, along so many of the last axes.");
 }
 
 }  // namespace swath::python

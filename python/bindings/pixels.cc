@@ -87,6 +87,16 @@ void bind_pixels(nb::module_& module) {
       "a"_a, "b"_a, nb::kw_only(), "out"_a = nb::none(), "context"_a = nb::none(),
       "`|a - b|`, without wrapping around.");
   module.def(
+      "accumulate",
+      [](const TensorView& image, const MutableView& accumulator, bool squared, int64_t shift,
+         ContextArgument context) {
+        without_gil([&] { accumulate(context, image, accumulator, {squared, shift}); });
+      },
+      "image"_a, "accumulator"_a, nb::kw_only(), "squared"_a = false, "shift"_a = 0,
+      "context"_a = nb::none(),
+      "Adds `image`, or its square, over `2**shift` to `accumulator`, in place. That is float32,\n"
+      "or for uint8 also int16, which saturates.");
+  module.def(
       "accumulate_weighted",
       [](const TensorView& image, const MutableView& accumulator, double alpha,
          ContextArgument context) {

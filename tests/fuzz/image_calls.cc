@@ -73,9 +73,10 @@ Maps maps(Draw& d, const Context& context) {
 struct DrawnFrame {
   DrawnFrame(Draw& d, PixelFormat format) {
     const auto add = [&](const Shape& shape) {
-      planes.push_back(d.tensor({DType::kUInt8, shape}, 0, 255));
+      planes.push_back(
+          d.tensor({format == PixelFormat::kP010 ? DType::kUInt16 : DType::kUInt8, shape}, 0, 255));
     };
-    constexpr int64_t kChannels[] = {3, 3, 4, 4, 1, 0, 0, 0, 2};
+    constexpr int64_t kChannels[] = {3, 3, 4, 4, 1, 0, 0, 0, 2, 2, 0, 0, 3, 3};
     const auto [height, width] = small_size(d);
     if (const int64_t channels = kChannels[static_cast<int>(format)]; channels > 0) {
       add({height, width, channels});
@@ -83,9 +84,11 @@ struct DrawnFrame {
       add({height / 2 * 3, width / 2 * 2});
     } else {
       add({height, width});
-      const Shape half{(height + 1) / 2, (width + 1) / 2};
-      add(format == PixelFormat::kI420 ? half : Shape{half[0], half[1], 2});
-      if (format == PixelFormat::kI420) add(half);
+      const bool is_444 = format == PixelFormat::kI444,
+                 is_planar = is_444 || format == PixelFormat::kI420;
+      const Shape chroma = is_444 ? Shape{height, width} : Shape{(height + 1) / 2, (width + 1) / 2};
+      add(is_planar ? chroma : Shape{chroma[0], chroma[1], 2});
+      if (is_planar) add(chroma);
     }
   }
 
@@ -116,6 +119,12 @@ void preprocessing(Draw& d, const Context& context) {
   if (size_of(options.dtype) == 1) options.quantization = quantization(d);
   const Preprocess op(context, size(d), options);
   const DrawnFrame in(d, options.source);
+  if (d.byte() % 4 == 3) {
+    const Tensor boxes = d.tensor({d.pick<DType>(), {d.number(0, 2), 4}}, -9, 90);
+    op.transform_boxes(size(d), boxes);
+    const TensorInfo batch = op.validate_boxes(in.frame().info(), boxes.info()).value();
+    return op.run_boxes(in.frame(), boxes, d.output(batch));
+  }
   const auto crop = d.maybe(Rect{d.number(0, 3), d.number(0, 3), d.number(1, 9), d.number(1, 30)});
   is_valid(op, FrameInfo(enlarged(d, in.planes[0].info())), crop);
   op.run(in.frame(), d.output(op.validate(in.frame().info(), crop).value()), crop);
@@ -206,6 +215,7 @@ constexpr Call kImageCalls[] = {
     morphology<Erode>,
     morphology<Dilate>,
     [](Draw& d, const Context& context) {
+      if (d.flag()) return exercise(d, MedianFilter(context, taps(d, 2), rank(d)), image(d));
       exercise(d, MedianFilter(context, odd_size(d), rank(d)), image(d));
     },
     [](Draw& d, const Context& context) {
@@ -233,6 +243,11 @@ constexpr Call kImageCalls[] = {
       const Tensor other = d.tensor({d.dtype({x.dtype(), DType::kFloat32}), x.shape()});
       if (d.flag()) return exercise(d, AbsDiff(context), x, other);
       accumulate_weighted(context, x, other, d.real(0, 1));
+    },
+    [](Draw& d, const Context& context) {
+      const Tensor x = image(d);
+      const Tensor total = d.tensor({d.dtype({DType::kInt16, DType::kFloat32}), x.shape()});
+      accumulate(context, x, total, {d.flag(), d.number(0, 15)});
     },
     [](Draw& d, const Context& context) {
       exercise(d, PyramidDown(context, {d.pick<Border>(), fill(d)}), image(d));

@@ -2,7 +2,7 @@
 #include "base/dtypes.h"
 #include "base/views.h"
 #include "fuzz/operators.h"
-#include "swath/detection.h"
+#include "swath/boxes.h"
 #include "swath/grid_sample.h"
 #include "swath/interpolate.h"
 #include "swath/normalization.h"
@@ -100,7 +100,58 @@ void batch_shuffle(Draw& d, const Context& context) {
   exercise(d, Shuffle(context, {per_axis(d, 2, 1, 2), padding(d, 2), in.layout}), in.x);
 }
 
+void priors(Draw& d, const Context& context) {
+  const auto sizes = [&](size_t count) {
+    std::vector<float> numbers(count);
+    for (float& number : numbers) number = d.single(0.2, 9);
+    return numbers;
+  };
+  const size_t count = 1 + d.byte() % 2;
+  const PriorBoxOptions options{sizes(count),
+                                sizes(d.byte() % 3),
+                                sizes(d.byte() % 3),
+                                d.flag(),
+                                d.flag(),
+                                d.maybe(std::array{d.single(1, 9), d.single(1, 9)}),
+                                d.single(0, 1)};
+  prior_boxes(context, {d.byte() % 9, d.byte() % 9}, {d.number(1, 99), d.number(1, 99)}, options);
+}
+
+void proposals(Draw& d, const Context& context) {
+  const ProposalOptions options{d.single(1, 16), d.single(0, 2), d.number(0, 40), d.number(0, 9),
+                                d.single(0, 1),  d.flag(),       d.pick<Layout>()};
+  Shape shape = d.dims(4, 0, 4);
+  if (shape.rank() != 4) return;
+  const Tensor scores = d.tensor({d.float_type(), shape});
+  int64_t& channels = shape[options.layout == Layout::kNCHW ? 1 : 3];
+  const Tensor anchors = d.tensor({d.float_type(), {channels, 4}}, -9, 9);
+  channels = channels % 1024 * 4;
+  region_proposals(context, scores, d.tensor({d.float_type(), shape}), anchors,
+                   {d.number(1, 99), d.number(1, 99)}, options);
+}
+
+void detections(Draw& d, const Context& context) {
+  const int64_t count = d.number(0, 40), classes = d.number(1, 4);
+  const DecodeBoxesOptions decoding{d.pick<BoxCoding>(),
+                                    {d.single(0.1, 1), 1, d.single(0.1, 1), 1},
+                                    d.pick<BoxFormat>(),
+                                    d.single(1, 99),
+                                    d.flag(),
+                                    d.maybe(Size{d.number(1, 9), d.number(1, 9)})};
+  const Tensor boxes = d.tensor({d.float_type(), {count, 4}});
+  const Tensor deltas =
+      d.tensor({d.float_type(), d.flag() ? Shape{count, 4} : Shape{count, classes, 4}});
+  const DetectionOptions options{d.single(0, 1),  d.maybe(d.single(-1, 1)), d.number(0, 9),
+                                 d.number(0, 40), d.number(0, 20),          d.maybe(d.number(0, 0)),
+                                 d.number(0, 2)};
+  const Tensor decoded = decode_boxes(context, boxes, deltas, decoding);
+  select_detections(context, decoded, d.tensor({d.float_type(), {count, classes}}), options);
+}
+
 constexpr Call kNetworkCalls[] = {
+    priors,
+    proposals,
+    detections,
     pooling,
     unpooling,
     [](Draw& d, const Context& context) {
@@ -137,7 +188,7 @@ constexpr Call kNetworkCalls[] = {
     [](Draw& d, const Context& context) {
       const Batch in(d, d.float_type());
       const LocalResponseNormOptions options{d.single(0, 1), d.single(0, 1), d.single(0, 2),
-                                             in.layout};
+                                             in.layout, d.number(0, 2)};
       exercise(d, LocalResponseNorm(context, d.number(1, 7), options), in.x);
     },
     [](Draw& d, const Context& context) {
@@ -170,8 +221,8 @@ constexpr Call kNetworkCalls[] = {
     batch_shuffle<SpaceToBatch>,
     batch_shuffle<BatchToSpace>,
     [](Draw& d, const Context& context) {
-      const NonMaxSuppression op(
-          context, {d.single(0, 1), d.maybe(d.single(-1, 1)), d.number(0, 9), d.pick<BoxFormat>()});
+      const NonMaxSuppression op(context, {d.single(0, 1), d.maybe(d.single(-1, 1)), d.number(0, 9),
+                                           d.pick<BoxFormat>(), d.number(0, 50)});
       const Shape batch{d.number(1, 2), d.number(1, 3), d.number(0, 40)};
       const bool single = d.flag();
       const Tensor boxes =

@@ -5,7 +5,7 @@
 #include "swath/einsum.h"
 #include "swath/matmul.h"
 #include "swath/quantized_conv.h"
-#include "swath/recurrent.h"
+#include "swath/quantized_lstm.h"
 
 namespace swath::fuzz {
 namespace {
@@ -229,10 +229,29 @@ void recurrence(Draw& d, const Context& context) {
          {d.maybe(d.output(op.validate(x.info()).value())), d.output(state)});
 }
 
+void integer_recurrence(Draw& d, const Context& context) {
+  const int64_t units = 1 + d.byte() % 9, outputs = d.flag() ? units : 1 + d.byte() % 9;
+  const Tensor x = d.tensor({byte_type(d), {d.number(0, 4), d.number(0, 3), length(d)}}, -99, 99);
+  const auto levels = [&](const Shape& shape) { return d.tensor({byte_type(d), shape}, -99, 99); };
+  const Tensor input = levels({4 * units, x.rank() > 0 ? x.shape().back() : 1});
+  const Tensor hidden = levels({4 * units, outputs}), projection = levels({outputs, units});
+  const auto peepholes = d.maybe(d.tensor({d.float_type(), {3 * units}}));
+  const auto norm = d.maybe(d.tensor({d.float_type(), {2, 4 * units}}));
+  QuantizedLstmWeights weights{{input}, {hidden}, {}, peepholes, norm};
+  QuantizedLstmOptions options{quantization(d), quantization(d), d.single(1e-4, 1),
+                               d.maybe(d.single(0, 9))};
+  if (outputs != units)
+    weights.projection = {projection}, options.unprojected = d.maybe(quantization(d));
+  const QuantizedLstm op(context, weights, options);
+  is_valid(op, enlarged(d, x.info()));
+  // An empty sequence may have any number of items, and the states really have as many.
+  if (x.rank() == 3 && x.shape()[0] <= 1024 && x.shape()[1] <= 1024) op(x);
+}
+
 constexpr Call kProductCalls[] = {
-    integer_convolution, integer_product,        summation,      recurrence,       convolution,
-    convolution,         transposed_convolution, matrix_product, gemm_with_addend, dense_layer,
-    attending,
+    integer_recurrence, integer_convolution, integer_product, summation,
+    recurrence,         convolution,         convolution,     transposed_convolution,
+    matrix_product,     gemm_with_addend,    dense_layer,     attending,
 };
 
 }  // namespace

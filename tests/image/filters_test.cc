@@ -150,8 +150,25 @@ TEST(Filters, TallBoxesOfBrightPixelsDoNotOverflow) {
   });
 }
 
+void check_masked_median(Case& c) {
+  // The first masks have as many places as there may be.
+  const bool is_largest = c.seed < 45;
+  const Shape shape = draw_image_shape(c, is_largest ? 200 : 1000);
+  const RankOptions options{draw_border(c), draw_fill(c, shape)};
+  Array mask(is_largest ? Shape{15, 17} : Shape{c.between(1, 5), c.between(1, 6)}, 1);
+  for (int64_t i = 1; !is_largest && i < mask.size(); ++i) mask.values[i] = c.chance(0.6) ? 1 : 0;
+  c.describe("mask ", mask.shape);
+  const Tensor x = draw_rank_image(c, std::array{kUInt8, kUInt16, kFloat32}[c.seed % 3], shape);
+  const MakeFilter make = [&](const Context& on) {
+    return MedianFilter(on, mask.to_tensor(kBool), options);
+  };
+  EXPECT_TRUE(
+      matches(c.run_operator(make, x), reference::rank_filter(x, mask, Rank::kMiddle, options)));
+}
+
 TEST(Filters, MedianMatchesReference) {
-  for_each_case(42, rows_of<kernels::MedianFamily>(), [](Case& c) {
+  for_each_case(60, rows_of<kernels::MedianFamily>(), [](Case& c) {
+    if (c.seed >= 42) return check_masked_median(c);
     const int64_t side = std::array{1, 3, 5, 7, 9, 13, 17}[c.seed % 7];
     const Shape shape = draw_image_shape(c, 8000 / (side + 2));
     const RankOptions options{draw_border(c), draw_fill(c, shape)};

@@ -7,6 +7,7 @@
 #include "kernels/pixels/pixels.h"
 #include "kernels/statistics/statistics.h"
 #include "reference/filters.h"
+#include "reference/math.h"
 #include "swath/pyramid.h"
 #include "swath/statistics.h"
 
@@ -73,6 +74,35 @@ void check_accumulate(Case& c, int turn, const Shape& shape, TierAgreement& tier
   EXPECT_TRUE(tiers.holds_for(c, total));
 }
 
+void check_total(Case& c, int turn, const Shape& shape) {
+  const AccumulateOptions options{turn / 4 % 2 == 1, c.pick({0, 0, 3, 15})};
+  const bool is_whole = turn % 4 == 3;
+  const Tensor x = c.sometimes_scattered(draw_image(c, kSampleTypes[turn % 4 % 3], shape));
+  const Tensor total = c.sometimes_scattered(draw_image(c, is_whole ? kInt16 : kFloat32, shape));
+  const auto term = [&](double p) {
+    return std::ldexp(options.squared ? p * p : p, -static_cast<int>(options.shift));
+  };
+  const reference::Expected expected(
+      each_pair(x, total,
+                [&](double p, double q) {
+                  return is_whole ? stored_as(kInt16, q + std::floor(term(p))) : q + term(p);
+                }),
+      each_pair(x, total, [&](double p, double) { return kFloatEpsilon * std::abs(term(p)); }));
+  accumulate(turn < 20 ? c.context : c.threaded, x, total, options);
+  EXPECT_TRUE(matches(total, expected));
+}
+
+void check_saturating(Case& c, int turn, const Shape& shape) {
+  const auto kind =
+      static_cast<BinaryKind>(static_cast<int>(BinaryKind::kSaturatingAdd) + turn % 3);
+  const DType dtype = std::array{kUInt8, kInt8, kUInt16, kInt16}[turn % 4];
+  const double reach = turn < 12 ? 65535 : std::exp2(4 * size_of(dtype));
+  const Tensor a = c.sometimes_scattered(c.tensor({dtype, shape}, -reach, reach));
+  const Tensor b = c.sometimes_scattered(c.tensor({dtype, shape}, -reach, reach));
+  const Tensor y = c.run_operator([&](const Context& on) { return Binary(on, kind); }, a, b);
+  EXPECT_TRUE(matches(y, reference::binary(kind, a, b)));
+}
+
 void check_gradient(Case& c, int turn, const Shape& shape) {
   const double reach = c.pick({2, 30000});
   const Tensor dx =
@@ -118,15 +148,17 @@ void check_laplacian_pyramid(Case& c, int turn, const Shape& shape) {
 
 TEST(Pixels, MatchReferences) {
   TierAgreement tiers;
-  for_each_case(6 * 24, rows_of<kernels::PixelFamily>(), [&](Case& c) {
-    const int turn = c.seed / 6;
+  for_each_case(8 * 24, rows_of<kernels::PixelFamily>(), [&](Case& c) {
+    const int turn = c.seed / 8;
     const Shape shape = turn == 20 ? Shape{171, 333, 3} : draw_image_shape(c, 1500);
-    if (c.seed % 6 == 0) check_threshold(c, turn, shape);
-    if (c.seed % 6 == 1) check_look_up(c, turn, shape);
-    if (c.seed % 6 == 2) check_abs_diff(c, turn, shape);
-    if (c.seed % 6 == 3) check_accumulate(c, turn, shape, tiers);
-    if (c.seed % 6 == 4) check_gradient(c, turn, shape);
-    if (c.seed % 6 == 5) check_laplacian_pyramid(c, turn, shape);
+    if (c.seed % 8 == 0) check_threshold(c, turn, shape);
+    if (c.seed % 8 == 1) check_look_up(c, turn, shape);
+    if (c.seed % 8 == 2) check_abs_diff(c, turn, shape);
+    if (c.seed % 8 == 3) check_accumulate(c, turn, shape, tiers);
+    if (c.seed % 8 == 4) check_gradient(c, turn, shape);
+    if (c.seed % 8 == 5) check_laplacian_pyramid(c, turn, shape);
+    if (c.seed % 8 == 6) check_total(c, turn, shape);
+    if (c.seed % 8 == 7) check_saturating(c, turn, shape);
   });
 }
 

@@ -5,6 +5,7 @@
 #include "kernels/roi/roi.h"
 #include "reference/math.h"
 #include "support/tables.h"
+#include "swath/boxes.h"
 
 namespace swath::test {
 namespace {
@@ -41,6 +42,58 @@ TEST(NonMaxSuppression, TakesOneListAndSkipsNaNScores) {
   ASSERT_EQ(op.run(boxes, scores, kept), 2);
   EXPECT_TRUE(holds(sliced(kept, 0, 0, 2), {1, 3}));
   EXPECT_EQ(count_allocations([&] { op.run(boxes, scores, kept); }), 0);
+}
+
+// The NumPy references in tests/python/test_boxes.py try these on random input.
+TEST(Boxes, KnownAnswers) {
+  const Context context({.threads = 2});
+  const PriorBoxOptions priors{.min_sizes = {2}, .max_sizes = {8}, .aspect_ratios = {4, 1, 0.25F}};
+  EXPECT_TRUE(holds(sliced(prior_boxes(context, {1, 2}, {8, 16}, priors), 0, 4, 4),
+                    {11. / 16, 3. / 8, 13. / 16, 5. / 8, 10. / 16, 2. / 8, 14. / 16, 6. / 8,
+                     10. / 16, 3.5 / 8, 14. / 16, 4.5 / 8, 11.5 / 16, 2. / 8, 12.5 / 16, 6. / 8}));
+
+  const Tensor box = Tensor::of<float>({1, 4}, {2, 4, 6, 12}),
+               move = Tensor::of<double>({1, 4}, {1, -1, 0, 99});
+  EXPECT_TRUE(holds(decode_boxes(context, box, move, {.max_growth = 2}), {6, -8, 10, 8}));
+  EXPECT_TRUE(
+      holds(decode_boxes(context, box, move,
+                         {.coding = BoxCoding::kCorner, .inclusive = true, .clip = Size{20, 9}}),
+            {3, 3, 6, 19}));
+
+  // The second cell's box overlaps the third's, which scores higher.
+  const Proposals proposals =
+      region_proposals(context, Tensor::of<float>({1, 1, 1, 3}, {1, 2, 3}),
+                       zeros(f32({1, 4, 1, 3})), Tensor::of<float>({1, 4}, {0, 0, 8, 4}), {4, 11},
+                       {.stride = 2, .min_size = 4, .iou_threshold = 0.5F});
+  EXPECT_TRUE(holds(proposals.rois, {0, 4, 0, 11, 4, 0, 0, 0, 8, 4}));
+  EXPECT_TRUE(holds(proposals.scores, {3, 1}));
+}
+
+TEST(SelectDetections, KeepsTheBestOfEachClassesSurvivors) {
+  for_each_case(20, [](Case& c) {
+    const int64_t count = c.size(0, 60), classes = c.between(1, 4), most = c.between(0, 30);
+    const Tensor boxes = whole_numbers(c, {count, 4}, 12),
+                 scores = whole_numbers(c, {count, classes}, 30);
+    const Array table(scores);
+    const Array kept = reference::non_max_suppression(
+        unsqueezed(boxes, 0), unsqueezed(transposed(scores, {1, 0}), 0), {0.25F, 5.0F});
+    std::vector<std::array<double, 3>> rows;
+    for (int64_t k = 0; k < kept.shape[0]; ++k) {
+      const double label = kept[{k, 1}], index = kept[{k, 2}];
+      if (label != 0)
+        rows.push_back(
+            {-table.values[static_cast<int64_t>(index * classes + label)], label, index});
+    }
+    std::sort(rows.begin(), rows.end());
+    rows.resize(std::min(most, std::ssize(rows)));
+    std::vector<double> labels, indices;
+    for (const auto& row : rows) labels.push_back(row[1]), indices.push_back(row[2]);
+    const DetectedBoxes found = select_detections(
+        c.threaded, boxes, scores,
+        {.iou_threshold = 0.25F, .score_threshold = 5, .max_detections = most, .background = 0});
+    EXPECT_TRUE(holds(found.classes, labels));
+    EXPECT_TRUE(holds(found.indices, indices));
+  });
 }
 
 TEST(Roi, MatchesReference) {

@@ -241,6 +241,20 @@ TEST(LocalResponseNorm, MatchesReference) {
   });
 }
 
+TEST(LocalResponseNorm, WithinAMapMatchesReference) {
+  for_each_case(20, [](Case& c) {
+    const Tensor x = some_input(c, {c.size(1, 2), c.size(1, 4), c.size(1, 6), c.size(1, 19)});
+    const int64_t size = c.pick({1, 3, 4, 5, 99}), axes = 1 + c.seed % 2;
+    const Tensor y = in_some_layout(c, x, [&](const Context& on, Layout layout) {
+      return LocalResponseNorm(on, size, {0.5F, 0.75F, 2, layout, axes});
+    });
+    EXPECT_TRUE(
+        matches(y, reference::local_response_norm(x, size, {0.5F, 0.75F, 2, Layout::kNCHW, axes})));
+  });
+  EXPECT_TRUE(refuses(LocalResponseNorm(default_context(), 3, {.spatial_axes = 2}),
+                      "spatial_axes is 2", f32({2, 4, 5})));
+}
+
 TEST(Normalization, WarmRunsAllocateNothing) {
   const Context& context = default_context();
   const Tensor x = Random(1).tensor(f32({2, 4, 9}));

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+from scipy import ndimage
 from skimage import data
 
 import swath as sw
@@ -101,6 +102,16 @@ def test_morphology(image, name, shape):
 def test_median(image):
     for size in [3, 5, 7, 9, 15, 31] if image.dtype == np.uint8 else [3, 5]:
         assert distance(sw.median_filter(image, size), cv2.medianBlur(image, size)) == 0
+
+
+def test_median_under_a_mask_matches_scipy(image):
+    image = image[:60]
+    cross, disc = np.hypot(*np.mgrid[-1:2, -1:2]) <= 1, np.hypot(*np.mgrid[-2:3, -2:3]) < 2.5
+    for mask in (cross, disc, np.ones((2, 3)), np.ones((3, 3))):
+        theirs = ndimage.median_filter(image, footprint=mask, mode="nearest", axes=(0, 1))
+        assert distance(sw.median_filter(image, mask=mask), theirs) == 0
+    with pytest.raises(sw.Error, match="256 places"):
+        sw.median_filter(image, mask=np.ones((16, 16)))
 
 
 def test_pyramids(image):

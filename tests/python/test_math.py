@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special
+from scipy import ndimage, special
 
 import swath as sw
 
@@ -55,6 +55,22 @@ def test_normalizations(x, context):
     close(sw.mean_variance_norm(x, axes), standardized(x, axes, 0))
     close(sw.lp_norm(x, 1), x / np.linalg.norm(x, axis=1, keepdims=True))
     close(sw.local_response_norm(x, 1, alpha=2, beta=1, bias=3), x / (3 + 2 * x * x))
+
+
+def test_local_response_norm_within_a_map(x):
+    for axes, size in ((1, (1, 1, 1, 3)), (2, (1, 1, 3, 3))):
+        expected = x / (1 + 2 * ndimage.uniform_filter(x * x, size, mode="constant")) ** 0.75
+        close(sw.local_response_norm(x, 3, alpha=2, spatial_axes=axes), expected)
+
+
+def test_scatter(rng):
+    x, updates = rng.random((4, 5)), rng.random((4, 3))
+    expected = x.copy()
+    np.add.at(expected, (slice(None), [1, -1, 1]), updates)
+    close(sw.scatter(x, [1, -1, 1], updates, axis=1, reduction="add"), expected)
+    assert sw.scatter(x, [[3, 2]], [7.0], indexing="tuples")[3, 2] == 7
+    with pytest.raises(sw.Error, match="9"):
+        sw.scatter(x, [9], x[:1])
 
 
 def test_fourier_transforms(rng, context):

@@ -87,3 +87,45 @@ def test_min_max(image):
     assert (least, greatest) == cv2.minMaxLoc(image.reshape(len(image), -1))[:2]
     assert min_at == np.unravel_index(image.argmin(), image.shape)
     assert max_at == np.unravel_index(image.argmax(), image.shape)
+
+
+def test_accumulate(image):
+    for squared, theirs in ((False, cv2.accumulate), (True, cv2.accumulateSquare)):
+        total = image[::-1].astype(np.float32)
+        expected = theirs(image, total.copy())
+        sw.accumulate(image, total, squared=squared)
+        assert_array_equal(total, expected)
+
+
+def test_an_int16_accumulator_saturates():
+    total = np.array([[-32768, 0, 32700, 5]], np.int16)
+    sw.accumulate(np.array([[255, 255, 20, 3]], np.uint8), total, squared=True, shift=1)
+    assert total.tolist() == [[-256, 32512, 32767, 9]]
+    with pytest.raises(sw.Error, match="shift is 16"):
+        sw.accumulate(np.zeros((1, 4), np.uint8), total, shift=16)
+    with pytest.raises(sw.Error, match="int16 for uint8"):
+        sw.accumulate(np.zeros((1, 4), np.uint16), total)
+
+
+SATURATING = {"add": "add", "sub": "subtract", "mul": "multiply"}
+
+
+@pytest.mark.parametrize("kind", SATURATING)
+def test_saturating_arithmetic_matches_opencv(photo, kind):
+    a, b = photo // 4 if kind == "mul" else photo, photo[::-1] // 2
+    theirs = getattr(cv2, SATURATING[kind])(a, b)
+    assert_array_equal(sw.binary("saturating_" + kind, a, b), theirs, strict=True)
+
+
+@pytest.mark.parametrize(
+    "dtype", [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+)
+@pytest.mark.parametrize("kind", SATURATING)
+def test_saturating_arithmetic_at_the_ends_of_each_type(kind, dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    ends = np.array(
+        [low, low + 1, low // 2, max(low, -1), 0, 1, 2, high // 2, high - 1, high], object
+    )
+    exact = getattr(np, SATURATING[kind])(ends[:, None], ends).clip(low, high)
+    ours = sw.binary("saturating_" + kind, ends.astype(dtype)[:, None], ends.astype(dtype))
+    assert ours.tolist() == exact.tolist()

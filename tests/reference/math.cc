@@ -86,10 +86,13 @@ double binary_one(BinaryKind kind, double a, double b) {
   const bool any_nan = std::isnan(a) || std::isnan(b);
   switch (kind) {
     case BinaryKind::kAdd:
+    case BinaryKind::kSaturatingAdd:
       return a + b;
     case BinaryKind::kSub:
+    case BinaryKind::kSaturatingSub:
       return a - b;
     case BinaryKind::kMul:
+    case BinaryKind::kSaturatingMul:
       return a * b;
     case BinaryKind::kDiv:
       return a / b;
@@ -211,7 +214,12 @@ Expected binary(BinaryKind kind, const TensorView& a, const TensorView& b) {
   const Array left(a), right(b);
   Expected y{Array(broadcast_shapes("reference", a.shape(), b.shape()))};
   for_each_index(y.value.shape, [&](const Dims& index) {
-    const double exact = binary_one(kind, left.broadcast_at(index), right.broadcast_at(index));
+    double exact = binary_one(kind, left.broadcast_at(index), right.broadcast_at(index));
+    if (kind >= BinaryKind::kSaturatingAdd) {
+      const double values = std::exp2(8 * size_of(a.dtype()));
+      const double least = a.dtype() >= DType::kUInt8 ? 0 : -values / 2;
+      exact = std::clamp(exact, least, least + values - 1);
+    }
     y.value[index] = stored(overflowed(exact, a.dtype()), a.dtype());
     y.tolerance[index] = 2 * epsilon_of(a.dtype()) * std::abs(exact);
   });
@@ -289,14 +297,21 @@ Expected local_response_norm(const TensorView& x, int64_t size,
   const Array in(x);
   Expected y(in);
   for_each_index(in.shape, [&](const Dims& index) {
+    // The window spans the channels, or else the last axes.
+    const int rank = in.shape.rank(),
+              count = std::max<int>(static_cast<int>(options.spatial_axes), 1);
+    const int first = options.spatial_axes == 0 ? 1 : rank - count;
     double sum = 0;
-    Dims at = index;
-    for (at[1] = 0; at[1] < in.shape[1]; ++at[1]) {
-      const int64_t offset = at[1] - index[1];
-      if (offset >= -((size - 1) / 2) && offset <= size / 2) sum += in[at] * in[at];
-    }
+    for_each_index(Shape(std::span(in.shape.begin() + first, count)), [&](const Dims& place) {
+      Dims at = index;
+      for (int i = 0; i < count; ++i) {
+        const int64_t offset = (at[first + i] = place[i]) - index[first + i];
+        if (offset < -((size - 1) / 2) || offset > size / 2) return;
+      }
+      sum += in[at] * in[at];
+    });
     y.value[index] /=
-        std::pow(options.bias + options.alpha * sum / static_cast<double>(size), options.beta);
+        std::pow(options.bias + options.alpha * sum / std::pow(size, count), options.beta);
     y.tolerance[index] = 32 * epsilon_of(x.dtype()) * std::abs(y.value[index]);
   });
   return y;

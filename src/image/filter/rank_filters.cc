@@ -9,6 +9,8 @@ using kernels::Combine;
 using StatePointer = std::shared_ptr<const WindowFilter::State>;
 
 constexpr int64_t kMaxMedianSide = 255;
+// The kernel counts them in a byte.
+constexpr size_t kMaxMedianTaps = 255;
 
 const char* name_of(Combine combine) {
   if (combine == Combine::kMedian) return "median_filter";
@@ -33,7 +35,7 @@ class RankFilter final : public WindowFilter::State {
     const DType work = in_keys ? DType::kInt32 : image;
     std::vector<Stage> stages = stages_;
     for (Stage& stage : stages) {
-      stage.problem = {combine_, work, work, combine_ == Combine::kMedian ? window.width : 0};
+      stage.problem = {combine_, work, work, stage.problem.side};
     }
     stages.back().problem.to = image;
     return {context, {image, work, in_keys && combine_ == Combine::kMinimum}, stages};
@@ -51,6 +53,15 @@ StatePointer over_rectangle(Context context, Combine combine, const PerAxis& siz
                                       image::rectangle_stages(window, true), options);
 }
 
+StatePointer median(Context context, int64_t size, const RankOptions& options) {
+  require(size >= 1 && size <= kMaxMedianSide && size % 2 == 1, "median_filter: size is ", size,
+          "; it must be odd, from 1 to ", kMaxMedianSide);
+  Stage rows = image::taps_of_window(std::vector<double>(size, 1), 1);
+  rows.problem.side = size;
+  return std::make_shared<RankFilter>(std::move(context), Combine::kMedian, Size{size, size},
+                                      std::vector{rows}, options);
+}
+
 StatePointer over_mask(Context context, Combine combine, const TensorView& mask,
                        const RankOptions& options) {
   std::vector<double> values = image::read_window(name_of(combine), "mask", mask, 2);
@@ -59,18 +70,18 @@ StatePointer over_mask(Context context, Combine combine, const TensorView& mask,
   const Size window{mask.shape()[0], mask.shape()[1]};
   const Stage stage = image::taps_of_window(values, window.width);
   require(!stage.taps.empty(), name_of(combine), ": mask is all zeros; the window holds no input");
-  if (stage.taps.size() == values.size())
+  const bool is_full = stage.taps.size() == values.size();
+  if (combine == Combine::kMedian) {
+    if (is_full && window.height == window.width && window.width % 2 == 1) {
+      return median(std::move(context), window.width, options);
+    }
+    require(stage.taps.size() <= kMaxMedianTaps, "median_filter: mask has ", stage.taps.size(),
+            " places that are not zero; the limit is ", kMaxMedianTaps);
+  } else if (is_full) {
     return over_rectangle(std::move(context), combine, mask.shape(), options);
+  }
   return std::make_shared<RankFilter>(std::move(context), combine, window, std::vector{stage},
                                       options);
-}
-
-StatePointer median(Context context, int64_t size, const RankOptions& options) {
-  require(size >= 1 && size <= kMaxMedianSide && size % 2 == 1, "median_filter: size is ", size,
-          "; it must be odd, from 1 to ", kMaxMedianSide);
-  const Stage rows = image::taps_of_window(std::vector<double>(size, 1), 1);
-  return std::make_shared<RankFilter>(std::move(context), Combine::kMedian, Size{size, size},
-                                      std::vector{rows}, options);
 }
 
 }  // namespace
@@ -89,5 +100,8 @@ Dilate::Dilate(Context context, const TensorView& mask, const RankOptions& optio
 
 MedianFilter::MedianFilter(Context context, int64_t size, const RankOptions& options)
     : WindowFilter(median(std::move(context), size, options)) {}
+
+MedianFilter::MedianFilter(Context context, const TensorView& mask, const RankOptions& options)
+    : WindowFilter(over_mask(std::move(context), Combine::kMedian, mask, options)) {}
 
 }  // namespace swath

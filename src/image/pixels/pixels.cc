@@ -67,6 +67,15 @@ TensorInfo check_accumulate(const TensorInfo& image, const TensorInfo& accumulat
   return accumulator;
 }
 
+TensorInfo check_total(const TensorInfo& image, const TensorInfo& accumulator) {
+  image::check_image("accumulate", image, {DType::kUInt8, DType::kUInt16, DType::kFloat32});
+  const bool is_whole = image.dtype == DType::kUInt8 && accumulator.dtype == DType::kInt16;
+  require(accumulator.shape == image.shape && (is_whole || accumulator.dtype == DType::kFloat32),
+          "accumulate: accumulator is ", accumulator, "; it must have the shape of the image, ",
+          image, ", and be float32, or int16 for uint8");
+  return accumulator;
+}
+
 TensorInfo check_gradient(const char* op, const TensorInfo& dx, const TensorInfo& dy) {
   image::check_image(op, dx, {DType::kInt16, DType::kFloat32}, "dx");
   require(dx == dy, op, ": dx is ", dx, " and dy is ", dy, "; they must be alike");
@@ -136,6 +145,29 @@ void AccumulateWeighted::run(const TensorView& image, const MutableView& accumul
   require_output("accumulate_weighted", accumulator,
                  check_accumulate(image.info(), accumulator.info()));
   image::map_pixels(context_, PixelOp::kBlend, image, accumulator, accumulator, {.weight = alpha_});
+}
+
+struct Accumulate::State {
+  Context context;
+  AccumulateOptions options;
+};
+
+Accumulate::Accumulate(Context context, const AccumulateOptions& options)
+    : state_(std::make_shared<const State>(State{std::move(context), options})) {
+  require(options.shift >= 0 && options.shift <= 15, "accumulate: shift is ", options.shift,
+          "; it must be from 0 to 15");
+}
+
+Result<TensorInfo> Accumulate::validate(const TensorInfo& image,
+                                        const TensorInfo& accumulator) const {
+  return attempt([&] { return check_total(image, accumulator); });
+}
+
+void Accumulate::run(const TensorView& image, const MutableView& accumulator) const {
+  require_output("accumulate", accumulator, check_total(image.info(), accumulator.info()));
+  const auto& [squared, shift] = state_->options;
+  image::map_pixels(state_->context, squared ? PixelOp::kAccumulateSquare : PixelOp::kAccumulate,
+                    image, accumulator, accumulator, {.shift = static_cast<int>(shift)});
 }
 
 Result<TensorInfo> Magnitude::validate(const TensorInfo& dx, const TensorInfo& dy) const {

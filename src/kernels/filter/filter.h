@@ -43,7 +43,7 @@ enum class Combine : uint8_t {
 struct TapProblem {
   Combine combine;
   DType from, to;
-  // Of a median's window.
+  // Of a median's square, and zero for one under a mask.
   int64_t side = 0;
 
   bool operator==(const TapProblem&) const = default;

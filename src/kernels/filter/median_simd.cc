@@ -138,16 +138,17 @@ void by_network(const TapRow& row) {
 }
 
 // The median is the highest value that no more than half of the window is below. A lane must be
-// able to count the window.
-template <class T, class To>
+// able to count the window. Under a mask each tap is one sample, and otherwise a row of the square.
+template <class T, class To, bool kMasked = false>
 void by_bits(const TapRow& given) {
   using D = hn::ScalableTag<T>;
   constexpr int kVectors = 4;
   constexpr int kStep = kLanesOf<D>;
   const TapRow row = given;
+  const int64_t columns = kMasked ? 1 : row.count;
   for_each_block<kVectors * kStep>(row, [&](int64_t i) HWY_ATTR {
     const D d;
-    const auto half = hn::Set(d, static_cast<T>(row.count * row.count / 2));
+    const auto half = hn::Set(d, static_cast<T>(row.count * columns / 2));
     hn::Vec<D> trial[kVectors];
     SWATH_UNROLL for (auto& value : trial) value = hn::Set(d, std::numeric_limits<T>::min());
     for (uint32_t bit = 1U << (8 * sizeof(T) - 1); bit != 0; bit /= 2) {
@@ -159,7 +160,7 @@ void by_bits(const TapRow& given) {
       }
       for (int64_t y = 0; y < row.count; ++y) {
         const T* tap = reinterpret_cast<const T*>(row.taps[y]) + i;
-        for (int64_t x = 0; x < row.count; ++x, tap += row.channels) {
+        for (int64_t x = 0; x < columns; ++x, tap += row.channels) {
           SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
             below[v] = below[v] - hn::VecFromMask(d, hn::LoadU(d, tap + v * kStep) < trial[v]);
           }
@@ -256,6 +257,9 @@ constexpr Kernel<MedianFamily> kRows[] = {
     {"network_3x3_f32", needs_window<DType::kFloat32, 3, 3>, by_network<int32_t, float, 3>},
     {"network_5x5_f32", needs_window<DType::kFloat32, 5, 5>, by_network<int32_t, float, 5>},
     {"bits_f32", needs_window<DType::kFloat32, 1, 255>, by_bits<int32_t, float>},
+    {"masked_u8", needs_window<DType::kUInt8, 0, 0>, by_bits<uint8_t, uint8_t, true>},
+    {"masked_u16", needs_window<DType::kUInt16, 0, 0>, by_bits<uint16_t, uint16_t, true>},
+    {"masked_f32", needs_window<DType::kFloat32, 0, 0>, by_bits<int32_t, float, true>},
 };
 
 }  // namespace

@@ -19,6 +19,12 @@ enum class PixelOp : uint8_t {
   kMagnitudeL1,
   kMagnitudeL2,
   kPhase,  // the angle of (a, b), from 0 up to `full_turn`
+  // b + a / 2^shift, or with the square of a, where `b` has the output's type.
+  kAccumulate,
+  kAccumulateSquare,
+  kSaturatingAdd,
+  kSaturatingSub,
+  kSaturatingMul,
 };
 
 // What a threshold writes on one side of its limit: the sample itself, or `value`.
@@ -35,6 +41,7 @@ struct PixelParameters {
   int64_t channels = 1;
   float weight = 0;
   float full_turn = 0;
+  int shift = 0;
 };
 
 struct PixelFamily {

@@ -123,6 +123,52 @@ struct Subtract {
   PixelParameters parameters;
 };
 
+template <PixelOp kOp, class To>
+struct Accumulate {
+  using D = hn::ScalableTag<std::conditional_t<std::is_same_v<To, float>, float, uint16_t>>;
+  static constexpr int kStep = kLanesOf<D>;
+
+  template <class From>
+  HWY_INLINE void operator()(const From* a, const To* b, To* to) const {
+    auto term = load_widened(D(), a);
+    if constexpr (kOp == PixelOp::kAccumulateSquare) term = term * term;
+    if constexpr (std::is_same_v<To, float>) {
+      hn::StoreU(term * splat(weight) + hn::LoadU(D(), b), D(), to);
+    } else {
+      // A square may not fit int16, so the sum is taken in an unsigned range of the same order.
+      const hn::RebindToSigned<D> di;
+      const auto sign = hn::Set(D(), 0x8000);
+      const auto sum = hn::SaturatedAdd(hn::BitCast(D(), hn::LoadU(di, b)) ^ sign,
+                                        hn::ShiftRightSame(term, parameters.shift));
+      hn::StoreU(hn::BitCast(di, sum ^ sign), di, to);
+    }
+  }
+
+  PixelParameters parameters;
+  float weight = 1 / static_cast<float>(1 << parameters.shift);
+};
+
+template <PixelOp kOp, class T>
+struct Saturating {
+  static constexpr bool kMultiplies = kOp == PixelOp::kSaturatingMul;
+  using Wide = std::conditional_t<kMultiplies, hwy::MakeWide<T>, T>;
+  using D = hn::ScalableTag<Wide>;
+  static constexpr int kStep = kLanesOf<D>;
+
+  HWY_INLINE void operator()(const T* a, const T* b, T* to) const {
+    const auto x = load_widened(D(), a), y = load_widened(D(), b);
+    if constexpr (kOp == PixelOp::kSaturatingAdd) hn::StoreU(hn::SaturatedAdd(x, y), D(), to);
+    if constexpr (kOp == PixelOp::kSaturatingSub) hn::StoreU(hn::SaturatedSub(x, y), D(), to);
+    if constexpr (kMultiplies) {
+      const auto product = hn::Min(x * y, hn::Set(D(), std::numeric_limits<T>::max()));
+      const hn::Rebind<T, D> narrow;
+      hn::StoreU(hn::DemoteTo(narrow, hn::BitCast(hn::RebindToSigned<D>(), product)), narrow, to);
+    }
+  }
+
+  PixelParameters parameters;
+};
+
 // A minimax fit for ratios from 0 to 1, within 4e-7 radians.
 HWY_INLINE FloatVec arctangent(FloatVec ratio) {
   return ratio * polynomial(ratio * ratio, 0.999996112F, -0.333173679F, 0.198078146F, -0.132333385F,
@@ -184,6 +230,10 @@ constexpr Kernel<PixelFamily> row(const char* name) {
     return {name, kDeclines, map_row<AbsDiff<From>, From, From, To>};
   } else if constexpr (kOp == PixelOp::kSubtract) {
     return {name, kDeclines, map_row<Subtract<From, To>, From, From, To>};
+  } else if constexpr (kOp == PixelOp::kAccumulate || kOp == PixelOp::kAccumulateSquare) {
+    return {name, kDeclines, map_row<Accumulate<kOp, To>, From, To, To>};
+  } else if constexpr (kOp >= PixelOp::kSaturatingAdd) {
+    return {name, kDeclines, map_row<Saturating<kOp, From>, From, From, To>};
   } else {
     using Second = std::conditional_t<kOp == PixelOp::kBlend, To, From>;
     return {name, kDeclines, map_row<InFloats<kOp>, From, Second, To>};
@@ -225,6 +275,26 @@ constexpr Kernel<PixelFamily> kRows[] = {
     row<PixelOp::kMagnitudeL2, float>("magnitude_l2_f32"),
     row<PixelOp::kPhase, int16_t, float>("phase_i16"),
     row<PixelOp::kPhase, float>("phase_f32"),
+    row<PixelOp::kAccumulate, uint8_t, int16_t>("accumulate_u8_into_i16"),
+    row<PixelOp::kAccumulate, uint8_t, float>("accumulate_u8_into_f32"),
+    row<PixelOp::kAccumulate, uint16_t, float>("accumulate_u16_into_f32"),
+    row<PixelOp::kAccumulate, float, float>("accumulate_f32_into_f32"),
+    row<PixelOp::kAccumulateSquare, uint8_t, int16_t>("accumulate_square_u8_into_i16"),
+    row<PixelOp::kAccumulateSquare, uint8_t, float>("accumulate_square_u8_into_f32"),
+    row<PixelOp::kAccumulateSquare, uint16_t, float>("accumulate_square_u16_into_f32"),
+    row<PixelOp::kAccumulateSquare, float, float>("accumulate_square_f32_into_f32"),
+    row<PixelOp::kSaturatingAdd, uint8_t>("saturating_add_u8"),
+    row<PixelOp::kSaturatingAdd, int8_t>("saturating_add_i8"),
+    row<PixelOp::kSaturatingAdd, uint16_t>("saturating_add_u16"),
+    row<PixelOp::kSaturatingAdd, int16_t>("saturating_add_i16"),
+    row<PixelOp::kSaturatingSub, uint8_t>("saturating_sub_u8"),
+    row<PixelOp::kSaturatingSub, int8_t>("saturating_sub_i8"),
+    row<PixelOp::kSaturatingSub, uint16_t>("saturating_sub_u16"),
+    row<PixelOp::kSaturatingSub, int16_t>("saturating_sub_i16"),
+    row<PixelOp::kSaturatingMul, uint8_t>("saturating_mul_u8"),
+    row<PixelOp::kSaturatingMul, int8_t>("saturating_mul_i8"),
+    row<PixelOp::kSaturatingMul, uint16_t>("saturating_mul_u16"),
+    row<PixelOp::kSaturatingMul, int16_t>("saturating_mul_i16"),
 };
 
 }  // namespace

@@ -81,7 +81,8 @@ int64_t suppress(const NonMaxSuppressionOptions& options, const float* boxes,
   // A heap orders only as many as are needed.
   std::make_heap(heap, end);
   int64_t count = 0;
-  while (end != heap && count < std::ssize(kept)) {
+  const ScoredBox* const last = end - std::min<int64_t>(end - heap, options.max_candidates);
+  while (end != last && count < std::ssize(kept)) {
     std::pop_heap(heap, end--);
     const Box box = box_from(boxes + int64_t{4} * end->index, options.box_format);
     if (std::any_of(groups, groups + ceil_div(count, BoxGroup::kSize), [&](const BoxGroup& group) {
@@ -114,7 +115,9 @@ TensorInfo check_suppression(const NonMaxSuppressionOptions& options, const Tens
           options.iou_threshold, "; it must be from 0 to 1");
   require(options.max_per_class >= 0, kOp, ": max_per_class is ", options.max_per_class,
           "; it must not be negative");
-  const int64_t most = std::min(options.max_per_class, shape.back());
+  require(options.max_candidates >= 0, kOp, ": max_candidates is ", options.max_candidates,
+          "; it must not be negative");
+  const int64_t most = std::min({options.max_per_class, options.max_candidates, shape.back()});
   return {DType::kInt64, batched ? Shape{shape[0] * shape[1] * most, 3} : Shape{most}};
 }
 

@@ -5,6 +5,7 @@
 #include "base/views.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/elementwise/formulas.h"
+#include "ops/elementwise/saturating.h"
 #include "ops/movement/copy.h"
 
 namespace swath {
@@ -116,6 +117,7 @@ Result<TensorInfo> Binary::validate(const TensorInfo& a, const TensorInfo& b) co
 
 void Binary::run(const TensorView& a, const TensorView& b, const MutableView& y) const {
   require_operands(to_string(kind_), {&a, &b}, y, check_binary(kind_, a.info(), b.info()));
+  if (ops::is_saturating(kind_)) return ops::saturating(context_, kind_, a, b, y);
   if (kind_ == BinaryKind::kPow && ops::fits_float32(a.dtype())) {
     if (const auto op = simple_power(context_, b)) return ops::map_vectors(context_, *op, {&a}, y);
   }
@@ -129,6 +131,10 @@ void Binary::run(const TensorView& a, const TensorView& b, const MutableView& y)
 
 std::string Binary::explain(const TensorInfo& a, const TensorInfo& b) const {
   check_binary(kind_, a, b);
+  if (ops::is_saturating(kind_) && size_of(a.dtype) <= 2) {
+    return kernels::explain<kernels::PixelFamily>(context_,
+                                                  ops::saturating_problem(kind_, a.dtype));
+  }
   if (kind_ == BinaryKind::kEqual && a.dtype == DType::kInt32) {
     return kernels::explain<kernels::ElementwiseFamily>(context_, VectorOp::kEqualInt32);
   }

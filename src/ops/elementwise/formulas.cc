@@ -165,6 +165,10 @@ constexpr Formula kBinary[] = {
     on<kBits>([](auto a, auto b) { return a ^ b; }),
     on<kIntegers>([](auto a, auto b) { return wrapping(b) < 64 ? wrapping(a) << b : 0; }),
     on<kIntegers>([](auto a, auto b) { return shift_right(a, b); }),
+    // The saturating kinds depend on the type's range, and have their loops in saturating.cc.
+    {kIntegers},
+    {kIntegers},
+    {kIntegers},
 };
 static_assert(std::size(kBinary) == names_of(BinaryKind{}).values.size());
 

@@ -1,6 +1,7 @@
 // Lp and local response normalization, which divide by a magnitude and subtract no mean.
 #include <cmath>
 
+#include "base/arithmetic.h"
 #include "base/views.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/movement/copy.h"
@@ -24,10 +25,31 @@ int check_lp_norm(const LpNormOptions& options, const TensorInfo& x) {
   return normalize_axis("lp_norm", options.axis, x.shape.rank());
 }
 
-int check_local_response_norm(int64_t size, const LocalResponseNormOptions& options,
-                              const TensorInfo& x) {
+// Returns the axes to sum along.
+Interval check_local_response_norm(int64_t size, const LocalResponseNormOptions& options,
+                                   const TensorInfo& x) {
   require(size > 0, "local_response_norm: size is ", size, "; it must be positive");
-  return ops::channel_axis("local_response_norm", x, options.layout);
+  const int channels = ops::channel_axis("local_response_norm", x, options.layout);
+  const int rank = x.shape.rank();
+  require(options.spatial_axes >= 0 && options.spatial_axes <= rank - 2,
+          "local_response_norm: spatial_axes is ", options.spatial_axes, "; x is ", x, ", with ",
+          rank - 2, " spatial axes");
+  if (options.spatial_axes == 0) return {channels, channels + 1};
+  const int end = options.layout == Layout::kNCHW ? rank : rank - 1;
+  return {end - options.spatial_axes, end};
+}
+
+// Adds `weight` times each element's `size` neighbours along an axis to `sums`.
+void add_neighbours(const Context& context, const TensorView& terms, int axis, int64_t size,
+                    double weight, const MutableView& sums) {
+  const int64_t length = terms.shape()[axis];
+  for (int64_t offset = -std::min((size - 1) / 2, length - 1);
+       offset <= std::min(size / 2, length - 1); ++offset) {
+    const int64_t count = length - std::abs(offset);
+    const MutableView to = sliced(sums, axis, std::max<int64_t>(-offset, 0), count);
+    const TensorView from = sliced(terms, axis, std::max<int64_t>(offset, 0), count);
+    ops::mul_add(context, from, TensorView(&weight, {}), to, to);
+  }
 }
 
 }  // namespace
@@ -57,21 +79,19 @@ Result<TensorInfo> LocalResponseNorm::validate(const TensorInfo& x) const {
 }
 
 void LocalResponseNorm::run(const TensorView& x, const MutableView& y) const {
-  const int axis = check_local_response_norm(size_, options_, x.info());
+  const Interval axes = check_local_response_norm(size_, options_, x.info());
   if (!ops::check_run("local_response_norm", x, y)) return;
   const TensorInfo working{working_type(x.dtype()), x.shape()};
-  const ScratchTensor squares(working, memory_order(y)), sums(working, memory_order(y));
+  const ScratchTensor first(working, memory_order(y)), second(working, memory_order(y));
+  MutableView sums = first, terms = second;
   const Affine identity;
-  ops::mul_add(context_, x, x, identity.bias, squares);
-  ops::copy(context_, TensorView(&options_.bias, {}), sums);
-  const double weight = double{options_.alpha} / static_cast<double>(size_);
-  const int64_t channels = x.shape()[axis];
-  for (int64_t offset = -std::min((size_ - 1) / 2, channels - 1);
-       offset <= std::min(size_ / 2, channels - 1); ++offset) {
-    const int64_t count = channels - std::abs(offset);
-    const auto to = sliced<MutableView>(sums, axis, std::max<int64_t>(-offset, 0), count);
-    const auto from = sliced<TensorView>(squares, axis, std::max<int64_t>(offset, 0), count);
-    ops::mul_add(context_, from, TensorView(&weight, {}), to, to);
+  ops::mul_add(context_, x, x, identity.bias, sums);
+  for (int64_t axis = axes.begin; axis < axes.end; ++axis) {
+    const bool is_last = axis + 1 == axes.end;
+    std::swap(sums, terms);
+    ops::copy(context_, is_last ? TensorView(&options_.bias, {}) : identity.bias, sums);
+    add_neighbours(context_, terms, static_cast<int>(axis), size_,
+                   (is_last ? double{options_.alpha} : 1) / static_cast<double>(size_), sums);
   }
   const float negated_beta = -options_.beta;
   const TensorView exponent(&negated_beta, {});
