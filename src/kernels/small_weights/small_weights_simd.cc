@@ -74,7 +74,7 @@ struct QuadDot {
 #if HWY_ARCH_X86
       asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(weights[v].raw), "v"(quad_of(levels, kQuad).raw));
 #else
-      asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.4b[%3]"
+      asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.4b[%3]"
           : "+w"(sum)
           : "w"(weights[v].raw), "w"(vld1_s8(levels)), "i"(kQuad));
 #endif
