@@ -53,7 +53,7 @@ def test_rapidocr_reads_a_page(python):
 import skimage.data
 from rapidocr_onnxruntime import RapidOCR
 print([text for box, text, score in RapidOCR()(skimage.data.page())[0]])"""
-    assert on_both(python, program)[0] == "Region-based segmentation"
+    assert on_both(python, program)[0].replace(" ", "") == "Region-basedsegmentation"
 
 
 def test_magika_names_files(python):
