@@ -1,5 +1,7 @@
 #include "base/memory.h"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 #include <new>
 #include <utility>
@@ -75,7 +77,13 @@ Scratch::Scratch(int64_t bytes) {
   ScratchStack& stack = current_stack();
   ScratchLevel& level = next_level(stack);
   level.receipt = RunBudget::take(bytes);
-  memory_ = level.buffer.at_least(bytes);
+  // Small requests are rounded up, so that one that grows with each of a decoder's tokens seldom
+  // allocates.
+  constexpr uint64_t kLeast = 64 << 10, kMostRounded = 1 << 20;
+  const auto wanted = static_cast<uint64_t>(bytes);
+  memory_ = level.buffer.at_least(
+      wanted < kMostRounded ? static_cast<int64_t>(std::bit_ceil(std::max(wanted, kLeast)))
+                            : bytes);
   ++stack.depth;
 }
 

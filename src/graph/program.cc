@@ -8,13 +8,22 @@
 namespace swath::graph {
 namespace {
 
-// Each try costs several plans' time.
-constexpr int kMostFailuresToGrow = 6;
+// Each try at a growing plan costs several plans' time, so after a few failures they become rare.
+constexpr unsigned kTriesToGrow = 4, kRunsBetweenTries = 256;
 
 Tensor moved_to(const TensorView& layout, void* base, int64_t offset) {
   // A view of nothing may point anywhere.
   std::byte* data = static_cast<std::byte*>(base) + (layout.elements() > 0 ? offset : 0);
   return {MutableView(data, layout.info(), layout.strides()), nullptr};
+}
+
+// Puts a value in the caller's memory, if it is an output and the caller has some.
+void move_out(const Plan& plan, int value, Tensor& tensor, const Program::Extras& extras) {
+  if (extras.allocate == nullptr || !tensor.is_dense()) return;
+  const auto output = std::ranges::find(plan.outputs, value);
+  if (output == plan.outputs.end()) return;
+  const auto index = static_cast<int>(output - plan.outputs.begin());
+  if (void* own = (*extras.allocate)(index, tensor.info())) tensor = moved_to(tensor, own, 0);
 }
 
 void require_leave_to_go_on(const Run& run) {
@@ -128,16 +137,19 @@ std::shared_ptr<const Plan> Program::plan_for(const Workspace& workspace, bool m
   if (latest && latest->growth && latest->growth->forecast.find(signature)) return latest;
   return plans_.get(signature, [&] {
     // A growing plan asks for the memory of its last run, which a limit might refuse.
-    const bool tries = may_grow && failures_to_grow_ < kMostFailuresToGrow &&
-                       environment_.options.limits.run_bytes == ModelLimits().run_bytes;
+    const bool is_free = environment_.options.limits.run_bytes == ModelLimits().run_bytes;
     const auto forecast =
-        tries ? Forecast::after(workspace.previous, signature, cache_) : std::nullopt;
-    if (forecast && forecast->last >= 2) {
-      std::optional<Plan> plan = make_growing_plan(environment_, run, code_, *forecast);
-      failures_to_grow_ = plan ? 0 : failures_to_grow_ + 1;
-      if (plan) return std::make_shared<const Plan>(*std::move(plan));
+        may_grow && is_free ? Forecast::after(workspace.previous, signature, cache_) : std::nullopt;
+    const bool is_growing = forecast && forecast->last >= 2;
+    if (is_growing && failures_to_grow_ % kRunsBetweenTries < kTriesToGrow) {
+      if (std::optional<Plan> plan = make_growing_plan(environment_, run, code_, *forecast)) {
+        failures_to_grow_ = 0;
+        return std::make_shared<const Plan>(*std::move(plan));
+      }
     }
-    return std::make_shared<const Plan>(make_plan(environment_, run, code_, signature));
+    auto plan = std::make_shared<const Plan>(make_plan(environment_, run, code_, signature));
+    if (is_growing) ++failures_to_grow_;
+    return plan;
   });
 }
 
@@ -146,6 +158,11 @@ void Program::run_plan(const Code& code, const std::shared_ptr<const Plan>& plan
                        const Extras& extras) const {
   const RunBudget::Receipt arena = RunBudget::take(plan->arena_bytes);
   set_up(plan, workspace);
+  for (const Plan::Home& home : plan->movable) {
+    Tensor& tensor = workspace.values[home.value].tensor;
+    tensor = moved_to(tensor, workspace.arena.at_least(plan->arena_bytes), home.offset);
+    move_out(*plan, home.value, tensor, extras);
+  }
   if (plan->growth) rewind(*plan, workspace, extras);
   if (extras.preview != nullptr && !plan->rest && plan->unplanned_values.empty()) {
     (*extras.preview)(workspace.outputs);
@@ -206,12 +223,7 @@ void Program::rewind(const Plan& plan, Workspace& workspace, const Extras& extra
                  : slope.base == Slope::kPlan ? last.data()
                                               : workspace.values[slope.base].tensor.data();
     slope.rewind(last, runs, base, tensor);
-    if (extras.allocate == nullptr || slope.base != Slope::kArena || !tensor.is_dense()) continue;
-    const auto output = std::ranges::find(plan.outputs, slope.value);
-    if (output == plan.outputs.end()) continue;
-    if (void* own = (*extras.allocate)(output - plan.outputs.begin(), tensor.info())) {
-      tensor = moved_to(tensor, own, 0);
-    }
+    if (slope.base == Slope::kArena) move_out(plan, slope.value, tensor, extras);
   }
 }
 

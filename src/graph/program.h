@@ -45,8 +45,8 @@ class Program {
     std::span<const Shape> rooms{};
     // Sees the types and shapes of the outputs before any step runs, if they are known by then.
     const Sink* preview = nullptr;
-    // May give dense memory for a decoder's cache, which is then written there and not in the
-    // arena.
+    // May give dense memory for a large or a growing output, which is then written there and not in
+    // the arena.
     const FunctionRef<void*(int output, const TensorInfo&)>* allocate = nullptr;
   };
 
@@ -76,7 +76,7 @@ class Program {
   int cache_ = -1;
   std::vector<int> switches_;
   // How often in a row no growing plan could be made.
-  mutable std::atomic<int> failures_to_grow_ = 0;
+  mutable std::atomic<unsigned> failures_to_grow_ = 0;
   ShapeCache<Signature, Plan> plans_;
   mutable std::mutex mutex_;
   mutable std::vector<std::unique_ptr<Workspace>> idle_;

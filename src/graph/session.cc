@@ -268,7 +268,8 @@ void Session::State::keep(Results results) {
   has_run_ = true;
 }
 
-void Session::State::run(const Model::Inputs& inputs, Deliver deliver, const graph::Run& run) try {
+void Session::State::run(const Model::Inputs& inputs, Deliver deliver, const graph::Run& run,
+                         Model::Outputs* kept) try {
   const Occupation occupation(is_busy_);
   check_inputs(inputs);
   const FloatMode mode(Denormals::kKeep);
@@ -286,6 +287,12 @@ void Session::State::run(const Model::Inputs& inputs, Deliver deliver, const gra
   const RunBudget budget(limits.run_bytes, limits.run_seconds);
   const auto check = [&](Results results) { check_results(results, inputs); };
   const graph::Program::Sink preview = check;
+  const auto keep_output = [&](int output, const TensorInfo& info) -> void* {
+    const auto found = std::ranges::find(results_, output);
+    if (kept == nullptr || found == results_.end()) return nullptr;
+    return ((*kept)[outputs_[found - results_.begin()].name] = Tensor(info)).data();
+  };
+  const FunctionRef<void*(int, const TensorInfo&)> allocate = keep_output;
   program_->run(
       [&](int i) -> graph::Value {
         const int source = sources_[i];
@@ -297,11 +304,12 @@ void Session::State::run(const Model::Inputs& inputs, Deliver deliver, const gra
         for (size_t i = 0; i < outputs_.size(); ++i) {
           require(!results[results_[i]]->sequence, "'", outputs_[i].name,
                   "' is a sequence, and only tensors are returned");
+          if (kept != nullptr && kept->contains(outputs_[i].name)) continue;
           deliver(outputs_[i].name, results[results_[i]]->tensor);
         }
         keep(results);
       },
-      run, {.workspace = &workspace_, .rooms = rooms_, .preview = &preview});
+      run, {.workspace = &workspace_, .rooms = rooms_, .preview = &preview, .allocate = &allocate});
 } catch (const std::bad_alloc&) {
   fail("out of memory while running the model");
 }
@@ -318,11 +326,12 @@ void Session::reset() { state_->reset(); }
 
 Model::Outputs Session::run(Model::Inputs inputs, const RunOptions& options) {
   Model::Outputs results;
-  state_->run(inputs,
-              [&](const std::string& name, const TensorView& result) {
-                results[name] = graph::owned_copy(state_->context(), result);
-              },
-              {options});
+  state_->run(
+      inputs,
+      [&](const std::string& name, const TensorView& result) {
+        results[name] = graph::owned_copy(state_->context(), result);
+      },
+      {options}, &results);
   return results;
 }
 

@@ -24,7 +24,9 @@ class Session::State {
   const std::vector<ValueInfo>& outputs() const { return outputs_; }
   int64_t length() const;
 
-  void run(const Model::Inputs& inputs, Deliver deliver, const graph::Run& run);
+  // Some outputs may be put straight into `kept`, and are then not delivered.
+  void run(const Model::Inputs& inputs, Deliver deliver, const graph::Run& run,
+           Model::Outputs* kept = nullptr);
   void reset();
 
  private:

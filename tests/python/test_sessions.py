@@ -94,6 +94,9 @@ def decoder(text, context=700):
         weights=floats(24, 128, seed=2) / 8,
         cos=np.cos(angles),
         sin=np.sin(angles),
+        minus_one=np.int64([-1]),
+        far=np.int64([2**63 - 1]),
+        unit=np.float32([1]),
         nought=np.float32([0]),
         hidden=np.float32([-np.inf]),
         **{name: np.int64(value) for name, value in integers.items()},
@@ -160,10 +163,48 @@ def test_keys_that_a_mask_hides_do_not_count():
         np.testing.assert_allclose(session.run(feeds)["y"], y, atol=2e-5)
 
 
-def test_heads_are_not_repeated():
-    session = load(decoder(SPELLED)).session()
-    ops = steps(session, tokens(0, 5))
-    assert "swath.Attention" in ops and "Reshape" not in ops
+SCALED_BY_THE_DEPTH = """
+    q_shape = Shape(q) last = Slice(q_shape, minus_one, far) depth = Cast<to = 1>(last)
+    root = Sqrt(depth) inverse = Div(unit, root) factor = Sqrt(inverse)
+    small_q = Mul(q, factor) small_k = Mul(turned, factor) products = MatMul(small_q, small_k)"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", ""),
+        ("products = MatMul(q, turned)", SCALED_BY_THE_DEPTH),
+        ("kept = Where(broken, nought, p)", "same = Cast<to = 1>(p) kept = Cast<to = 1>(same)"),
+    ],
+    ids=["guarded", "scaled", "cast"],
+)
+def test_only_attention_reads_the_whole_cache(old, new):
+    proto = decoder(SPELLED.replace(old, new))
+    session = load(proto).session()
+    for feeds, y in fed_back(on_peer(proto), [10, 1, 1]):
+        np.testing.assert_allclose(session.run(feeds)["y"], y, atol=2e-5)
+    whole = [step.op for step in session.profile(tokens(12, 1)) if "13, 16]" in step.output]
+    ops = [step.output for step in session.profile(tokens(13, 1)) if ", 4, " in step.output]
+    assert whole == ["Concat", "Concat"] and set(ops) == {"float32[1, 4, 1, 16]"}
+
+
+def test_a_softmax_that_is_also_an_output_keeps_its_scores():
+    text = SPELLED.replace("products = MatMul(q, turned)", SCALED_BY_THE_DEPTH)
+    empty = np.zeros((1, 2, 0, 16), np.float32)
+    feeds = {**tokens(0, 3), "past_key_values.k": empty, "past_key_values.v": empty}
+    model = load(decoder(text))
+    assert np.array_equal(model.run(feeds, ["y", "p"])["p"], model.run(feeds, ["p"])["p"])
+
+
+def test_large_results_outlive_the_next_run():
+    """They are written straight into the memory that is returned."""
+    model = load("(float[n] x, float[1] s) => (float[n] y, float[1] t) {y = Add(x, s) t = Exp(s)}")
+    x, session = floats(1 << 20), model.session({"t": "s"})
+    results = [model.run({"x": x, "s": [s]})["y"] for s in (0, 1)]
+    results += [session.run({"x": x})["y"] for _ in range(2)]
+    results += [model.run({"x": x, "s": [0]}, out={"y": np.empty_like(x)})["y"]]
+    for y, s in zip(results, [0, 1, 0, 1, 0], strict=True):
+        assert np.array_equal(y, x + np.float32(s))
 
 
 @STYLES

@@ -22,6 +22,8 @@ struct Attributes {
   bool flattens;
   // A query that sees no key gives zeros.
   bool zeroes_masked_rows;
+  // The softmax is cast to float32.
+  bool casts_weights;
 };
 
 // The pass knows no shapes or types, so what it found may not be attention after all.
@@ -51,13 +53,13 @@ Runner bind_in_steps(Binding& binding, const Attributes& given, const TensorInfo
       Fill(context, 0).run(scale);
       Where(context).run(is_nan, scale, second, second);
     }
-    MatMul(context).run(second, v.view(), io.output());
+    MatMul(context).run(ops::DenseInput(context, second, y.dtype).view(), v.view(), io.output());
   };
 }
 
 Binder fused_attention(NodeReader& node) {
   const Attributes given{node.real("scale"), node.integer("axis"), node.flag("flattens"),
-                         node.flag("zeroes_masked_rows")};
+                         node.flag("zeroes_masked_rows"), node.flag("casts_weights")};
   return [given](Binding& binding) -> Work {
     const MatMul matmul(binding.context());
     // `widen_float16` leaves a cache in float16.
@@ -72,10 +74,11 @@ Binder fused_attention(NodeReader& node) {
     const TensorInfo scores = binding.has_input(kMaskInput)
                                   ? add.validate(products, binding.info(kMaskInput)).value()
                                   : products;
-    const TensorInfo y = matmul.validate(scores, widened(2)).value();
+    const TensorInfo weights{given.casts_weights ? DType::kFloat32 : scores.dtype, scores.shape};
+    const TensorInfo y = matmul.validate(weights, widened(2)).value();
     const TensorView& q = binding.input(0);
     const int least_rank = std::min({q.rank(), binding.input(1).rank(), binding.input(2).rank()});
-    if (least_rank < 2 || !ops::fits_float32(y.dtype) || scores != products || q.elements() == 0 ||
+    if (least_rank < 2 || !ops::fits_float32(y.dtype) || weights != products || q.elements() == 0 ||
         (given.axis != -1 && given.axis != scores.shape.rank() - 1)) {
       return bind_in_steps(binding, given, products, scores, y);
     }

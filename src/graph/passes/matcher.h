@@ -39,6 +39,7 @@ class Matcher {
   Node* producer(const std::string& value, std::string_view op, size_t inputs = 1) const;
   // The same, if nothing else reads the value.
   Node* sole_producer(const std::string& value, std::string_view op, size_t inputs = 1) const;
+  int reads(const std::string& value) const { return facts(value).reads; }
   bool is_read_once(const std::string& value) const;
   // The node that reads `value` once, if nothing else does.
   const Node* sole_reader(const std::string& value) const;

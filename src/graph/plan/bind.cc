@@ -48,7 +48,7 @@ class StepBinder {
     draft_.plan.outputs = code_.outputs;
     for (int& value : draft_.plan.outputs) value = facts_[value].same_as;
     if (!postponed_.empty()) make_rest();
-    drop_what_nothing_reads();
+    drop_what_nothing_reads(draft_, code_.inputs);
     if (forecast_ != nullptr) add_growth();
     return std::move(draft_);
   }
@@ -70,17 +70,6 @@ class StepBinder {
   // Of one of the runs that are bound. Without a forecast there is only the first.
   std::vector<Value>& values(size_t run = 0) {
     return run == 0 ? draft_.plan.values : other_runs_[run - 1];
-  }
-  Variation variation_of(int value) const {
-    return value < 0 ? Variation::kNone : draft_.origins[value].variation;
-  }
-  std::vector<Variation> variations_of(const std::vector<int>& list) const {
-    std::vector<Variation> found;
-    for (const int value : list) found.push_back(variation_of(value));
-    return found;
-  }
-  bool any_varies(const std::vector<int>& list) const {
-    return std::ranges::any_of(list, [&](int i) { return variation_of(i) != Variation::kNone; });
   }
   Samples samples_of(int value) {
     return {&values(0)[value].tensor, &values(1)[value].tensor, &values(2)[value].tensor};
@@ -150,9 +139,9 @@ class StepBinder {
   // Only once, if no input varies.
   std::vector<Outcome> bind_each_run(const Step& step) {
     std::vector<Outcome> outcomes;
-    for (int run = 0; run < (any_varies(step.inputs) ? kBoundRuns : 1); ++run) {
+    for (int run = 0; run < (draft_.any_varies(step.inputs) ? kBoundRuns : 1); ++run) {
       for (const int value : step.inputs) {
-        if (run > 0 && value >= 0 && variation_of(value) == Variation::kNone) {
+        if (run > 0 && value >= 0 && draft_.variation_of(value) == Variation::kNone) {
           values(run)[value] = values()[value];
         }
       }
@@ -187,7 +176,7 @@ class StepBinder {
     const Value& contents = values()[value];
     const bool is_compared = !contents.sequence && is_small(contents.tensor.info());
     facts.number = is_compared ? numbering_.of_small(contents.tensor) : -2 - value;
-    if (variation_of(value) == Variation::kElements) {
+    if (draft_.variation_of(value) == Variation::kElements) {
       const int64_t first = numbering_.of_small(values(1)[value].tensor);
       facts.number = numbering_.of_results("line", std::array{facts.number, first});
     }
@@ -211,7 +200,7 @@ class StepBinder {
       const TensorInfo& result = declared[0].value.tensor.info();
       return declared.size() == 1 && is_small(result) &&
              outcomes[1].declared[0].value.tensor.info() == result &&
-             folds_on_a_line(step, variations_of(step.inputs), result.dtype,
+             folds_on_a_line(step, draft_.variations_of(step.inputs), result.dtype,
                              [&](int i) { return samples_of(step.inputs[i]); });
     }
     return std::ranges::all_of(declared, [](const DeclaredOutput& output) {
@@ -293,14 +282,14 @@ class StepBinder {
     const Samples samples = samples_of(value);
     const bool is_view = output.kind == DeclaredOutput::Kind::kView;
     const Variation of_source =
-        is_view ? variation_of(step.inputs[output.source]) : Variation::kNone;
+        is_view ? draft_.variation_of(step.inputs[output.source]) : Variation::kNone;
     // Each run has a small known result in memory of its own, and shares that of any other.
     const bool is_computed = is_view ? of_source == Variation::kElements
                                      : known_[value] && samples[0]->data() != samples[1]->data();
     // Nothing says that what a binder works out from such elements stays on a line.
     if (is_computed && output.kind == DeclaredOutput::Kind::kKnown &&
         step.operation->op != "Shape" &&
-        std::ranges::count(variations_of(step.inputs), Variation::kElements) > 0) {
+        std::ranges::count(draft_.variations_of(step.inputs), Variation::kElements) > 0) {
       throw CannotGrow();
     }
     Slope slope = is_computed ? Slope::of_elements(samples, forecast_->last)
@@ -321,10 +310,11 @@ class StepBinder {
   void add_growth() {
     for (const Plan::Action& action : draft_.plan.actions) {
       const std::vector<int>& inputs = action.step.inputs;
-      if (any_varies(inputs) && !takes_any_lengths(action, variations_of(inputs))) return;
+      if (draft_.any_varies(inputs) && !takes_any_lengths(action, draft_.variations_of(inputs)))
+        return;
     }
-    std::erase_if(slopes_,
-                  [&](auto& slope) { return variation_of(slope.value) == Variation::kNone; });
+    std::erase_if(
+        slopes_, [&](auto& slope) { return draft_.variation_of(slope.value) == Variation::kNone; });
     draft_.plan.growth = {*forecast_, std::move(slopes_)};
   }
 
@@ -402,32 +392,6 @@ class StepBinder {
     for (Step& step : postponed_) rest.steps.push_back(with_values(std::move(step), index_of));
     std::ranges::transform(outputs, std::back_inserter(rest.outputs), index_of);
     rest.plans_before = code_.plans_before + 1;
-  }
-
-  // Such as a tensor of which only the shape was wanted, or one that only served to fold another.
-  void drop_what_nothing_reads() {
-    std::vector<bool> is_read(facts_.size());
-    const auto mark = [&](int value) {
-      if (value >= 0) is_read[value] = is_read[draft_.root(value)] = true;
-    };
-    std::ranges::for_each(draft_.plan.outputs, mark);
-    std::vector<Plan::Action>& actions = draft_.plan.actions;
-    for (auto action = actions.rbegin(); action != actions.rend(); ++action) {
-      const Step& step = action->step;
-      if (std::ranges::none_of(step.outputs, [&](int i) { return i >= 0 && is_read[i]; })) {
-        action->work = NoWork();
-        continue;
-      }
-      std::ranges::for_each(step.inputs, mark);
-      std::ranges::for_each(step.outputs, mark);
-    }
-    std::erase_if(actions,
-                  [](auto& action) { return std::holds_alternative<NoWork>(action.work); });
-    for (int value = code_.inputs; value < std::ssize(is_read); ++value) {
-      if (is_read[value]) continue;
-      values()[value] = {};
-      draft_.origins[value] = {};
-    }
   }
 
   const Environment& environment_;

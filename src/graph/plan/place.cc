@@ -13,6 +13,9 @@ namespace {
 // Each move into a Concat touches all that was placed before, so this keeps planning linear.
 constexpr size_t kMostTenants = 256;
 
+// A smaller output is in cache when it is copied out of the arena, and new memory would not be.
+constexpr int64_t kLeastMovableBytes = 4 << 20;
+
 bool same_steps(const TensorView& a, const TensorView& b) {
   for (int axis = 0; axis < a.rank(); ++axis) {
     if (a.shape()[axis] > 1 && a.strides()[axis] != b.strides()[axis]) return false;
@@ -139,12 +142,20 @@ class Placer {
     }
   }
 
+  bool is_movable(int value) {
+    const Tenants& tenants = tenants_[buffer_of(value)];
+    return tensor(value).info().bytes() >= kLeastMovableBytes && !plan_.rest && !varies(value) &&
+           tenants.values == std::vector{value} && !tenants.is_pinned && tensor(value).is_dense() &&
+           std::ranges::count(plan_.outputs, value) > 0;
+  }
+
   void assign_homes() {
     plan_.arena_bytes = lay_out(buffers_, end_);
     for (int value = 0; value < std::ssize(plan_.values); ++value) {
       const Origin& origin = draft_.origins[value];
       if (const int buffer = buffer_of(value); buffer >= 0) {
         plan_.in_arena.push_back({value, -1, buffers_[buffer].offset + offset_of(tensor(value))});
+        if (is_movable(value)) plan_.movable.push_back(plan_.in_arena.back());
       } else if (origin.kind == Origin::kView || origin.kind == Origin::kExtension) {
         const Origin& root = draft_.origins[draft_.root(value)];
         const int input = root.kind == Origin::kExtension ? root.source : origin.source;

@@ -44,6 +44,8 @@ struct Plan {
   // values of the branches that were chosen follow those of the code.
   std::vector<Value> values;
   std::vector<Home> in_arena, in_inputs;
+  // Large outputs in the arena that no other value shares, so that a run may put them elsewhere.
+  std::vector<Home> movable;
   // The outputs of unplanned steps, which own their memory.
   std::vector<int> unplanned_values;
   int64_t arena_bytes = 0;

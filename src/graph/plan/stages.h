@@ -34,6 +34,17 @@ struct Draft {
   int root(int value) const {
     return origins[value].kind == Origin::kView ? origins[value].source : value;
   }
+  Variation variation_of(int value) const {
+    return value < 0 ? Variation::kNone : origins[value].variation;
+  }
+  std::vector<Variation> variations_of(const std::vector<int>& values) const {
+    std::vector<Variation> found;
+    for (const int value : values) found.push_back(variation_of(value));
+    return found;
+  }
+  bool any_varies(const std::vector<int>& values) const {
+    return std::ranges::any_of(values, [&](int i) { return variation_of(i) != Variation::kNone; });
+  }
 
   Plan plan;
   std::vector<Origin> origins;
@@ -45,6 +56,10 @@ struct Draft {
 // is in the way is a step that needs fixed lengths, it gives a plan without growth, of no use.
 Draft bind_steps(const Environment& environment, const Run& run, const Code& code,
                  const Signature& signature, const Forecast* forecast = nullptr);
+
+// The end of that stage. It drops such things as a tensor of which only the shape was wanted, or
+// one that only served to fold another.
+void drop_what_nothing_reads(Draft& draft, int inputs);
 
 // Joins layers that are faster band by band into one action.
 void fuse_bands(const Context& context, Draft& draft);
