@@ -8,6 +8,7 @@
 #include "kernels/elementwise/elementwise.h"
 #include "kernels/fft/fft.h"
 #include "kernels/filter/filter.h"
+#include "kernels/filter/filter3x3.h"
 #include "kernels/gemm/gemm.h"
 #include "kernels/gemm/sparse.h"
 #include "kernels/normalize/normalize.h"
@@ -60,6 +61,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<DepthwiseFamily>(context));
   tables.push_back(describe<ElementwiseFamily>(context));
   tables.push_back(describe<FftFamily>(context));
+  tables.push_back(describe<Filter3x3Family>(context));
   tables.push_back(describe<IntegralFamily>(context));
   tables.push_back(describe<MedianFamily>(context));
   tables.push_back(describe<GemmFamily>(context));

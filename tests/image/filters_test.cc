@@ -5,6 +5,7 @@
 #include "image/image_cases.h"
 #include "kernels/edges/edges.h"
 #include "kernels/filter/filter.h"
+#include "kernels/filter/filter3x3.h"
 #include "swath/pyramid.h"
 
 namespace swath::test {
@@ -130,10 +131,39 @@ void check_morphology(Case& c, Rank rank) {
 
 TEST(Filters, LinearFiltersAndMorphologyMatchReferences) {
   TierAgreement tiers;
-  for_each_case(270, rows_of<kernels::RowLoadFamily, kernels::TapFamily>(), [&](Case& c) {
+  const auto rows = named("peak", rows_of<kernels::RowLoadFamily, kernels::TapFamily>(), false);
+  for_each_case(270, rows, [&](Case& c) {
     if (c.seed < 200) return check_linear_filter(c, tiers);
     c.seed % 2 == 0 ? check_morphology<Erode>(c, Rank::kLeast)
                     : check_morphology<Dilate>(c, Rank::kGreatest);
+  });
+}
+
+TEST(Filters, CommonSmallFiltersMatchReferences) {
+  for_each_case(60, rows_of<kernels::Filter3x3Family>(), [](Case& c) {
+    // Sobel's two derivatives, Scharr's two, the box and the Gaussian.
+    const int kind = c.seed % 10 % 6, dx = kind % 2;
+    const std::vector<double> lines[] = {
+        {1, 2, 1}, {3, 10, 3}, {1 / 3.0, 1 / 3.0, 1 / 3.0}, {0.25, 0.5, 0.25}, {-1, 0, 1}};
+    const int smooth = kind < 4 ? kind / 2 : kind - 2;
+    const Array kernel = outer_product(lines[kind < 4 && dx == 0 ? 4 : smooth],
+                                       lines[kind < 4 && dx == 1 ? 4 : smooth]);
+    const Shape shape = draw_image_shape(c, c.seed == 0 ? 90000 : 2500);
+    const Tensor x =
+        c.sometimes_scattered(draw_image(c, c.seed % 10 < 6 ? kUInt8 : kFloat32, shape));
+    LinearOptions options{.border = static_cast<Border>(c.between(1, 4))};
+    const MakeFilter make = [&](const Context& on) -> WindowFilter {
+      if (kind < 2) return Sobel(on, {dx, 1 - dx}, 3, options);
+      if (kind < 4) return Scharr(on, {dx, 1 - dx}, options);
+      if (kind == 4) return BoxFilter(on, 3, options);
+      return GaussianBlur(on, {3}, options);
+    };
+    const Tensor y = c.run_operator(make, x);
+    options.dtype = y.dtype();
+    EXPECT_TRUE(matches(y, reference::filter2d(x, kernel, options)));
+    // The row pipeline, which a general kernel takes, gives the same integers.
+    if (x.dtype() == kFloat32) return;
+    EXPECT_TRUE(same_bits(y, filter2d(c.context, x, kernel.to_tensor(kFloat64), options)));
   });
 }
 

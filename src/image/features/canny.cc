@@ -10,12 +10,11 @@
 namespace swath {
 namespace {
 
-using image::Axis;
+using image::kDxStage;
+using image::kDyStage;
 using kernels::CannyFamily;
 using kernels::kCannyBlock;
 
-constexpr int kDxStage = 2;
-constexpr int kDyStage = 3;
 // Keeps a place among the marks within 32 bits.
 constexpr int64_t kMaxMarks = int64_t{1} << 32;
 
@@ -24,14 +23,8 @@ double gradient_divisor(int64_t size) { return size == 7 ? 16 : 1; }
 
 image::RowPipeline gradient_pipeline(const Context& context, int64_t size) {
   require(size == 3 || size == 5 || size == 7, "canny: size is ", size, "; it must be 3, 5 or 7");
-  const std::vector<double> smooth = image::sobel_weights(0, size);
-  const std::vector<double> slope = image::sobel_weights(1, size);
-  return image::linear_pipeline(
-      context, DType::kUInt8, DType::kInt16,
-      {image::weighted_line(image::kImageRing, Axis::kY, smooth),
-       image::weighted_line(image::kImageRing, Axis::kY, slope),
-       image::weighted_line(1, Axis::kX, slope), image::weighted_line(2, Axis::kX, smooth)},
-      {.divisor = gradient_divisor(size)});
+  return image::linear_pipeline(context, DType::kUInt8, DType::kInt16, image::gradient_stages(size),
+                                {.divisor = gradient_divisor(size)});
 }
 
 // A threshold in the units of a slope's strength.

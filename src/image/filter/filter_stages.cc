@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace swath::image {
 namespace {
@@ -16,14 +17,15 @@ Tap tap_along(int ring, Axis axis, int64_t offset, double weight = 1) {
   return {ring, axis == Axis::kY ? offset : 0, axis == Axis::kX ? offset : 0, weight};
 }
 
-// Each stage combines four runs of the one before, and the last puts the line together from them.
-void append_line(std::vector<Stage>& stages, Axis axis, int64_t length, bool may_repeat) {
-  constexpr int64_t kRadix = 4;
+// Each stage combines `radix` runs of the one before, and the last puts the line together from
+// them.
+void append_line(std::vector<Stage>& stages, Axis axis, int64_t length, bool may_repeat,
+                 int64_t radix) {
   const auto newest = [&] { return static_cast<int>(stages.size()); };
   int64_t run = 1;
-  for (; length / run > 2 * kRadix; run *= kRadix) {
+  for (; length / run > 2 * radix; run *= radix) {
     Stage longer;
-    for (int64_t i = 0; i < kRadix; ++i) longer.taps.push_back(tap_along(newest(), axis, i * run));
+    for (int64_t i = 0; i < radix; ++i) longer.taps.push_back(tap_along(newest(), axis, i * run));
     stages.push_back(std::move(longer));
   }
   Stage line;
@@ -34,10 +36,30 @@ void append_line(std::vector<Stage>& stages, Axis axis, int64_t length, bool may
       done += run;
     } else {
       --ring;
-      run /= kRadix;
+      run /= radix;
     }
   }
   stages.push_back(std::move(line));
+}
+
+// With the radix that takes the fewest loads and stores.
+void append_line(std::vector<Stage>& stages, Axis axis, int64_t length, bool may_repeat) {
+  constexpr size_t kTapsPerStage = 2;
+  std::pair<size_t, int64_t> best{SIZE_MAX, 0};
+  for (const int64_t radix : {4, 5, 6}) {
+    std::vector<Stage> line;
+    append_line(line, axis, length, may_repeat, radix);
+    size_t cost = 0;
+    for (const Stage& stage : line) cost += stage.taps.size() + kTapsPerStage;
+    best = std::min(best, {cost, radix});
+  }
+  append_line(stages, axis, length, may_repeat, best.second);
+}
+
+bool is_mirrored(const Stage& stage) {
+  return stage.taps.size() > 1 &&
+         std::equal(stage.taps.begin(), stage.taps.end(), stage.taps.rbegin(),
+                    [](const Tap& a, const Tap& b) { return a.weight == b.weight; });
 }
 
 bool is_whole(double value) { return value == std::floor(value); }
@@ -189,12 +211,42 @@ std::vector<double> sobel_weights(int64_t order, int64_t size) {
   return weights;
 }
 
+std::vector<double> gaussian_weights(int64_t size, double sigma) {
+  // OpenCV's conventions, which users' thresholds and trained networks have come to rely on.
+  std::vector<double> weights;
+  if (sigma == 0 && size <= 5) weights = sobel_weights(0, size);
+  if (sigma == 0 && size == 7) weights = {2, 7, 14, 18, 14, 7, 2};
+  if (sigma == 0 && size == 9) weights = {4, 13, 30, 51, 60, 51, 30, 13, 4};
+  if (sigma == 0) sigma = 0.15 * static_cast<double>(size) + 0.35;
+  for (auto i = static_cast<int64_t>(weights.size()); i < size; ++i) {
+    const double distance = static_cast<double>(i - size / 2) / sigma;
+    const double weight = std::exp(-0.5 * distance * distance);
+    weights.push_back(weight < 1e-15 ? 0 : weight);  // denormal products would be slow
+  }
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  for (double& weight : weights) weight /= total;
+  return weights;
+}
+
+std::vector<Stage> gradient_stages(int64_t size) {
+  const std::vector<double> smooth = sobel_weights(0, size);
+  const std::vector<double> slope = sobel_weights(1, size);
+  return {weighted_line(kImageRing, Axis::kY, smooth), weighted_line(kImageRing, Axis::kY, slope),
+          weighted_line(1, Axis::kX, slope), weighted_line(2, Axis::kX, smooth)};
+}
+
 RowPipeline linear_pipeline(const Context& context, DType from, DType to, std::vector<Stage> stages,
                             const Scaling& scaling) {
   const bool rounds = to != DType::kFloat32;
+  const Combine sum = rounds || scaling.is_rounded_later ? Combine::kSum : Combine::kFusedSum;
   for (int index = 0; index < static_cast<int>(stages.size()); ++index) {
     Stage& stage = stages[index];
-    stage.problem = {rounds ? Combine::kSum : Combine::kFusedSum, DType::kFloat32, DType::kFloat32};
+    stage.problem = {sum, DType::kFloat32, DType::kFloat32};
+    // Pairs of floats could overflow where their weighted sum does not.
+    if (sum == Combine::kSum && from == DType::kUInt8 && is_mirrored(stage) &&
+        (to == DType::kUInt8 || to == DType::kFloat32)) {
+      stage.problem.combine = Combine::kMirroredSum;
+    }
     if (!is_output(stages, index)) continue;
     stage.problem.to = to;
     stage.finish.scale = static_cast<float>(scaling.scale / scaling.divisor);

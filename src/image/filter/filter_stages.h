@@ -23,11 +23,21 @@ std::vector<Stage> box_stages(Size size, DType image);
 // The smoothed derivative's weights, as whole numbers.
 std::vector<double> sobel_weights(int64_t order, int64_t size);
 
+// For an odd size. They add up to one, and a sigma of zero follows from the size.
+std::vector<double> gaussian_weights(int64_t size, double sigma);
+
+// Both of Sobel's first derivatives.
+std::vector<Stage> gradient_stages(int64_t size);
+inline constexpr int kDxStage = 2;
+inline constexpr int kDyStage = 3;
+
 // What the output stages make of their sums: `sum * scale / divisor + delta`.
 struct Scaling {
   double scale = 1;
   double divisor = 1;
   double delta = 0;
+  // Float32 that will become an integer needs the same bits on every CPU.
+  bool is_rounded_later = false;
 };
 
 // Sums in 16 bits, exactly, where the image and the weights allow that: in every stage, or else in

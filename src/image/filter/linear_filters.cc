@@ -1,6 +1,5 @@
 // The filters that are weighted sums: each is a list of stages.
 #include <cmath>
-#include <numeric>
 
 #include "cpu/float_mode.h"
 #include "image/filter/window_filter.h"
@@ -10,6 +9,7 @@ namespace {
 
 using image::Axis;
 using image::Stage;
+using kernels::ThreeTaps;
 using Weights = std::vector<double>;
 using StatePointer = std::shared_ptr<const WindowFilter::State>;
 
@@ -21,6 +21,8 @@ struct LinearSpec {
   double divisor = 1;
   // A derivative's output is signed and wider by default.
   bool is_derivative = false;
+  // Along y and x, if it is one of the 3 x 3 filters that have kernels of their own.
+  std::optional<std::pair<ThreeTaps, ThreeTaps>> three_taps{};
 };
 
 class LinearFilter final : public WindowFilter::State {
@@ -39,8 +41,7 @@ class LinearFilter final : public WindowFilter::State {
 
   DType output_type(DType image) const override {
     require_dtype(name, "image", image, image::kSampleTypes);
-    const DType widened = image == DType::kUInt8 ? DType::kInt16 : DType::kFloat32;
-    return dtype_.value_or(spec_.is_derivative ? widened : image);
+    return dtype_.value_or(default_type(image));
   }
 
   image::RowPipeline prepare(DType image) const override {
@@ -49,7 +50,22 @@ class LinearFilter final : public WindowFilter::State {
         spec_.stages.empty() ? image::box_stages(spec_.window, image) : spec_.stages, scaling_);
   }
 
+  std::optional<kernels::Filter3x3Family::Problem> as_3x3(DType image) const override {
+    const bool repeats_pixels = border != Border::kConstant && border != Border::kTransparent;
+    const bool is_plain = scaling_.scale == 1 && scaling_.delta == 0 && repeats_pixels;
+    const bool has_type =
+        image == DType::kUInt8 || (image == DType::kFloat32 && spec_.is_derivative);
+    if (!spec_.three_taps || !is_plain || !has_type) return {};
+    if (output_type(image) != default_type(image)) return {};
+    return {{spec_.three_taps->first, spec_.three_taps->second, image, default_type(image)}};
+  }
+
  private:
+  DType default_type(DType image) const {
+    const DType widened = image == DType::kUInt8 ? DType::kInt16 : DType::kFloat32;
+    return spec_.is_derivative ? widened : image;
+  }
+
   LinearSpec spec_;
   std::optional<DType> dtype_;
   image::Scaling scaling_;
@@ -69,6 +85,12 @@ LinearSpec separable(const char* name, const Weights& along_y, const Weights& al
 LinearSpec derivative(const char* name, const Weights& along_y, const Weights& along_x) {
   LinearSpec spec = separable(name, along_y, along_x);
   spec.is_derivative = true;
+  const Weights slope{-1, 0, 1};
+  for (const auto& [weights, taps] : {std::pair(Weights{1, 2, 1}, ThreeTaps::kBinomial),
+                                      std::pair(Weights{3, 10, 3}, ThreeTaps::kScharr)}) {
+    if (along_y == weights && along_x == slope) spec.three_taps = {taps, ThreeTaps::kSlope};
+    if (along_y == slope && along_x == weights) spec.three_taps = {ThreeTaps::kSlope, taps};
+  }
   return spec;
 }
 
@@ -87,10 +109,12 @@ LinearSpec separable_spec(const TensorView& kernel_y, const TensorView& kernel_x
 
 LinearSpec box_spec(const PerAxis& size) {
   const Size window = image::window_size("box_filter", "size", size);
-  return {"box_filter", window, {}, static_cast<double>(window.height * window.width)};
+  LinearSpec spec{"box_filter", window, {}, static_cast<double>(window.height * window.width)};
+  if (window == Size{3, 3}) spec.three_taps = {ThreeTaps::kEven, ThreeTaps::kEven};
+  return spec;
 }
 
-Weights gaussian_weights(int64_t size, double sigma) {
+Weights gaussian_line(int64_t size, double sigma) {
   const FloatMode mode(Denormals::kKeep);
   require(sigma >= 0 && std::isfinite(sigma), "gaussian_blur: sigma is ", sigma,
           "; it must be finite and not negative");
@@ -102,28 +126,18 @@ Weights gaussian_weights(int64_t size, double sigma) {
     size = static_cast<int64_t>(side) | 1;
   }
   require(size % 2 == 1, "gaussian_blur: size is ", size, "; it must be odd");
-
-  // OpenCV's conventions, which users' thresholds and trained networks have come to rely on.
-  Weights weights;
-  if (sigma == 0 && size <= 5) weights = image::sobel_weights(0, size);
-  if (sigma == 0 && size == 7) weights = {2, 7, 14, 18, 14, 7, 2};
-  if (sigma == 0 && size == 9) weights = {4, 13, 30, 51, 60, 51, 30, 13, 4};
-  if (sigma == 0) sigma = 0.15 * static_cast<double>(size) + 0.35;
-  for (auto i = static_cast<int64_t>(weights.size()); i < size; ++i) {
-    const double distance = static_cast<double>(i - size / 2) / sigma;
-    const double weight = std::exp(-0.5 * distance * distance);
-    weights.push_back(weight < 1e-15 ? 0 : weight);  // denormal products would be slow
-  }
-  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  for (double& weight : weights) weight /= total;
-  return weights;
+  return image::gaussian_weights(size, sigma);
 }
 
 LinearSpec gaussian_spec(const Gaussian& gaussian) {
   const Size size = image::window_size("gaussian_blur", "size", gaussian.size, 0);
-  const Weights along_x = gaussian_weights(size.width, gaussian.sigma);
-  const Weights along_y = gaussian_weights(size.height, gaussian.sigma_y.value_or(gaussian.sigma));
-  return separable("gaussian_blur", along_y, along_x);
+  const Weights along_x = gaussian_line(size.width, gaussian.sigma);
+  const Weights along_y = gaussian_line(size.height, gaussian.sigma_y.value_or(gaussian.sigma));
+  LinearSpec spec = separable("gaussian_blur", along_y, along_x);
+  if (along_y == Weights{0.25, 0.5, 0.25} && along_x == along_y) {
+    spec.three_taps = {ThreeTaps::kBinomial, ThreeTaps::kBinomial};
+  }
+  return spec;
 }
 
 LinearSpec sobel_spec(Derivative order, int64_t size) {

@@ -50,6 +50,7 @@ RowPipeline::RowPipeline(const Context& context, const kernels::RowLoadFamily::P
     Ring& ring = rings_[index + 1];
     ring.element_bytes = size_of(stage.problem.to);
     ring.finish = stage.finish;
+    ring.depth = stage.rows_kept;
     ring.slides = stage.problem.combine == Combine::kSlidingSum;
     state_bytes_ = std::max(state_bytes_, kernels::state_bytes(stage.problem));
     ring.kernel = stage.problem.combine == Combine::kMedian
@@ -121,6 +122,7 @@ RowPipeline::Layout RowPipeline::lay_out(const InputRows& image,
   layout.short_row = block.add<std::byte>(kRowBlock * size_of(image.dtype()));
   layout.state = add_rows(state_bytes_);
   layout.taps = block.add<const std::byte*>(total_taps_);
+  layout.border_sources = block.add<int64_t>(padded_width(image, placement) - image.width());
   layout.bytes = block.bytes();
   return layout;
 }
@@ -137,9 +139,14 @@ RowBand::RowBand(const RowPipeline& pipeline, const InputRows& image,
       layout_(pipeline.lay_out(image, placement)),
       scratch_(scratch),
       reads_in_place_(pipeline.reads_in_place(image, placement)),
+      border_pixels_(pipeline.padded_width(image, placement) - image.width()),
       first_row_(first_row),
       next_row_(first_row - pipeline.rings_[kImageRing].lead) {
   if (placement.before == Border::kConstant) prepare_fill_row();
+  for (int64_t i = 0; i < border_pixels_; ++i) {
+    const int64_t x = i - placement.left + (i < placement.left ? 0 : image.width());
+    layout_.border_sources.in(scratch)[i] = placement.source_of(x, image.width());
+  }
   while (next_row_ < first_row) advance();
 }
 
@@ -174,17 +181,20 @@ const std::byte* RowBand::image_row(int64_t age) const {
 
 void RowBand::add_side_borders(std::byte* padded, int64_t element_bytes) const {
   const int64_t pixel_bytes = image_.channels() * element_bytes;
-  const int64_t end = pipeline_.padded_width(image_, placement_) - placement_.left;
-  std::byte* inside = padded + placement_.left * pixel_bytes;
-  for (const Interval side : {Interval{-placement_.left, 0}, Interval{image_.width(), end}}) {
-    for (int64_t x = side.begin; x < side.end; ++x) {
-      const int64_t source = placement_.source_of(x, image_.width());
-      std::memcpy(
-          inside + x * pixel_bytes,
-          source == kNoPixel ? layout_.fill_row.in(scratch_) : inside + source * pixel_bytes,
-          pixel_bytes);
+  const int64_t left = placement_.left, width = image_.width(), count = border_pixels_;
+  const int64_t* const sources = layout_.border_sources.in(scratch_);
+  const std::byte* const fill = layout_.fill_row.in(scratch_);
+  const auto copy_pixels = [=](auto bytes) {
+    for (int64_t i = 0; i < count; ++i) {
+      std::memcpy(padded + (i < left ? i : width + i) * bytes,
+                  sources[i] == kNoPixel ? fill : padded + (left + sources[i]) * bytes, bytes);
     }
-  }
+  };
+  // A copy of a fixed size is one move, where any other is a call.
+  if (pixel_bytes == 1) return copy_pixels(std::integral_constant<int64_t, 1>());
+  if (pixel_bytes == 2) return copy_pixels(std::integral_constant<int64_t, 2>());
+  if (pixel_bytes == 4) return copy_pixels(std::integral_constant<int64_t, 4>());
+  copy_pixels(pixel_bytes);
 }
 
 void RowBand::load_row() {

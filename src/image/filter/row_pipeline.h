@@ -34,6 +34,8 @@ struct Stage {
   // Chosen once the types are known.
   kernels::TapProblem problem{};
   kernels::TapFinish finish{};
+  // How many of its newest rows the caller reads.
+  int64_t rows_kept = 1;
 };
 
 // Whether no stage reads the rows of stage `index`.
@@ -95,6 +97,8 @@ class RowPipeline {
     std::array<ScratchLayout::Slot<std::byte>, kMaxRings> rings;
     ScratchLayout::Slot<std::byte> fill_row, short_row, state;
     ScratchLayout::Slot<const std::byte*> taps;
+    // For each pixel of the side borders, the column that it repeats.
+    ScratchLayout::Slot<int64_t> border_sources;
     int64_t bytes;
   };
 
@@ -124,8 +128,8 @@ class RowBand {
   void skip();
   // Has `stage` fetch a row that the caller will write, during the next `advance`.
   void fetch_during(int stage, kernels::UpcomingRow row) { upcoming_[stage + 1] = row; }
-  // A stage's newest row, which has room for `kRowBlock` elements more.
-  const std::byte* row_of(int stage) const { return slot(stage + 1, 0); }
+  // A stage's row that is `age` before its newest. It has room for `kRowBlock` elements more.
+  const std::byte* row_of(int stage, int64_t age = 0) const { return slot(stage + 1, age); }
 
  private:
   std::byte* slot(int ring, int64_t age) const;
@@ -144,6 +148,7 @@ class RowBand {
   const RowPipeline::Layout layout_;
   std::byte* const scratch_;
   const bool reads_in_place_;
+  const int64_t border_pixels_;
   const int64_t first_row_;
   int64_t next_row_;
   std::array<int64_t, kMaxRings> newest_{};

@@ -18,6 +18,26 @@ auto filter_pipeline(const WindowFilter::State& filter, DType dtype) {
       dtype, [&] { return std::make_shared<image::RowPipeline>(filter.prepare(dtype)); });
 }
 
+void run_3x3(const Context& context, const kernels::Filter3x3Family::Problem& problem,
+             Border border, const image::InputRows& from, const image::OutputRows& to) {
+  // Each call sums two rows more than it writes.
+  constexpr int64_t kRowsAtOnce = 16;
+  const auto kernel = kernels::select<kernels::Filter3x3Family>(context, problem).function();
+  const int64_t left = border_index(-1, from.width(), border) * from.channels();
+  const int64_t right = border_index(from.width(), from.width(), border) * from.channels();
+  const double cycles = 0.1 * static_cast<double>(to.length() * size_of(to.dtype()));
+  parallel_ranges(context, to.height(), cycles, [&](Interval band) {
+    for (int64_t y = band.begin; y < band.end; y += kRowsAtOnce) {
+      const int64_t count = std::min(kRowsAtOnce, band.end - y);
+      const std::byte* rows[kRowsAtOnce + 2];
+      for (int64_t i = 0; i < count + 2; ++i) {
+        rows[i] = from.row(border_index(y + i - 1, from.height(), border));
+      }
+      kernel({rows, to.row(y), to.row_stride(), count, to.length(), to.channels(), left, right});
+    }
+  });
+}
+
 }  // namespace
 
 WindowFilter::State::State(Context context, const char* name, Size window, Border border,
@@ -50,9 +70,13 @@ void WindowFilter::run(const TensorView& image, const MutableView& out) const {
   }
   if (written.elements() == 0) return;
 
-  const auto pipeline = filter_pipeline(filter, image.dtype());
   const image::InputRows from(context, image, may_overlap(image, out));
   const image::OutputRows to(context, written);
+  if (const auto problem = filter.as_3x3(image.dtype())) {
+    run_3x3(context, *problem, filter.border, from, to);
+    return to.finish();
+  }
+  const auto pipeline = filter_pipeline(filter, image.dtype());
   const int64_t bands = pipeline->band_count(context, to.height(), to.length());
   parallel_for(context, bands, {pipeline->scratch_bytes(from, placement)},
                [&](int64_t index, std::byte* scratch) {
@@ -71,6 +95,9 @@ Tensor WindowFilter::operator()(const TensorView& image) const {
 
 std::string WindowFilter::explain(const TensorInfo& image) const {
   check_filter(*state_, image);
+  if (const auto problem = state_->as_3x3(image.dtype)) {
+    return kernels::explain<kernels::Filter3x3Family>(state_->context, *problem);
+  }
   return filter_pipeline(*state_, image.dtype)->explain(state_->context);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/shape_cache.h"
 #include "image/filter/filter_stages.h"
+#include "kernels/filter/filter3x3.h"
 #include "swath/filters.h"
 
 namespace swath {
@@ -17,6 +18,8 @@ struct WindowFilter::State {
   // Refuses an image type that the filter lacks.
   virtual DType output_type(DType image) const = 0;
   virtual image::RowPipeline prepare(DType image) const = 0;
+  // If one kernel does the whole filter, so that it needs no pipeline.
+  virtual std::optional<kernels::Filter3x3Family::Problem> as_3x3(DType) const { return {}; }
 
   const Context context;
   const char* const name;

@@ -30,14 +30,16 @@ SWATH_DECLARE_FAMILY(RowLoadFamily);
 
 // How a kernel makes one element from its taps.
 enum class Combine : uint8_t {
-  kSum,         // float32; multiplies and adds apart, so that every tier gets the same bits
-  kFusedSum,    // float32
-  kWholeSum,    // 16 bits, wrapping; the total is signed
-  kWholeMean,   // 16 bits, wrapping; the total is unsigned
-  kSlidingSum,  // 16 bits, unweighted, of consecutive rows of uint8; kept up from row to row
+  kSum,          // float32; multiplies and adds apart, so that every tier gets the same bits
+  kMirroredSum,  // like kSum, for weights that read the same backwards; adds pairs of taps first
+  kFusedSum,     // float32
+  kWholeSum,     // 16 bits, wrapping; the total is signed
+  kWholeMean,    // 16 bits, wrapping; the total is unsigned
+  kSlidingSum,   // 16 bits, unweighted, of consecutive rows of uint8; kept up from row to row
   kMinimum,
   kMaximum,
   kMedian,
+  kPeak,  // the middle tap, if no earlier one is above it and all later ones are below; else zero
 };
 
 struct TapProblem {

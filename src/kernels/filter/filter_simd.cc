@@ -1,5 +1,6 @@
 #include "kernels/filter/filter.h"
 
+#include "kernels/filter/byte_stores.h"
 #include "kernels/filter/tap_lanes.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -39,39 +40,43 @@ template <Combine kCombine, class To>
 void float_sum(const TapRow& given) {
   const TapRow row = given;  // stores cannot alias a copy
   for_each_block<kFloatVectors * kLanes>(row, [&](int64_t i) HWY_ATTR {
+    constexpr bool kMirrored = kCombine == Combine::kMirroredSum;
+    const auto term = [&](int64_t t, int v, bool is_pair) SWATH_INLINE_LAMBDA {
+      const FloatVec x = hn::LoadU(kFloats, as<float>(row.taps[t]) + i + v * kLanes);
+      if (!is_pair) return x;
+      return x + hn::LoadU(kFloats, as<float>(row.taps[row.count - 1 - t]) + i + v * kLanes);
+    };
     FloatVec sums[kFloatVectors];
-    SWATH_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
-      sums[v] =
-          splat(row.weights[0].real) * hn::LoadU(kFloats, as<float>(row.taps[0]) + i + v * kLanes);
-    }
-    for (int64_t t = 1; t < row.count; ++t) {
+    const auto add = [&](int64_t t, bool is_pair) SWATH_INLINE_LAMBDA {
       const FloatVec weight = splat(row.weights[t].real);
-      const float* tap = as<float>(row.taps[t]) + i;
       SWATH_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
-        const FloatVec x = hn::LoadU(kFloats, tap + v * kLanes);
+        const FloatVec x = term(t, v, is_pair);
         sums[v] =
             kCombine == Combine::kFusedSum ? hn::MulAdd(weight, x, sums[v]) : weight * x + sums[v];
       }
+    };
+    SWATH_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
+      sums[v] = splat(row.weights[0].real) * term(0, v, kMirrored);
     }
+    for (int64_t t = 1; t < (kMirrored ? row.count / 2 : row.count); ++t) add(t, kMirrored);
+    if (kMirrored && row.count % 2 == 1) add(row.count / 2, false);
     if (row.finish.scale != 1 || row.finish.bias != 0) {
       SWATH_UNROLL for (FloatVec& sum : sums) sum =
           sum * splat(row.finish.scale) + splat(row.finish.bias);
     }
+    To* to = reinterpret_cast<To*>(row.to) + i;
     SWATH_UNROLL for (int v = 0; v < kFloatVectors; ++v) {
-      store_floored(sums[v], reinterpret_cast<To*>(row.to) + i + v * kLanes);
+      if constexpr (!std::is_same_v<To, uint8_t>) {
+        store_floored(sums[v], to + v * kLanes);
+      } else if (v % 4 == 0) {
+        store_as_bytes(sums + v, to + v * kLanes);
+      }
     }
   });
 }
 
-using Totals = hn::ScalableTag<int16_t>;
-
 HWY_INLINE void store_total(hn::Vec<Totals> total, const TapFinish&, int16_t* to) {
   hn::StoreU(total, Totals(), to);
-}
-
-HWY_INLINE void store_total(hn::Vec<Totals> total, const TapFinish&, uint8_t* to) {
-  const hn::Rebind<uint8_t, Totals> bytes;
-  hn::StoreU(hn::DemoteTo(bytes, total), bytes, to);
 }
 
 HWY_INLINE void store_total(hn::Vec<Totals> total, const TapFinish& finish, float* to) {
@@ -123,7 +128,12 @@ void whole_sum(const TapRow& given) {
     }
     To* to = reinterpret_cast<To*>(row.to) + i;
     SWATH_UNROLL for (int v = 0; v < kCount; ++v) {
-      store_total(hn::BitCast(di, sums[v]), row.finish, to + v * kStep);
+      if constexpr (!std::is_same_v<To, uint8_t>) {
+        store_total(hn::BitCast(di, sums[v]), row.finish, to + v * kStep);
+      } else if (v % 2 == 1) {
+        store_as_bytes(hn::BitCast(di, sums[v - 1]), hn::BitCast(di, sums[v]),
+                       to + (v - 1) * kStep);
+      }
     }
   });
 }
@@ -175,6 +185,33 @@ void extreme(const TapRow& given) {
     }
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
       store_picked(best[v], D(), reinterpret_cast<To*>(row.to) + i + v * kStep);
+    }
+  });
+}
+
+template <class From, class To>
+void peak(const TapRow& given) {
+  using D = hn::ScalableTag<From>;
+  constexpr int kStep = kLanesOf<D>;
+  const TapRow row = given;
+  const int64_t middle = row.count / 2;
+  for_each_block<2 * kStep>(row, [&](int64_t i) HWY_ATTR {
+    const auto tap = [&](int64_t t, int64_t v) SWATH_INLINE_LAMBDA {
+      return hn::LoadU(D(), as<From>(row.taps[t]) + i + v * kStep);
+    };
+    const auto lowest = hn::Set(D(), std::numeric_limits<From>::min());
+    hn::Vec<D> earlier[] = {lowest, lowest}, later[] = {lowest, lowest};
+    for (int64_t t = 0; t < middle; ++t) {
+      SWATH_UNROLL for (int v = 0; v < 2; ++v) {
+        earlier[v] = hn::Max(earlier[v], tap(t, v));
+        later[v] = hn::Max(later[v], tap(middle + 1 + t, v));
+      }
+    }
+    SWATH_UNROLL for (int v = 0; v < 2; ++v) {
+      const auto centre = tap(middle, v);
+      const auto wins = hn::AndNot(earlier[v] > centre, centre > later[v]);
+      store_picked(hn::IfThenElseZero(wins, centre), D(),
+                   reinterpret_cast<To*>(row.to) + i + v * kStep);
     }
   });
 }
@@ -241,6 +278,8 @@ constexpr Kernel<TapFamily> taps(const char* name) {
   constexpr auto kDeclines = accepts_only<TapProblem{kCombine, dtype_of<From>(), dtype_of<To>()}>;
   if constexpr (kCombine == Combine::kMinimum || kCombine == Combine::kMaximum) {
     return {name, kDeclines, extreme<kCombine, From, To>};
+  } else if constexpr (kCombine == Combine::kPeak) {
+    return {name, kDeclines, peak<From, To>};
   } else if constexpr (kCombine == Combine::kSlidingSum) {
     return {name, kDeclines, sliding_sum<To>};
   } else if constexpr (std::is_same_v<From, float>) {
@@ -261,6 +300,8 @@ constexpr Kernel<TapFamily> kTapRows[] = {
     taps<Combine::kSlidingSum, uint8_t, int16_t>("sliding_sum_u8_to_i16"),
     taps<Combine::kSlidingSum, uint8_t, float>("sliding_sum_u8_to_f32"),
     taps<Combine::kFusedSum, float, float>("fused_sum_f32"),
+    taps<Combine::kMirroredSum, float, float>("mirrored_sum_f32"),
+    taps<Combine::kMirroredSum, float, uint8_t>("mirrored_sum_u8"),
     taps<Combine::kSum, float, float>("sum_f32"),
     taps<Combine::kSum, float, uint8_t>("sum_u8"),
     taps<Combine::kSum, float, uint16_t>("sum_u16"),
@@ -273,6 +314,9 @@ constexpr Kernel<TapFamily> kTapRows[] = {
     taps<Combine::kMaximum, uint16_t, uint16_t>("maximum_u16"),
     taps<Combine::kMaximum, int32_t, int32_t>("maximum_keys"),
     taps<Combine::kMaximum, int32_t, float>("maximum_f32"),
+    taps<Combine::kPeak, uint8_t, uint8_t>("peak_u8"),
+    taps<Combine::kPeak, uint16_t, uint16_t>("peak_u16"),
+    taps<Combine::kPeak, int32_t, float>("peak_f32"),
 };
 
 template <class Lane, int kChunk>
