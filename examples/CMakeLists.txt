@@ -4,6 +4,9 @@ foreach(example build_network classify_video)
 endforeach()
 
 if(TARGET swath_io)
+  add_executable(track_points track_points.cc)
+  target_link_libraries(track_points PRIVATE swath_io)
+
   file(GLOB sources CONFIGURE_DEPENDS clean_page/*.cc)
   add_executable(clean_page ${sources})
   target_link_libraries(clean_page PRIVATE swath_io)

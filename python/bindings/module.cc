@@ -18,6 +18,7 @@ void bind_resize(nb::module_& module);
 void bind_color(nb::module_& module);
 void bind_preprocess(nb::module_& module);
 void bind_filters(nb::module_& module);
+void bind_features(nb::module_& module);
 void bind_pixels(nb::module_& module);
 void bind_math(nb::module_& module);
 void bind_normalization(nb::module_& module);
@@ -69,6 +70,7 @@ NB_MODULE(_swath, module) {
   bind_color(module);
   bind_preprocess(module);
   bind_filters(module);
+  bind_features(module);
   bind_pixels(module);
   bind_math(module);
   bind_normalization(module);

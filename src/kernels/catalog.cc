@@ -6,6 +6,7 @@
 #include "kernels/depthwise/depthwise.h"
 #include "kernels/edges/edges.h"
 #include "kernels/elementwise/elementwise.h"
+#include "kernels/features/features.h"
 #include "kernels/fft/fft.h"
 #include "kernels/filter/filter.h"
 #include "kernels/filter/filter3x3.h"
@@ -50,6 +51,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   std::vector<KernelTable> tables;
   tables.push_back(describe<ActivationFamily>(context));
   tables.push_back(describe<AttentionFamily>(context));
+  tables.push_back(describe<AdaptiveFamily>(context));
   tables.push_back(describe<CannyFamily>(context));
   tables.push_back(describe<ByteSoftmaxFamily>(context));
   tables.push_back(describe<ByteTableFamily>(context));
@@ -58,10 +60,14 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<ColorSpaceFamily>(context));
   tables.push_back(describe<YuvDecodeFamily>(context));
   tables.push_back(describe<CopyFamily>(context));
+  tables.push_back(describe<CornerFamily>(context));
   tables.push_back(describe<DepthwiseFamily>(context));
   tables.push_back(describe<ElementwiseFamily>(context));
+  tables.push_back(describe<FastFamily>(context));
   tables.push_back(describe<FftFamily>(context));
   tables.push_back(describe<Filter3x3Family>(context));
+  tables.push_back(describe<FlowFamily>(context));
+  tables.push_back(describe<HogFamily>(context));
   tables.push_back(describe<IntegralFamily>(context));
   tables.push_back(describe<MedianFamily>(context));
   tables.push_back(describe<GemmFamily>(context));
@@ -69,6 +75,7 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   tables.push_back(describe<PeakFamily>(context));
   tables.push_back(describe<PixelFamily>(context));
   tables.push_back(describe<PixelPairFamily>(context));
+  tables.push_back(describe<PixelRunFamily>(context));
   tables.push_back(describe<PoolFamily>(context));
   tables.push_back(describe<QuantizeFamily>(context));
   tables.push_back(describe<QuantizedDepthwiseFamily>(context));

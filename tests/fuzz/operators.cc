@@ -41,7 +41,7 @@ TensorInfo enlarged(Draw& d, TensorInfo info) {
 bool operators(std::string_view bytes) try {
   Draw d(bytes);
   const std::span<const Call> lists[] = {image_calls(), network_calls(), product_calls(),
-                                         tensor_calls()};
+                                         tensor_calls(), feature_calls()};
   const std::span<const Call> calls = lists[d.byte() % std::size(lists)];
   const Call call = calls[d.byte() % calls.size()];
   call(d, d.context());

@@ -13,6 +13,7 @@ namespace swath::fuzz {
 
 using Call = void (*)(Draw& d, const Context& context);
 
+std::span<const Call> feature_calls();
 std::span<const Call> image_calls();
 std::span<const Call> network_calls();
 std::span<const Call> product_calls();

@@ -40,6 +40,41 @@ void count(const Index* bins, int64_t length, int64_t tables, int64_t* counts) {
   count_in_tables<0>(bins, length, tables, counts);
 }
 
+// A large grey image of bytes is counted two samples at a time, which halves the additions. The
+// tables are large, but neighbours in a photograph are alike, so little of them is used.
+constexpr int64_t kLeastSamplesForPairs = 1'000'000;
+
+// Adds to 256 counts, `stride` apart. There are fewer than 2^32 samples.
+void count_by_pairs(const image::InputRows& image, Interval rows, int64_t* counts, int64_t stride) {
+  // The gap keeps the two tables' like entries in different sets of the cache.
+  constexpr int64_t kSecondTable = 256 * 256 + 64;
+  const Scratch memory(2 * kSecondTable * size_of(DType::kUInt32));
+  uint32_t* const pairs = memory.data<uint32_t>();
+  std::fill_n(pairs, 2 * kSecondTable, 0);
+  image.for_each_run(rows, [&](const std::byte* run, int64_t length) {
+    int64_t i = 0;
+    for (; i + 16 <= length; i += 16) {
+      _Pragma("GCC unroll 8") for (int64_t p = 0; p < 8; ++p) {
+        uint16_t pair = 0;
+        std::memcpy(&pair, run + i + 2 * p, sizeof(pair));
+        ++(pairs + p % 2 * kSecondTable)[pair];
+      }
+    }
+    for (; i < length; ++i) ++counts[static_cast<int64_t>(run[i]) * stride];
+  });
+  uint32_t by_column[256] = {};
+  for (int64_t row = 0; row < 256; ++row) {
+    uint32_t total = 0;
+    for (int64_t column = 0; column < 256; ++column) {
+      const uint32_t count = pairs[row * 256 + column] + pairs[kSecondTable + row * 256 + column];
+      by_column[column] += count;
+      total += count;
+    }
+    counts[row * stride] += total;
+  }
+  for (int64_t column = 0; column < 256; ++column) counts[column * stride] += by_column[column];
+}
+
 Bins whole_range(DType dtype, int64_t count) {
   const double low = dtype == DType::kInt16 ? INT16_MIN : 0;
   return {low, low + (dtype == DType::kUInt8 ? 256 : 65536), static_cast<int32_t>(count)};
@@ -67,22 +102,27 @@ void count_samples(const Context& context, const TensorView& image, const Bins& 
                           std::min<int64_t>(context.threads(), from.height()));
   const Scratch counters(checked_mul(band_size, bands * static_cast<int64_t>(sizeof(int64_t))));
   const int64_t sample_bytes = size_of(image.dtype());
-  parallel_for(
-      context, bands, {chunk * static_cast<int64_t>(sizeof(int32_t))},
-      [&](int64_t band, std::byte* scratch) {
-        int64_t* counts = counters.data<int64_t>() + band * band_size;
-        std::fill_n(counts, band_size, 0);
-        from.for_each_run(
-            even_part(from.height(), bands, band), [&](const std::byte* run, int64_t length) {
-              if (by_value)
-                return count(reinterpret_cast<const uint8_t*>(run), length, tables, counts);
-              auto* assigned = reinterpret_cast<int32_t*>(scratch);
-              for (int64_t i = 0; i < length; i += chunk) {
-                assign_bins(run + i * sample_bytes, std::min(chunk, length - i), bins, assigned);
-                count(assigned, std::min(chunk, length - i), tables, counts);
-              }
-            });
-      });
+  parallel_for(context, bands, {chunk * static_cast<int64_t>(sizeof(int32_t))},
+               [&](int64_t band, std::byte* scratch) {
+                 int64_t* counts = counters.data<int64_t>() + band * band_size;
+                 std::fill_n(counts, band_size, 0);
+                 const Interval rows = even_part(from.height(), bands, band);
+                 const int64_t samples = rows.size() * from.length();
+                 if (by_value && channels == 1 && samples >= kLeastSamplesForPairs &&
+                     samples <= UINT32_MAX) {
+                   return count_by_pairs(from, rows, counts, tables);
+                 }
+                 from.for_each_run(rows, [&](const std::byte* run, int64_t length) {
+                   if (by_value)
+                     return count(reinterpret_cast<const uint8_t*>(run), length, tables, counts);
+                   auto* assigned = reinterpret_cast<int32_t*>(scratch);
+                   for (int64_t i = 0; i < length; i += chunk) {
+                     assign_bins(run + i * sample_bytes, std::min(chunk, length - i), bins,
+                                 assigned);
+                     count(assigned, std::min(chunk, length - i), tables, counts);
+                   }
+                 });
+               });
 
   int32_t bin_of_byte[256];
   if (by_value) {
