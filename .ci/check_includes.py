@@ -15,7 +15,7 @@ OUTSIDE = ["include", "cli", "python", "examples"]
 # The one folder that may use each third-party library.
 CONFINED = {"hwy": "src/kernels", "protozero": "src/onnx"}
 # The headers that src/ may use outside src/os/, beside the C++ library's: the compiler's own.
-INTRINSICS = {"arm_neon.h", "cpuid.h", "immintrin.h", "xmmintrin.h"}
+INTRINSICS = {"arm_neon.h", "arm_sve.h", "cpuid.h", "immintrin.h", "xmmintrin.h"}
 
 
 def objection(source: Path, header: str) -> str | None:

@@ -7,6 +7,7 @@
 #include "base/check.h"
 #include "base/scratch_team.h"
 #include "cpu/context_state.h"
+#include "cpu/cores.h"
 #include "cpu/environment.h"
 #include "cpu/parallel.h"
 #include "cpu/thread_pool.h"
@@ -52,9 +53,15 @@ Context::Context(const ContextOptions& options) : state_(std::make_shared<State>
 
   require(options.threads >= 0 && options.threads <= kMaxThreads, "context: threads is ",
           options.threads, "; it must be from 1 to ", kMaxThreads, ", or 0 for every core");
-  const int threads = options.threads > 0 ? options.threads : std::min(usable_cores(), kMaxThreads);
+  const int threads =
+      options.threads > 0 ? options.threads : std::min(default_threads(), kMaxThreads);
   state_->scheduler = options.scheduler ? options.scheduler : std::make_shared<ThreadPool>(threads);
   state_->threads = std::clamp(state_->scheduler->threads(), 1, kMaxThreads);
+  if (state_->threads > 1 && !core_speeds().empty()) {
+    // Threads that are lent may run anywhere.
+    const os::Cores cores = options.scheduler ? os::cores_of_process() : pool_cores(threads);
+    state_->slowdown = slowdown_of(cores, core_speeds());
+  }
 }
 
 int Context::threads() const { return state_->threads; }

@@ -19,6 +19,8 @@ struct Context::State {
   IsaSet isas;
   CacheSizes caches;
   int threads = 1;
+  // How many times as long a task takes on the slowest of the threads' cores as on the fastest.
+  double slowdown = 1;
   std::shared_ptr<Scheduler> scheduler;
   SelectionObserver* observer = nullptr;
 };

@@ -72,6 +72,7 @@ CoreCosts costs_of(const Context& context) {
   costs.shared_cache_bytes *= pieces;
   costs.memory_bytes *= pieces;
   costs.start_a_task /= pieces;
+  costs.straggler_share += context.state().slowdown - 1;
   return costs;
 }
 

@@ -9,7 +9,9 @@
 #endif
 
 #include "cpu/built_tiers.h"
+#include "cpu/cores.h"
 #include "cpu/costs.h"
+#include "cpu/tile_state.h"
 #include "os/cgroup.h"
 #include "os/processor.h"
 #include "os/threads.h"
@@ -48,7 +50,8 @@ FeatureSet features_of_this_cpu() {
 #else
 FeatureSet features_of_this_cpu() {
   const auto [hwcap, hwcap2] = os::arm_capabilities();
-  return {{hwcap, hwcap2}};
+  const FeatureSet cpu{{hwcap, hwcap2}};
+  return os::sve_vector_bytes() > 16 ? cpu | arm::kSveIsWiderThanNeon : cpu;
 }
 #endif
 
@@ -79,6 +82,11 @@ IsaSet detect_isas() {
   return usable;
 }
 
+#if defined(__x86_64__)
+// A CPU without tiles has no state to ask for. Only the tests' model of AMX brings one here.
+bool request_tile_state() { return !detect_isas().has(Isa::kAmx) || os::permit_tile_data(); }
+#endif
+
 CoreId detect_core() {
 #if defined(__x86_64__)
   static const CpuidLeaf leaf0 = cpuid(0, 0);
@@ -88,16 +96,17 @@ CoreId detect_core() {
           (signature >> 8 & 0xf) + (signature >> 20 & 0xff),
           (signature >> 4 & 0xf) | (signature >> 12 & 0xf0)};
 #else
-  const uint64_t midr = os::arm_core_id();
+  const uint64_t midr = os::arm_core_id(fastest_core(core_speeds()));
   return {"Arm", static_cast<int>(midr >> 24 & 0xff), static_cast<int>(midr >> 4 & 0xfff)};
 #endif
 }
 
 CacheSizes detect_caches() {
   constexpr int64_t kLeastCredible = 16 << 10;
+  const int core = fastest_core(core_speeds());
   CacheSizes sizes;
-  if (const int64_t l1 = os::data_cache_bytes(1); l1 >= kLeastCredible) sizes.l1 = l1;
-  if (const int64_t l2 = os::data_cache_bytes(2); l2 >= kLeastCredible) {
+  if (const int64_t l1 = os::data_cache_bytes(core, 1); l1 >= kLeastCredible) sizes.l1 = l1;
+  if (const int64_t l2 = os::data_cache_bytes(core, 2); l2 >= kLeastCredible) {
     sizes.l2 = std::min<int64_t>(l2, 2 << 20);  // a larger one is shared by a cluster of cores
   }
   return sizes;

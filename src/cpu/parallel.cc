@@ -1,6 +1,7 @@
 #include "cpu/parallel.h"
 
 #include <atomic>
+#include <cmath>
 #include <exception>
 #include <new>
 
@@ -12,7 +13,9 @@
 namespace swath {
 namespace {
 
-constexpr int64_t kTasksPerThread = 4;
+// On equal cores. Where one is slower, tasks shrink until its last one holds the others up no
+// longer.
+constexpr double kTasksPerThread = 4, kMostTasksPerThread = 16;
 // A time limit is looked at between tasks, so under one they are kept this short.
 constexpr double kCyclesPerTimeCheck = 2e7;
 
@@ -123,7 +126,8 @@ void parallel_for(const Context& context, int64_t count, const ParallelOptions& 
 int64_t task_count(const Context& context, double cycles) {
   const int64_t threads = context.state().threads;
   if (threads == 1) return 1;
-  const auto most = static_cast<double>(threads * kTasksPerThread);
+  const double each = std::min(kTasksPerThread * context.state().slowdown, kMostTasksPerThread);
+  const double most = static_cast<double>(threads) * std::round(each);
   const auto tasks = static_cast<int64_t>(std::clamp(cycles / kCyclesPerTask, 1.0, most));
   return tasks > threads ? tasks / threads * threads : tasks;
 }

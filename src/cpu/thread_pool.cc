@@ -7,6 +7,7 @@
 
 #include "base/check.h"
 #include "base/memory.h"
+#include "cpu/cores.h"
 #include "os/threads.h"
 
 namespace swath {
@@ -40,13 +41,6 @@ bool spin_until(const Condition& done) {
     if (now - start > kSpinTime) return false;
     if (now - start > kSpinTimeBeforeYielding) std::this_thread::yield();
   }
-}
-
-// The caller's cores if they are enough, so that a pool made on one NUMA node stays there.
-os::Cores cores_for(int threads) {
-  os::Cores cores = os::cores_of_caller();
-  if (std::ssize(cores) < threads) cores.merge(os::cores_of_process());
-  return cores;
 }
 
 }  // namespace
@@ -123,7 +117,7 @@ class ThreadPool::Worker {
 
 ThreadPool::ThreadPool(int threads, std::span<const int> cores) : owner_process_(os::process_id()) {
   try {
-    const os::Cores shared = threads > 1 && cores.empty() ? cores_for(threads) : os::Cores();
+    const os::Cores shared = threads > 1 && cores.empty() ? pool_cores(threads) : os::Cores();
     for (int index = 1; index < threads; ++index) {
       workers_.push_back(std::make_unique<Worker>(*this, index));
       if (cores.empty()) {

@@ -28,23 +28,39 @@ inline constexpr FeatureSet kAvx512Bw = feature(kLeaf7Ebx, 30);
 inline constexpr FeatureSet kAvx512Vl = feature(kLeaf7Ebx, 31);
 inline constexpr FeatureSet kAvx512Vbmi = feature(kLeaf7Ecx, 1);
 inline constexpr FeatureSet kAvx512Vnni = feature(kLeaf7Ecx, 11);
+inline constexpr FeatureSet kAmxBf16 = feature(kLeaf7Edx, 22);
+inline constexpr FeatureSet kAmxTile = feature(kLeaf7Edx, 24);
+inline constexpr FeatureSet kAmxInt8 = feature(kLeaf7Edx, 25);
+inline constexpr FeatureSet kAvxVnni = feature(kLeaf7Sub1Eax, 4);
 inline constexpr FeatureSet kAvx512Bf16 = feature(kLeaf7Sub1Eax, 5);
 inline constexpr FeatureSet kSavesYmm = feature(kXcr0, 1) | feature(kXcr0, 2);
 inline constexpr FeatureSet kSavesZmm = feature(kXcr0, 5) | feature(kXcr0, 6) | feature(kXcr0, 7);
+inline constexpr FeatureSet kSavesTiles = feature(kXcr0, 17) | feature(kXcr0, 18);
 
 // In the order of `Isa`.
 inline constexpr TierDefinition kTiers[] = {
     {"sse4", "", kSse3 | kSsse3 | kSse41 | kSse42 | kPopcnt},
     {"avx2", "sse4", kAvx | kAvx2 | kFma | kF16c | kBmi1 | kBmi2 | kSavesYmm},
+    {"avx_vnni", "avx2", kAvxVnni},
     {"avx512", "avx2", kAvx512F | kAvx512Cd | kAvx512Dq | kAvx512Bw | kAvx512Vl | kSavesZmm},
     {"avx512_vnni", "avx512", kAvx512Vnni},
     {"avx512_vbmi", "avx512", kAvx512Vbmi},
     {"avx512_bf16", "avx512", kAvx512Bf16},
+    {"amx", "avx512_bf16", kAmxTile | kAmxInt8 | kAmxBf16 | kSavesTiles},
 };
 
 }  // namespace x86
 
-enum class Isa : uint8_t { kSse4, kAvx2, kAvx512, kAvx512Vnni, kAvx512Vbmi, kAvx512Bf16 };
+enum class Isa : uint8_t {
+  kSse4,
+  kAvx2,
+  kAvxVnni,
+  kAvx512,
+  kAvx512Vnni,
+  kAvx512Vbmi,
+  kAvx512Bf16,
+  kAmx
+};
 using x86::kTiers;
 
 }  // namespace swath

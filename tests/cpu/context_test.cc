@@ -8,6 +8,7 @@
 
 #include "base/check.h"
 #include "base/memory.h"
+#include "cpu/cores.h"
 #include "cpu/environment.h"
 #include "cpu/parallel.h"
 #include "os/threads.h"
@@ -39,7 +40,8 @@ Context context_with(const std::string& threads, const std::string& isa) {
 
 TEST(Context, TakesItsOptions) {
   const CpuInfo cpu = cpu_info();
-  EXPECT_EQ(Context().threads(), cpu.cores);
+  EXPECT_EQ(Context().threads(), default_threads());
+  EXPECT_TRUE(default_threads() == cpu.cores || !core_speeds().empty());
   EXPECT_EQ(Context().isa(), cpu.tiers.back());
   EXPECT_EQ(Context({.threads = 5}).threads(), 5);
   for (const std::string& tier : cpu.tiers) {
@@ -56,7 +58,7 @@ TEST(Context, ReadsTheEnvironment) {
   EXPECT_EQ(set.threads(), 3);
   EXPECT_EQ(set.isa(), cpu.tiers.front());
   const Context empty = context_with("", "");
-  EXPECT_EQ(empty.threads(), cpu.cores);
+  EXPECT_EQ(empty.threads(), default_threads());
   EXPECT_EQ(empty.isa(), cpu.tiers.back());
   for (const char* threads : {"two", "2.5", "-1", "99999999999"}) {
     EXPECT_TRUE(throws([&] { context_with(threads, ""); }, "SWATH_THREADS")) << threads;

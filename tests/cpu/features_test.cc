@@ -65,6 +65,18 @@ TEST(Features, OfMadeUpCpus) {
   EXPECT_EQ(tiers(without(haswell, x86::kLeaf1Ecx, 25)), "sse4 avx2");  // AES, which none needs
   EXPECT_EQ(tiers(without(zen4, x86::kXcr0, 2)), "sse4");
   EXPECT_EQ(tiers(without(zen4, x86::kXcr0, 6)), "sse4 avx2");
+
+  const auto add_ons = [](const FeatureSet& cpu) {
+    return tiers_of(cpu, {Isa::kAvxVnni, Isa::kAmx});
+  };
+  const FeatureSet alder_lake{{0x7ffafbff, 0x239ca7eb, 0x98c007bc, 0xfc18c410, 0x400810, 0x207}};
+  const FeatureSet sapphire_rapids{
+      {0x7ffefbff, 0xf3bfbffb, 0xbb417fee, 0xffdd4430, 0x1c30, 0x602e7}};
+  EXPECT_EQ(add_ons(zen4), "");
+  EXPECT_EQ(tiers(alder_lake), "sse4 avx2");
+  EXPECT_EQ(add_ons(alder_lake), "avx_vnni");
+  EXPECT_EQ(add_ons(sapphire_rapids), "avx_vnni amx");
+  EXPECT_EQ(add_ons(without(sapphire_rapids, x86::kXcr0, 18)), "avx_vnni");
 }
 #else
 TEST(Features, OfMadeUpCpus) {
@@ -76,6 +88,15 @@ TEST(Features, OfMadeUpCpus) {
   EXPECT_EQ(tiers(cortex_a76), "neon neon_dot neon_fp16");
   EXPECT_EQ(tiers(neoverse_v1), "neon neon_dot neon_i8mm neon_fp16");
   EXPECT_EQ(tiers(without(neoverse_v1, arm::kHwcap, 20)), "neon neon_fp16");  // dot product
+
+  const auto add_ons = [](const FeatureSet& cpu) {
+    return tiers_of(cpu, {Isa::kNeonBf16, Isa::kSve, Isa::kSveI8mm, Isa::kSme});
+  };
+  const FeatureSet a64fx{{0x415fff}}, apple_m4{{0xefbfffff, 0x3f806181}};
+  EXPECT_EQ(add_ons(neoverse_v1), "neon_bf16");
+  EXPECT_EQ(add_ons(neoverse_v1 | arm::kSveIsWiderThanNeon), "neon_bf16 sve sve_i8mm");
+  EXPECT_EQ(add_ons(a64fx | arm::kSveIsWiderThanNeon), "sve");
+  EXPECT_EQ(add_ons(apple_m4), "neon_bf16 sme");
 }
 #endif
 

@@ -12,10 +12,23 @@
 namespace swath::test {
 namespace {
 
+// The one that the context's highest tier adds.
 Precision half_precision_of(const Context& context) {
-  return context.isa() == "avx512_bf16" ? Precision::kBFloat16
-         : context.isa() == "neon_fp16" ? Precision::kFloat16
-                                        : Precision::kFloat32;
+  const std::string tier = context.isa();
+  if (tier.ends_with("_bf16") || tier == "amx" || tier == "sme") return Precision::kBFloat16;
+  return tier == "neon_fp16" ? Precision::kFloat16 : Precision::kFloat32;
+}
+
+// Whether any of the context's tiers has it.
+bool has_instructions(const Context& context, Precision precision) {
+  const auto has = [&](Isa isa) { return context.state().isas.has(isa); };
+#if defined(__x86_64__)
+  return precision == Precision::kBFloat16 && (has(Isa::kAvx512Bf16) || has(Isa::kAmx));
+#else
+  return precision == Precision::kBFloat16
+             ? has(Isa::kNeonBf16)
+             : precision == Precision::kFloat16 && has(Isa::kNeonFp16);
+#endif
 }
 
 void for_each_half_case(int count, const std::vector<TableRow>& rows,
@@ -146,7 +159,7 @@ TEST(HalfPrecision, WinogradMultipliesInBFloat16) {
 
 TEST(HalfPrecision, AttentionMultipliesInBFloat16) {
   for_each_half_case(8, {}, [](Case& c) {
-    const bool lowered = half_precision_of(c.context) == Precision::kBFloat16;
+    const bool lowered = has_instructions(c.context, Precision::kBFloat16);
     if (!lowered && c.seed > 0) return;
     const int64_t queries = c.between(8, 30), keys = c.between(2, 90), depth = c.between(1, 40);
     const Tensor q = c.tensor(f32({2, queries, depth})), k = c.tensor(f32({2, depth, keys}));
@@ -186,7 +199,7 @@ TEST(HalfPrecision, MaxPoolingIsExact) {
     EXPECT_TRUE(
         matches(c.run_operator(make, x), reference::pool(PoolKind::kMax, x, options).values));
     EXPECT_EQ(make(c.context).explain(x.info()).starts_with("pool.max_f16.neon_fp16"),
-              half_precision_of(c.context) == Precision::kFloat16);
+              has_instructions(c.context, Precision::kFloat16));
   });
 }
 
@@ -228,7 +241,7 @@ TEST(HalfPrecision, AModelUsesItOnlyWhereAskedAndAble) {
     graph.output("y", graph.add("MatMul", {graph.input("x", x.info()), weights}));
     const auto asked = static_cast<Precision>(c.seed);
     const Model model(c.context, graph, {.precision = asked});
-    const bool lowered = asked != Precision::kFloat32 && asked == half_precision_of(c.context);
+    const bool lowered = has_instructions(c.context, asked);
     EXPECT_EQ(model.precision(), lowered ? asked : Precision::kFloat32);
     EXPECT_EQ(model.profile({{"x", x}})[0].kernel.starts_with("gemm.f32"), !lowered);
 

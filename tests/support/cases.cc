@@ -10,12 +10,15 @@
 #include "cpu/context_state.h"
 #include "cpu/thread_pool.h"
 #include "ops/movement/copy.h"
-#include "support/bfloat16_emulation.h"
+#include "support/cpu_model.h"
 #include "support/guarded.h"
 #include "swath/machine.h"
 
 namespace swath::test {
 namespace {
+
+// Each modelled instruction takes microseconds.
+constexpr int kMostModelledCases = 32;
 
 class Coverage final : public SelectionObserver {
  public:
@@ -36,6 +39,19 @@ class Coverage final : public SelectionObserver {
   std::mutex mutex_;
   std::set<std::tuple<const char*, const char*, Isa>> seen_;
 };
+
+// The CPU's tiers, or those of them that SWATH_TEST_TIERS lists with commas, for emulated CPUs.
+std::vector<std::string> tiers_to_test() {
+  std::vector<std::string> tiers = cpu_info().tiers;
+  if (const char* listed = std::getenv("SWATH_TEST_TIERS")) {
+    std::erase_if(tiers, [&](const std::string& tier) {
+      return text(",", listed, ",").find(text(",", tier, ",")) == std::string::npos;
+    });
+    require(std::ssize(tiers) == 1 + std::ranges::count(std::string_view(listed), ','),
+            "this CPU lacks some of SWATH_TEST_TIERS, which is ", listed);
+  }
+  return tiers;
+}
 
 std::string how_to_repeat(const std::string& name) {
   const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
@@ -147,18 +163,20 @@ Tensor Case::run(const TensorInfo& output,
 void for_each_case(int count, const std::vector<TableRow>& rows, FunctionRef<void(Case&)> body,
                    Emulation emulation) {
   const char* only = std::getenv("SWATH_CASE");
-  std::vector<std::string> tiers = cpu_info().tiers;
-  const bool emulates = emulation == Emulation::kBFloat16 && can_emulate_bfloat16();
-  if (emulates) tiers.emplace_back("avx512_bf16");
+  std::vector<std::string> tiers = tiers_to_test();
+  const size_t real_tiers = tiers.size();
+  for (const std::string& tier : modelled_tiers()) {
+    if ((emulation == Emulation::kBFloat16 && tier != "avx_vnni") ||
+        std::ranges::count(rows, tier, &TableRow::tier) > 0) {
+      tiers.push_back(tier);
+    }
+  }
   Coverage coverage;
   for (const std::string& tier : tiers) {
-    const auto make_context = [&] {
-      return emulates && tier == tiers.back() ? emulated_bfloat16_context(1)
-                                              : Context({.threads = 1, .isa = tier});
-    };
-    const Context one_thread = make_context(), threaded = make_context();
+    const Context one_thread = context_on_tier(tier), threaded = context_on_tier(tier);
+    const bool is_modelled = &tier >= tiers.data() + real_tiers;
     one_thread.state().observer = &coverage;
-    for (int seed = 0; seed < count; ++seed) {
+    for (int seed = 0; seed < (is_modelled ? std::min(count, kMostModelledCases) : count); ++seed) {
       const std::string name = text(tier, ":", seed);
       if (only != nullptr && name != only) continue;
       Case current(seed, one_thread, on_many_threads(threaded, seed));
@@ -180,7 +198,7 @@ void for_each_case(int count, const std::vector<TableRow>& rows, FunctionRef<voi
 }
 
 void for_each_tier(FunctionRef<void(const Context&)> body) {
-  for (const std::string& tier : cpu_info().tiers) {
+  for (const std::string& tier : tiers_to_test()) {
     SCOPED_TRACE(tier);
     body(Context({.threads = 1, .isa = tier}));
   }

@@ -88,7 +88,7 @@ struct TableRow {
   std::string family, kernel, tier;
 };
 
-// A tier to add where the CPU lacks it. See bfloat16_emulation.h.
+// Tiers that have a model (see cpu_model.h) run if `rows` names them. kBFloat16 adds those for it.
 enum class Emulation : uint8_t { kNone, kBFloat16 };
 
 // Runs `count` cases on each tier, and stops at the first that fails. Afterwards every one of

@@ -70,6 +70,7 @@ struct PanelPacking {
 struct GemmKernel {
   void (*multiply)(const GemmBlock&);
   // A panel is up to `vectors` vectors of `lanes` columns, and is met by `rows` rows at a time.
+  // SVE and SME count in NEON's vectors, so that no packing depends on the length of their own.
   int lanes, vectors, rows;
   // The depth of a run must be a multiple of `step`. Float16 also needs columns in pairs.
   int step;
@@ -90,10 +91,15 @@ struct GemmFamily {
 };
 SWATH_DECLARE_FAMILY(GemmFamily);
 #if defined(__x86_64__)
+SWATH_DECLARE_ROWS(GemmFamily, kAvxVnni);
 SWATH_DECLARE_ROWS(GemmFamily, kAvx512Vnni);
 SWATH_DECLARE_ROWS(GemmFamily, kAvx512Bf16);
+SWATH_DECLARE_ROWS(GemmFamily, kAmx);
 #else
 SWATH_DECLARE_ROWS(GemmFamily, kNeonFp16);
+SWATH_DECLARE_ROWS(GemmFamily, kNeonBf16);
+SWATH_DECLARE_ROWS(GemmFamily, kSve);
+SWATH_DECLARE_ROWS(GemmFamily, kSme);
 #endif
 
 }  // namespace swath::kernels

@@ -1,6 +1,7 @@
 // Matrix products in float32, and in int16 with int32 sums.
 #include "kernels/gemm/tiles.h"
 #include "kernels/quantize/bytes.h"
+#include "kernels/vnni.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::gemm {
@@ -48,16 +49,17 @@ constexpr Kernel<GemmFamily> kRows[] = {
     row_for<FloatLanes>("f32", {}, 2 * kLanes),
     row_for<Int16Lanes>("i16", Int16Lanes::kPacking, Int16Lanes::kSpeed)};
 
-#if HWY_TARGET == HWY_AVX3
+#if defined(SWATH_VNNI)
 struct VnniLanes : Int16Lanes {
   static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
-    __m512 raw = sum.raw;  // an operand that is a member would keep the whole tile in memory
-    asm("vpdpwssd %2, %1, %0" : "+v"(raw) : "v"(a.raw), "v"(b.raw));
+    auto raw = sum.raw;  // an operand that is a member would keep the whole tile in memory
+    asm(SWATH_VNNI("vpdpwssd %2, %1, %0") : "+v"(raw) : "v"(a.raw), "v"(b.raw));
     sum.raw = raw;
   }
 };
 
-constexpr Kernel<GemmFamily> kVnniRows[] = {row_for<VnniLanes>("i16", VnniLanes::kPacking, 48)};
+constexpr Kernel<GemmFamily> kVnniRows[] = {
+    row_for<VnniLanes>("i16", VnniLanes::kPacking, 3 * kLanes)};
 #endif
 
 }  // namespace
@@ -66,6 +68,6 @@ HWY_AFTER_NAMESPACE();
 
 SWATH_EXPORT_ROWS(GemmFamily, gemm::kRows);
 
-#if HWY_TARGET == HWY_AVX3
-SWATH_EXPORT_TIER_ROWS(GemmFamily, kAvx512Vnni, gemm::kVnniRows);
+#if defined(SWATH_VNNI)
+SWATH_EXPORT_TIER_ROWS(GemmFamily, SWATH_VNNI_ISA, gemm::kVnniRows);
 #endif

@@ -123,11 +123,17 @@ struct QuantizedDepthwiseFamily {
 SWATH_DECLARE_FAMILY(QuantizedDepthwiseFamily);
 
 #if defined(__x86_64__)
+SWATH_DECLARE_ROWS(QuantizedGemmFamily, kAvxVnni);
 SWATH_DECLARE_ROWS(QuantizedGemmFamily, kAvx512Vnni);
+SWATH_DECLARE_ROWS(QuantizedGemmFamily, kAmx);
+SWATH_DECLARE_ROWS(QuantizedDepthwiseFamily, kAvxVnni);
 SWATH_DECLARE_ROWS(QuantizedDepthwiseFamily, kAvx512Vnni);
 #else
 SWATH_DECLARE_ROWS(QuantizedGemmFamily, kNeonDot);
 SWATH_DECLARE_ROWS(QuantizedGemmFamily, kNeonI8mm);
+SWATH_DECLARE_ROWS(QuantizedGemmFamily, kSve);
+SWATH_DECLARE_ROWS(QuantizedGemmFamily, kSveI8mm);
+SWATH_DECLARE_ROWS(QuantizedGemmFamily, kSme);
 SWATH_DECLARE_ROWS(QuantizedDepthwiseFamily, kNeonDot);
 #endif
 

@@ -1,8 +1,9 @@
-// Quantized products with AVX-512 VNNI, which adds four uint8 x int8 products to each lane.
+// Quantized products with VNNI, which adds four uint8 x int8 products to each lane.
 #include "kernels/quantized_gemm/finish.h"
+#include "kernels/vnni.h"
 
-#if HWY_TARGET == HWY_AVX3
-HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR ",avx512vnni")
+#if defined(SWATH_VNNI)
+HWY_BEFORE_NAMESPACE();
 #include "kernels/quantized_gemm/tiles.h"
 
 namespace swath::kernels::SWATH_TIER {
@@ -10,8 +11,8 @@ namespace {
 
 // With the intrinsic, GCC 12 copies each sum to another register and back at every step.
 HWY_INLINE void add_quads(IntVec& sums, IntVec levels, IntVec weights) {
-  __m512i sum = sums.raw;  // an operand that is a member would keep the whole tile in memory
-  asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(levels.raw), "v"(weights.raw));
+  auto sum = sums.raw;  // an operand that is a member would keep the whole tile in memory
+  asm(SWATH_VNNI("vpdpbusd %2, %1, %0") : "+v"(sum) : "v"(levels.raw), "v"(weights.raw));
   sums.raw = sum;
 }
 
@@ -19,10 +20,12 @@ HWY_INLINE IntVec load_weights(const int8_t* weights, int vector) {
   return hn::BitCast(kInts, hn::Load(hn::ScalableTag<int8_t>(), weights + vector * kByteLanes));
 }
 
-// 6 x 4 sums, four vectors of weights and a broadcast take 29 of 32 registers.
+// 6 x 4 sums, four vectors of weights and a broadcast take 29 of 32 registers. With 16
+// registers, 6 x 2 take 15.
 struct Quads {
   static constexpr LevelForm kForm = LevelForm::kUnsigned;
-  static constexpr int kRows = 6, kVectors = 4, kGroup = 4, kStep = 4, kSpeed = 100;
+  static constexpr int kRows = 6, kVectors = kVectorRegisters / 8, kGroup = 4, kStep = 4;
+  static constexpr int kSpeed = 25 * kLanes / 4;
 
   template <int kR, int kV>
   static HWY_INLINE void step(IntVec (&sums)[kR][kV], const uint8_t* const (&rows)[kR], int64_t k,
@@ -60,8 +63,8 @@ constexpr Kernel<QuantizedDepthwiseFamily> kDepthwiseRows[] = {
 
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER
-HWY_POP_ATTRIBUTES
+HWY_AFTER_NAMESPACE();
 
-SWATH_EXPORT_TIER_ROWS(QuantizedGemmFamily, kAvx512Vnni, kRows);
-SWATH_EXPORT_TIER_ROWS(QuantizedDepthwiseFamily, kAvx512Vnni, kDepthwiseRows);
+SWATH_EXPORT_TIER_ROWS(QuantizedGemmFamily, SWATH_VNNI_ISA, kRows);
+SWATH_EXPORT_TIER_ROWS(QuantizedDepthwiseFamily, SWATH_VNNI_ISA, kDepthwiseRows);
 #endif

@@ -1,17 +1,11 @@
-#include "support/bfloat16_emulation.h"
-
-#include "base/check.h"
-#include "cpu/built_tiers.h"
-#include "cpu/context_state.h"
+// AVX-512's bfloat16 instructions and AVX-VNNI's, in the forms that take whole registers and no
+// mask.
+#include "support/instruction_models.h"
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#include <ucontext.h>
 
 #include <array>
-#include <bit>
-#include <cmath>
-#include <csignal>
 #include <cstring>
 
 namespace swath::test {
@@ -19,8 +13,16 @@ namespace {
 
 using Register = std::array<uint32_t, 16>;
 
-// Where XSAVE keeps a state component. Asking the CPU is slow in a virtual machine.
-std::array<uint32_t, 8> component_offsets;
+// Where XSAVE keeps each state component, or 0 if the CPU lacks it. Asking the CPU is slow in a
+// virtual machine.
+const std::array<uint32_t, 8> component_offsets = [] {
+  std::array<uint32_t, 8> offsets{0, 160};
+  for (const int component : {2, 6, 7}) {
+    uint32_t unused = 0;
+    __get_cpuid_count(0xd, component, &unused, &offsets[component], &unused, &unused);
+  }
+  return offsets;
+}();
 
 // The vector registers in a signal's frame, which has each of the first sixteen in three pieces.
 class SavedRegisters {
@@ -29,6 +31,7 @@ class SavedRegisters {
     // A component that is all zero need not have been written.
     uint8_t& written = area_[512];
     for (const auto& [component, bytes] : {std::pair{1, 256}, {2, 256}, {6, 512}, {7, 1024}}) {
+      if (component_offsets[component] == 0) continue;
       if ((written >> component & 1) == 0)
         std::memset(area_ + component_offsets[component], 0, bytes);
       written |= 1 << component;
@@ -36,7 +39,7 @@ class SavedRegisters {
   }
 
   Register read(int index) const {
-    Register value;
+    Register value{};
     for_each_piece(index, [&](const uint8_t* saved, int lane, size_t bytes) {
       std::memcpy(&value[lane], saved, bytes);
     });
@@ -54,23 +57,15 @@ class SavedRegisters {
     if (index >= 16) return visit(area_ + component_offsets[7] + 64 * (index - 16), 0, 64);
     visit(area_ + component_offsets[1] + 16 * index, 0, 16);
     visit(area_ + component_offsets[2] + 16 * index, 4, 16);
-    visit(area_ + component_offsets[6] + 32 * index, 8, 32);
+    if (component_offsets[6] != 0) visit(area_ + component_offsets[6] + 32 * index, 8, 32);
   }
 
   uint8_t* area_;
 };
 
-// These instructions round to nearest even and take denormals for zero, whatever the mode.
-uint32_t flushed(uint32_t bits) { return (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits; }
-
 uint32_t to_bfloat16(uint32_t bits) {
   if (std::isnan(std::bit_cast<float>(bits))) return bits >> 16 | 0x40;
   return (flushed(bits) + 0x7fff + (flushed(bits) >> 16 & 1)) >> 16;
-}
-
-uint32_t add_flushed_product(uint32_t sum, uint32_t a, uint32_t b) {
-  const auto number = [](uint32_t bits) { return std::bit_cast<float>(flushed(bits)); };
-  return flushed(std::bit_cast<uint32_t>(std::fma(number(a), number(b), number(sum))));
 }
 
 void narrow_into(Register& to, int first_lane, const Register& from) {
@@ -79,9 +74,8 @@ void narrow_into(Register& to, int first_lane, const Register& from) {
   }
 }
 
-// Knows the forms that take whole registers and no mask. They are six bytes long.
-bool emulate_instruction(const uint8_t* code, const SavedRegisters& registers) {
-  if (code[0] != 0x62 || (code[1] & 0x0f) != 2 || (code[3] & 0xf7) != 0x40 || code[5] >> 6 != 3) {
+bool model_bfloat16(const uint8_t* code, const SavedRegisters& registers) {
+  if ((code[1] & 0x0f) != 2 || (code[3] & 0xf7) != 0x40 || code[5] >> 6 != 3) {
     return false;
   }
   const int extensions = ~code[1];
@@ -108,47 +102,36 @@ bool emulate_instruction(const uint8_t* code, const SavedRegisters& registers) {
   return true;
 }
 
-void on_illegal_instruction(int, siginfo_t* info, void* frame) {
-  mcontext_t& machine = static_cast<ucontext_t*>(frame)->uc_mcontext;
-  const SavedRegisters registers(machine.fpregs);
-  const auto* first = static_cast<const uint8_t*>(info->si_addr);
-  const uint8_t* code = first;
-  while (emulate_instruction(code, registers)) code += 6;
-  // Any other instruction traps again, and ends the program.
-  if (code == first) std::signal(SIGILL, SIG_DFL);
-  machine.gregs[REG_RIP] += code - first;
+bool is_vnni(const uint8_t* code) {
+  if (!VexInstruction::starts_at(code)) return false;
+  const VexInstruction vex(code);
+  return vex.mode == 3 && (vex.operation == 0x550 || vex.operation == 0x552);
 }
 
-bool install_handler() {
-  component_offsets[1] = 160;
-  for (const int component : {2, 6, 7}) {
-    uint32_t unused = 0;
-    __get_cpuid_count(0xd, component, &unused, &component_offsets[component], &unused, &unused);
+// vpdpbusd or vpdpwssd.
+void model_vnni(const VexInstruction& vex, const SavedRegisters& registers) {
+  const Register a = registers.read(vex.extra), b = registers.read(vex.rm);
+  const Register sums = registers.read(vex.reg);
+  Register result{};
+  for (int i = 0; i < 8; ++i) {
+    const auto halves = [&](int shift) -> uint32_t {
+      return static_cast<int16_t>(a[i] >> shift) * static_cast<int16_t>(b[i] >> shift);
+    };
+    result[i] =
+        sums[i] + (vex.operation == 0x550 ? product_of_quads(a[i], b[i]) : halves(0) + halves(16));
   }
-  struct sigaction action {};
-  action.sa_sigaction = on_illegal_instruction;
-  action.sa_flags = SA_SIGINFO;
-  return sigaction(SIGILL, &action, nullptr) == 0;
+  registers.write(vex.reg, result);
 }
 
 }  // namespace
 
-bool can_emulate_bfloat16() {
-  const IsaSet isas = detect_isas();
-  return isas.has(Isa::kAvx512) && !isas.has(Isa::kAvx512Bf16) && is_built(Isa::kAvx512Bf16);
-}
-
-Context emulated_bfloat16_context(int threads) {
-  static const bool installed = install_handler();
-  require(installed, "cannot handle SIGILL");
-  Context context({.threads = threads});
-  context.state().isas.add_if(true, Isa::kAvx512Bf16);
-  return context;
+int model_vector_instruction(const uint8_t* code, mcontext_t& machine) {
+  if (is_vnni(code)) {
+    model_vnni(VexInstruction(code), SavedRegisters(machine.fpregs));
+    return 5;
+  }
+  return code[0] == 0x62 && model_bfloat16(code, SavedRegisters(machine.fpregs)) ? 6 : 0;
 }
 
 }  // namespace swath::test
-#else
-bool swath::test::can_emulate_bfloat16() { return false; }
-
-swath::Context swath::test::emulated_bfloat16_context(int) { throw Error("bfloat16 needs x86"); }
 #endif

@@ -1,0 +1,15 @@
+// How fast the machine's cores are beside each other.
+#pragma once
+
+#include <map>
+#include <string>
+
+namespace swath::os {
+
+// By the number of each core, where the fastest has 1.
+using CoreSpeeds = std::map<int, double>;
+
+// Empty if the system knows of no difference. `root` is where /sys is.
+CoreSpeeds read_core_speeds(const std::string& root = "");
+
+}  // namespace swath::os

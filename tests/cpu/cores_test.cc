@@ -1,0 +1,93 @@
+#include "cpu/cores.h"
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "base/check.h"
+#include "cpu/context_state.h"
+#include "cpu/parallel.h"
+#include "ops/gemm/split.h"
+#include "support/expect.h"
+
+namespace swath::test {
+namespace {
+
+// Of a machine whose cores have these ratings in `file`, and which lists these efficiency cores.
+os::CoreSpeeds speeds_with(const char* file, const std::vector<int>& ratings,
+                           const char* efficiency_cores = nullptr) {
+  std::string root = testing::TempDir() + "swath_cores_XXXXXX";
+  require(mkdtemp(root.data()) != nullptr, "could not make ", root);
+  const auto write = [&](const std::string& name, const std::string& contents) {
+    const std::filesystem::path path = root + "/sys/devices/" + name;
+    std::filesystem::create_directories(path.parent_path());
+    std::ofstream(path) << contents << "\n";
+  };
+  write("system/cpu/online", text("0-", ratings.size() - 1));
+  if (efficiency_cores != nullptr) write("cpu_atom/cpus", efficiency_cores);
+  for (size_t i = 0; i < ratings.size(); ++i) {
+    write(text("system/cpu/cpu", i, "/", file), text(ratings[i]));
+  }
+  os::CoreSpeeds speeds = os::read_core_speeds(root);
+  std::filesystem::remove_all(root);
+  return speeds;
+}
+
+constexpr const char* kClockFile = "cpufreq/cpuinfo_max_freq";
+
+TEST(Cores, LittleOnesGetThreadsOnlyWhenTheOthersAreTooFew) {
+  const auto phone = speeds_with("cpu_capacity", {256, 256, 256, 256, 768, 768, 768, 1024});
+  const os::Cores all{0, 1, 2, 3, 4, 5, 6, 7}, big{4, 5, 6, 7};
+  EXPECT_EQ(fastest_core(phone), 7);
+  EXPECT_EQ(cores_worth_a_thread(all, phone), big);
+  EXPECT_EQ(cores_for_threads(4, all, phone), big);
+  EXPECT_EQ(cores_for_threads(5, all, phone), all);
+  EXPECT_DOUBLE_EQ(slowdown_of(big, phone), 4.0 / 3);
+  EXPECT_EQ(slowdown_of(all, phone), 4);
+  // A process that has only little cores uses them all.
+  EXPECT_EQ(cores_worth_a_thread({0, 1}, phone), (os::Cores{0, 1}));
+  EXPECT_EQ(slowdown_of({0, 1}, phone), 1);
+}
+
+TEST(Cores, IntelsEfficiencyCoresWorkButItsLowPowerOnesDoNot) {
+  const auto laptop = speeds_with(kClockFile, {4800, 4800, 3800, 3800, 3800, 2500}, "2-4,5");
+  EXPECT_EQ(cores_worth_a_thread({0, 1, 2, 3, 4, 5}, laptop), (os::Cores{0, 1, 2, 3, 4}));
+  EXPECT_NEAR(slowdown_of({0, 2}, laptop), 1.8, 0.01);
+  const auto without_clocks = speeds_with("other", {1, 1, 1}, "2");
+  EXPECT_EQ(without_clocks, (os::CoreSpeeds{{0, 1}, {1, 1}, {2, 0.7}}));
+}
+
+TEST(Cores, AreEqualUnlessTheSystemSaysOtherwise) {
+  EXPECT_TRUE(speeds_with("cpu_capacity", {1024, 1024}).empty());
+  EXPECT_TRUE(speeds_with("cpu_capacity", {1024, 0}).empty());
+  EXPECT_TRUE(speeds_with(kClockFile, {4800, 4600}).empty());
+  EXPECT_EQ(fastest_core({}), 0);
+  EXPECT_EQ(cores_worth_a_thread({3, 9}, {}), (os::Cores{3, 9}));
+}
+
+// When the last task ends, as a multiple of the least possible time, if each of four fast cores and
+// two slow ones takes another task whenever it is free.
+double lateness(int64_t tasks, double slowdown) {
+  std::array<double, 6> free_at{};
+  for (int64_t task = 0; task < tasks; ++task) {
+    auto* next = std::ranges::min_element(free_at);
+    *next += next < free_at.begin() + 2 ? slowdown : 1;
+  }
+  return std::ranges::max(free_at) / (static_cast<double>(tasks) / (4 + 2 / slowdown));
+}
+
+TEST(Cores, WorkIsCutFinelyEnoughForASlowOne) {
+  const Context context({.threads = 6});
+  for (const double slowdown : {1.5, 2.0, 2.5, 3.0, 3.7}) {
+    context.state().slowdown = slowdown;
+    const ops::Split split = ops::choose_split(context, {.row_steps = 960, .cycles = 1e7});
+    EXPECT_LT(lateness(task_count(context, 1e7), slowdown), 1.2) << slowdown;
+    EXPECT_LT(lateness(split.row_parts, slowdown), 1.2) << slowdown;
+  }
+  // The cut for equal cores would not do.
+  context.state().slowdown = 1;
+  EXPECT_GT(lateness(task_count(context, 1e7), 3.7), 1.3);
+}
+
+}  // namespace
+}  // namespace swath::test
