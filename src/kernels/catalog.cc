@@ -50,8 +50,8 @@ std::vector<KernelTable> kernel_tables(const Context& context) {
   using namespace kernels;
   std::vector<KernelTable> tables;
   tables.push_back(describe<ActivationFamily>(context));
-  tables.push_back(describe<AttentionFamily>(context));
   tables.push_back(describe<AdaptiveFamily>(context));
+  tables.push_back(describe<AttentionFamily>(context));
   tables.push_back(describe<CannyFamily>(context));
   tables.push_back(describe<ByteSoftmaxFamily>(context));
   tables.push_back(describe<ByteTableFamily>(context));

@@ -114,11 +114,12 @@ Array scaled(const Tensor& weights, const std::optional<Tensor>& scales,
   return result;
 }
 
-void check_conv(Case& c, Layer layer) {
+// A variant of Winograd's method is forced, whatever it would cost.
+void check_conv(Case& c, Layer layer, std::optional<ops::WinogradVariant> variant = {}) {
   const Operands given(c, layer, layer.weights[0]);
   const ConvOptions& options = layer.options;
   const auto make = [&](const Context& on) { return Conv(on, given.weights, given.bias, options); };
-  if (c.chance(0.6)) {
+  if (!variant && c.chance(0.6)) {
     const Tensor y = ops::channels_first(c.run_operator(make, given.x), options.layout);
     EXPECT_TRUE(matches(y, reference::conv(Array(given.nchw), Array(given.weights),
                                            given.bias_array(), options, y.shape())));
@@ -135,9 +136,19 @@ void check_conv(Case& c, Layer layer) {
   const Tensor y = c.run(info, [&](const Context& on, const MutableView& output) {
     if (in_place) ops::copy(on, addend, output);
     const TensorView* residual = in_place ? static_cast<const TensorView*>(&output) : &addend;
-    ops::Convolution(on, {ops::borrowed_weights(given.weights), given.bias, scales}, options)
-        .prepare(given.x, residual, output)
-        ->run(given.x, residual, output);
+    const ops::FloatConstants constants{ops::borrowed_weights(given.weights), given.bias, scales};
+    if (!variant) {
+      return ops::Convolution(on, constants, options)
+          .prepare(given.x, residual, output)
+          ->run(given.x, residual, output);
+    }
+    const ops::ConvOperands operands{ops::as_ncdhw(given.x, options.layout),
+                                     ops::as_ncdhw(*residual, options.layout),
+                                     ops::as_ncdhw(output, options.layout)};
+    const ops::Filter filter = ops::conv_filter("conv", on, constants, options, {}, false);
+    ops::Driver(on, ops::make_winograd(filter, DType::kFloat32, *variant),
+                ops::resolve_conv("conv", given.x.shape(), layer.weights, options).window, operands)
+        .run(operands);
   });
   const Tensor nchw = ops::channels_first(y, options.layout);
   const Activation activation = std::exchange(layer.options.activation, {});
@@ -188,7 +199,7 @@ TEST(Conv, DepthwiseMatchesReference) {
 }
 
 TEST(Conv, WinogradMatchesReference) {
-  for_each_case(30, rows_of<kernels::WinogradFamily>(), [](Case& c) {
+  for_each_case(30, [](Case& c) {
     const ConvMethod method = c.seed % 2 == 0 ? ConvMethod::kWinograd4 : ConvMethod::kWinograd2;
     const bool large = c.seed % 5 == 0;
     const Dims drawn{c.between(1, 2), c.size(1, large ? 4 : 40), c.size(1, large ? 6 : 80)};
@@ -197,6 +208,30 @@ TEST(Conv, WinogradMatchesReference) {
     layer.add_axis(c, c.size(1, large ? 20 : 9), 3, 1, 1);
     layer.add_axis(c, c.size(1, large ? 400 : 9), 3, 1, 1);
     check_conv(c, layer);
+  });
+}
+
+TEST(Conv, EveryWinogradVariantMatchesReference) {
+  struct Form {
+    int64_t height, width;
+    ops::WinogradVariant variant;
+  };
+  static constexpr Form kForms[] = {{3, 3, {2}}, {3, 3, {4}}, {3, 3, {4, true}}, {3, 3, {6}},
+                                    {5, 5, {4}}, {7, 7, {2}}, {1, 3, {6}},       {3, 1, {6}},
+                                    {1, 5, {4}}, {5, 1, {4}}, {1, 7, {2}},       {7, 1, {2}}};
+  for_each_case(36, rows_of<kernels::WinogradFamily>(), [](Case& c) {
+    const Form& form = kForms[c.seed % std::size(kForms)];
+    // A large dilation interleaves more tiles than one block takes.
+    const bool sparse = c.seed % 5 == 0;
+    const Dims drawn{c.size(1, sparse ? 3 : 24), c.size(1, sparse ? 5 : 40)};
+    Layer layer = layer_of(1, 1, drawn[0], drawn[1], ConvMethod::kAuto);
+    const bool is_line = form.height == 1 && c.chance(0.5);
+    for (const int64_t kernel : {form.height, form.width}) {
+      if (is_line && kernel == 1) continue;
+      const int64_t input = sparse ? c.between(13, 20) : c.size(1, is_line ? 200 : 15);
+      layer.add_axis(c, input, kernel, 1, sparse ? 13 : c.pick({1, 1, 2, 3}));
+    }
+    check_conv(c, layer, form.variant);
   });
 }
 
@@ -345,7 +380,9 @@ TEST(Conv, ChoosesAMethodFromTheShapes) {
     return Conv(default_context(), zeros(f32(weights)), {}, {.padding = 1, .groups = groups})
         .explain(f32(x));
   };
-  EXPECT_TRUE(kernel({1, 64, 56, 56}, {64, 64, 3, 3}, 1).starts_with("winograd.4x4"));
+  EXPECT_TRUE(kernel({1, 64, 56, 56}, {64, 64, 3, 3}, 1).starts_with("winograd."));
+  EXPECT_TRUE(kernel({1, 64, 28, 28}, {64, 64, 5, 5}, 1).starts_with("winograd.k5_4x4"));
+  EXPECT_TRUE(kernel({1, 128, 17, 17}, {128, 128, 7, 1}, 1).starts_with("winograd.k7_1x2"));
   EXPECT_TRUE(kernel({1, 32, 64, 64}, {32, 32, 9, 9}, 1).starts_with("fft"));
   EXPECT_TRUE(kernel({1, 32, 7, 7}, {32, 32, 9, 9}, 1).starts_with("gemm"));
   EXPECT_TRUE(kernel({1, 64, 1, 1}, {64, 64, 3, 3}, 1).starts_with("gemm"));

@@ -21,6 +21,14 @@ Shape spatial(const Shape& shape) { return Shape(std::span(shape.begin() + 2, sh
 
 int64_t count(const Shape& shape) { return TensorInfo{DType::kUInt8, shape}.elements(); }
 
+// Nine taps, or else one line or a square of 3, 5 or 7 without a stride.
+bool has_winograd_window(const Shape& kernel, const ConvOptions& options) {
+  const int64_t side = *std::max_element(kernel.begin(), kernel.end()), taps = count(kernel);
+  return taps == 9 ||
+         ((side == 3 || side == 5 || side == 7) && (taps == side || taps == side * side) &&
+          std::ranges::all_of(options.stride.values, [](int64_t s) { return s == 1; }));
+}
+
 // A convolution joins each position of its `near` side with positions of its `far` side. The plain
 // one sums into the near side, and the transposed one into the far side.
 Expected convolve(const Array& x, const Array& weights, const std::optional<Array>& bias,
@@ -67,7 +75,7 @@ Expected convolve(const Array& x, const Array& weights, const std::optional<Arra
   const int64_t terms = taps * x.shape[1] / options.groups;
   // Winograd's transforms mix all of a tile's inputs and weights, with factors of up to eight. So
   // does the FFT, with smaller ones.
-  const bool may_mix = (taps == 9 || options.method == ConvMethod::kFft) &&
+  const bool may_mix = (has_winograd_window(kernel, options) || options.method == ConvMethod::kFft) &&
                        options.method != ConvMethod::kGemm &&
                        options.method != ConvMethod::kDirect && options.groups == 1;
   const double mixed =

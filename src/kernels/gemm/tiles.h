@@ -32,16 +32,30 @@ HWY_INLINE bool is_exactly(float value, float constant) {
   return std::bit_cast<uint32_t>(value) == std::bit_cast<uint32_t>(constant);
 }
 
+// Fetches the next panel while this one is in use.
+#if HWY_ARCH_ARM
+// Each tile fetches another line of the eight or so that its loop reads at once.
+struct Prefetcher {
+  HWY_INLINE void fetch(const void* b) const {
+    asm volatile("prfm pldl2keep, [%0, %1]" : : "r"(b), "r"(distance));
+  }
+  HWY_INLINE void next_tile() { distance += kLineBytes; }
+
+  int64_t distance;
+};
+#else
 struct Prefetcher {
   HWY_INLINE void advance() {
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(*-no-int-to-ptr)
     address += step;
   }
+  HWY_INLINE void next_tile() {}
 
   // An integer, since it runs past the end of the last panel.
   uintptr_t address;
   uintptr_t step;
 };
+#endif
 
 // Prefetches for each kUnroll steps: enough for two tiles to fetch a whole panel between them.
 constexpr int prefetches(int vectors) { return std::max(1, vectors * kLanes * kUnroll / 32); }
@@ -71,36 +85,61 @@ struct Tile {
   }
 
 #if HWY_ARCH_ARM
-  // NEON multiplies by one number of a register, so one load of a serves four steps.
-  template <int kEnd, int kNumber = 0>
-  HWY_INLINE void add_multiples(const FloatVec (&factors)[kRows], const Operand* b) {
-    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
-      const FloatVec row =
-          hn::Load(kFloats, lanes_at(b + (kNumber * kVectors + v) * kVectorWeights));
+  // NEON multiplies by one number of a register, so one load of a serves four steps. The vectors of
+  // b that those take are adjacent, and are loaded four at a time.
+  template <int kCount, int kIndex = 0>
+  HWY_INLINE void add_multiples(const FloatVec (&factors)[kRows], const Operand*& b,
+                                float32x4x4_t four = {}) {
+    constexpr int kNumber = kIndex / kVectors, kColumn = kIndex % kVectors;
+    if constexpr (kIndex >= kCount / 4 * 4) {
+      four.val[kIndex % 4] = vld1q_f32(lanes_at(b));
+      b += kVectorWeights;
+    } else if constexpr (kIndex % 4 == 0) {
+      four = vld1q_f32_x4(lanes_at(b));
+      b = opaque(b + 4 * kVectorWeights);
+    }
+    const FloatVec row(four.val[kIndex % 4]);
+    SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+      Lanes::template add_multiple<kNumber>(sums[r][kColumn], factors[r], row);
+    }
+    // Where that takes two instructions, an in-order core wants them well apart.
+    if constexpr (requires { &Lanes::template add_upper_multiple<kNumber>; }) {
       SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
-        Lanes::template add_multiple<kNumber>(sums[r][v], factors[r], row);
-      }
-      // Where that takes two instructions, an in-order core wants them well apart.
-      if constexpr (requires { &Lanes::template add_upper_multiple<kNumber>; }) {
-        SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
-          Lanes::template add_upper_multiple<kNumber>(sums[r][v], factors[r], row);
-        }
+        Lanes::template add_upper_multiple<kNumber>(sums[r][kColumn], factors[r], row);
       }
     }
-    if constexpr (kNumber + 1 < kEnd) add_multiples<kEnd, kNumber + 1>(factors, b);
+    if constexpr (kIndex + 1 < kCount) add_multiples<kCount, kIndex + 1>(factors, b, four);
   }
 
-  HWY_INLINE void step(const Operand* const (&a)[kRows], int64_t k, const Operand* b) {
+  // Every load moves its own pointer on, and the prefetch is at a fixed distance from b.
+  HWY_INLINE void add_run(const Operand* (&a)[kRows], int64_t offset, int64_t depth,
+                          const Operand*& b, const Prefetcher& prefetcher) {
+    constexpr int kStepVectors = kVectors * Lanes::kPerLane;
     FloatVec factors[kRows];
-    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] = splat_lane(a[r] + k);
-    add_multiples<Lanes::kPerLane>(factors, b);
-  }
-
-  HWY_INLINE void four_steps(const Operand* const (&a)[kRows], int64_t k, const Operand* b) {
-    FloatVec factors[kRows];
-    SWATH_UNROLL for (int r = 0; r < kRows; ++r) factors[r] =
-        hn::LoadU(kFloats, lanes_at(a[r] + k));
-    add_multiples<kUnroll * Lanes::kPerLane>(factors, b);
+    SWATH_UNROLL for (const Operand*& row : a) row += offset;
+    const Operand* const end = b + depth * (kStepWeights / kStep);
+    // Float32 has the fewest products for the loop's own instructions, so it takes two turns at
+    // once.
+    constexpr int kTurns = kStep == 1 ? 2 : 1;
+    const Operand* const whole =
+        end - (depth & (kTurns * kUnroll * kStep - 1)) * (kStepWeights / kStep);
+    while (b != whole) {
+      prefetcher.fetch(b);
+      SWATH_UNROLL for (int turn = 0; turn < kTurns; ++turn) {
+        SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+          factors[r] = hn::LoadU(kFloats, lanes_at(a[r]));
+          a[r] = opaque(a[r] + kUnroll * kStep);
+        }
+        add_multiples<kUnroll * kStepVectors>(factors, b);
+      }
+    }
+    while (b < end) {
+      SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+        factors[r] = FloatVec(vld1q_dup_f32(lanes_at(a[r])));
+        a[r] = opaque(a[r] + kStep);
+      }
+      add_multiples<kStepVectors>(factors, b);
+    }
   }
 #else
   HWY_INLINE void step(const Operand* const (&a)[kRows], int64_t k, const Operand* b) {
@@ -119,8 +158,16 @@ struct Tile {
     }
   }
 
-  HWY_INLINE void four_steps(const Operand* const (&a)[kRows], int64_t k, const Operand* b) {
-    SWATH_UNROLL for (int i = 0; i < kUnroll; ++i) step(a, k + i * kStep, b + i * kStepWeights);
+  HWY_INLINE void add_run(const Operand* const (&a)[kRows], int64_t offset, int64_t depth,
+                          const Operand*& b, Prefetcher& prefetcher) {
+    int64_t k = opaque(offset);
+    const int64_t end = k + depth;
+    constexpr int kStride = kUnroll * kStep;
+    for (; k + kStride <= end; k = opaque(k + kStride), b += kUnroll * kStepWeights) {
+      SWATH_UNROLL for (int i = 0; i < kPrefetches; ++i) prefetcher.advance();
+      SWATH_UNROLL for (int i = 0; i < kUnroll; ++i) step(a, k + i * kStep, b + i * kStepWeights);
+    }
+    for (; k < end; k = opaque(k + kStep), b += kStepWeights) step(a, k, b);
   }
 #endif
 
@@ -135,15 +182,9 @@ struct Tile {
         a[0] = static_cast<const Operand*>(rows.matrix) + opaque(first_row) * rows.stride;
         SWATH_UNROLL for (int r = 1; r < kRows; ++r) a[r] = opaque(a[r - 1] + rows.stride);
       }
-      int64_t k = opaque(rows.offset);
-      const int64_t end = k + rows.depth;
-      constexpr int kStride = kUnroll * kStep;
-      for (; k + kStride <= end; k = opaque(k + kStride), b += kUnroll * kStepWeights) {
-        SWATH_UNROLL for (int i = 0; i < kPrefetches; ++i) prefetcher.advance();
-        four_steps(a, k, b);
-      }
-      for (; k < end; k = opaque(k + kStep), b += kStepWeights) step(a, k, b);
+      add_run(a, rows.offset, rows.depth, b, prefetcher);
     }
+    prefetcher.next_tile();
   }
 
   // Stores the whole vectors. A partial last one goes to `tails`.
@@ -230,8 +271,10 @@ HWY_INLINE void prefetch_tile(const void* matrix, int64_t first_row, int64_t str
 }
 
 template <class Lanes, int kRows, int kVectors>
-HWY_NOINLINE void multiply_tiles(const GemmBlock& block, int64_t row, int64_t end,
+HWY_NOINLINE void multiply_tiles(const GemmBlock& given, int64_t row, int64_t end,
                                  Prefetcher& shared) {
+  // No store can change a copy, and Arm has the registers to hold one.
+  const std::conditional_t<HWY_ARCH_ARM, GemmBlock, const GemmBlock&> block = given;
   using Sums = Tile<Lanes, kRows, kVectors>;
   using Sum = typename Lanes::Sum;
   Prefetcher prefetcher = shared;
@@ -239,7 +282,8 @@ HWY_NOINLINE void multiply_tiles(const GemmBlock& block, int64_t row, int64_t en
   for (; row < end; row += kRows) {
     // The output's lines arrive while the sums are worked out, if those take long enough.
     if (block.a.taps * block.a.depth >= 32 * Sums::kStep) {
-      prefetch_tile<Sum, kRows, kVectors>(block.c, row, block.c_stride);
+      // NEON stores too little at a time to wait for it.
+      if (HWY_ARCH_X86) prefetch_tile<Sum, kRows, kVectors>(block.c, row, block.c_stride);
       if (block.addend != nullptr && block.addend != block.c) {
         prefetch_tile<Sum, kRows, kVectors>(block.addend, row, block.addend_stride);
       }
@@ -248,7 +292,7 @@ HWY_NOINLINE void multiply_tiles(const GemmBlock& block, int64_t row, int64_t en
     Sums tile(block.scales == nullptr ? block.bias : nullptr);
     tile.accumulate(block.a, row, static_cast<const typename Lanes::Operand*>(block.b), prefetcher);
     tile.finish(block, row, tails);
-    if (block.columns < kVectors * Sums::kColumns) finish_tails<Lanes>(block, row, kRows, tails);
+    if (block.columns < kVectors * Sums::kColumns) finish_tails<Lanes>(given, row, kRows, tails);
   }
   shared = prefetcher;
 }
@@ -266,12 +310,17 @@ void multiply_panel(const GemmBlock& block) {
   const int64_t tiles = (rows + kMostRows - 1) / kMostRows;
   using Row = Tile<Lanes, 1, kVectors>;
   constexpr int64_t kStepBytes = sizeof(typename Row::Operand) * Row::kStepWeights;
+  const int64_t panel_bytes = block.a.taps * block.a.depth * (kStepBytes / Row::kStep);
+#if HWY_ARCH_ARM
+  Prefetcher prefetcher{block.prefetch ? panel_bytes : 0};
+#else
   Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.b), 0};
   if (block.prefetch) {
     constexpr int64_t kBytesPerPrefetch = kStepBytes * kUnroll / Row::kPrefetches;
-    prefetcher.address += block.a.taps * block.a.depth * (kStepBytes / Row::kStep);
+    prefetcher.address += panel_bytes;
     prefetcher.step = std::min(kLineBytes, (kBytesPerPrefetch + tiles - 1) / tiles);
   }
+#endif
   const int64_t shorter = rows / tiles;
   const int64_t in_longer = rows % tiles * (shorter + 1);
   if (in_longer > 0) kByRows[shorter](block, 0, in_longer, prefetcher);

@@ -1,4 +1,5 @@
 // Quantized products with Arm's SDOT, which adds four int8 x int8 products to each lane.
+#include "kernels/opaque.h"
 #include "kernels/quantized_gemm/finish.h"
 
 #if HWY_ARCH_ARM
@@ -12,33 +13,51 @@ HWY_PUSH_ATTRIBUTES("arch=armv8.2-a+crypto+dotprod")
 namespace swath::kernels::SWATH_TIER {
 namespace {
 
-// 4 x 4 sums, eight vectors of weights and four rows take 28 of 32 registers.
+// 4 x 4 sums, four vectors of weights and four rows take 24 of 32 registers.
 struct Quads {
   static constexpr LevelForm kForm = LevelForm::kSigned;
   static constexpr int kRows = 4, kVectors = 4, kGroup = 4, kStep = 8, kSpeed = 28;
 
+  // For each lane of the rows from kLane to kEnd.
+  template <int kEnd, int kLane = 0, int kR, int kV>
+  static HWY_INLINE void add_lanes(IntVec (&sums)[kR][kV], const int8x16_t (&levels)[kR],
+                                   const int8_t*& weights) {
+    int8x16x4_t columns;
+    if constexpr (kV == 4) {
+      columns = vld1q_s8_x4(weights);
+    } else {
+      SWATH_UNROLL
+      for (int v = 0; v < kV; ++v) columns.val[v] = vld1q_s8(weights + 16 * v);
+    }
+    weights = opaque(weights + 16 * kV);
+    SWATH_UNROLL
+    for (int v = 0; v < kV; ++v) {
+      SWATH_UNROLL
+      for (int r = 0; r < kR; ++r) {
+        sums[r][v].raw = vdotq_laneq_s32(sums[r][v].raw, columns.val[v], levels[r], kLane);
+      }
+    }
+    if constexpr (kLane + 1 < kEnd) add_lanes<kEnd, kLane + 1>(sums, levels, weights);
+  }
+
   template <int kR, int kV>
   static HWY_INLINE void step(IntVec (&sums)[kR][kV], const uint8_t* const (&rows)[kR], int64_t k,
                               const int8_t* weights) {
-    int8x8_t levels[kR];
+    int8x16_t levels[kR];
     SWATH_UNROLL
-    for (int r = 0; r < kR; ++r) levels[r] = vreinterpret_s8_u8(vld1_u8(rows[r] + k));
-    SWATH_UNROLL
-    for (int v = 0; v < kV; ++v) {
-      const int8x16_t first = vld1q_s8(weights + 16 * v);
-      SWATH_UNROLL
-      for (int r = 0; r < kR; ++r) {
-        sums[r][v].raw = vdotq_lane_s32(sums[r][v].raw, first, levels[r], 0);
-      }
+    for (int r = 0; r < kR; ++r) {
+      levels[r] = vreinterpretq_s8_u8(vcombine_u8(vld1_u8(rows[r] + k), vdup_n_u8(0)));
     }
+    add_lanes<2>(sums, levels, weights);
+  }
+
+  template <int kR, int kV>
+  static HWY_INLINE void two_steps(IntVec (&sums)[kR][kV], const uint8_t* const (&rows)[kR],
+                                   int64_t k, const int8_t*& weights) {
+    int8x16_t levels[kR];
     SWATH_UNROLL
-    for (int v = 0; v < kV; ++v) {
-      const int8x16_t second = vld1q_s8(weights + 16 * (kV + v));
-      SWATH_UNROLL
-      for (int r = 0; r < kR; ++r) {
-        sums[r][v].raw = vdotq_lane_s32(sums[r][v].raw, second, levels[r], 1);
-      }
-    }
+    for (int r = 0; r < kR; ++r) levels[r] = vreinterpretq_s8_u8(vld1q_u8(rows[r] + k));
+    add_lanes<4>(sums, levels, weights);
   }
 };
 

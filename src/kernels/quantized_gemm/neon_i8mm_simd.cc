@@ -20,23 +20,45 @@ struct Squares {
   static constexpr int kRows = 6, kVectors = 4, kGroup = 8, kStep = 8, kSpeed = 56;
 
   template <int kR, int kV>
-  static HWY_INLINE void step(IntVec (&sums)[kR][kV], const uint8_t* const (&rows)[kR], int64_t k,
-                              const int8_t* weights) {
-    int8x16_t pairs[kR / 2];
-    SWATH_UNROLL
-    for (int r = 0; r < kR; r += 2) {
-      pairs[r / 2] =
-          vreinterpretq_s8_u8(vcombine_u8(vld1_u8(rows[r] + k), vld1_u8(rows[r + 1] + k)));
-    }
+  static HWY_INLINE void add_pairs(IntVec (&sums)[kR][kV], const uint64x2_t (&pairs)[kR / 2],
+                                   const int8_t* weights) {
     SWATH_UNROLL
     for (int i = 0; i < 2 * kV; ++i) {
       const int8x16_t columns = vld1q_s8(weights + 16 * i);
       SWATH_UNROLL
       for (int r = 0; r < kR; r += 2) {
         int32x4_t& square = sums[r + i % 2][i / 2].raw;
-        square = vmmlaq_s32(square, pairs[r / 2], columns);
+        square = vmmlaq_s32(square, vreinterpretq_s8_u64(pairs[r / 2]), columns);
       }
     }
+  }
+
+  template <int kR, int kV>
+  static HWY_INLINE void step(IntVec (&sums)[kR][kV], const uint8_t* const (&rows)[kR], int64_t k,
+                              const int8_t* weights) {
+    uint64x2_t pairs[kR / 2];
+    SWATH_UNROLL
+    for (int r = 0; r < kR; r += 2) {
+      pairs[r / 2] =
+          vreinterpretq_u64_u8(vcombine_u8(vld1_u8(rows[r] + k), vld1_u8(rows[r + 1] + k)));
+    }
+    add_pairs(sums, pairs, weights);
+  }
+
+  template <int kR, int kV>
+  static HWY_INLINE void two_steps(IntVec (&sums)[kR][kV], const uint8_t* const (&rows)[kR],
+                                   int64_t k, const int8_t*& weights) {
+    uint64x2_t first[kR / 2], second[kR / 2];
+    SWATH_UNROLL
+    for (int r = 0; r < kR; r += 2) {
+      const uint64x2_t upper = vreinterpretq_u64_u8(vld1q_u8(rows[r] + k));
+      const uint64x2_t lower = vreinterpretq_u64_u8(vld1q_u8(rows[r + 1] + k));
+      first[r / 2] = vzip1q_u64(upper, lower);
+      second[r / 2] = vzip2q_u64(upper, lower);
+    }
+    add_pairs(sums, first, weights);
+    add_pairs(sums, second, weights + 32 * kV);
+    weights += 64 * kV;
   }
 
   template <int kR, int kV>

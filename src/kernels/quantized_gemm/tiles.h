@@ -12,6 +12,7 @@ namespace {
 
 // A matrix `Dot` gives the constants kForm, kRows, kVectors, kGroup, kStep and kSpeed, and
 //   step(sums, rows, k, weights)   adds kStep more products to each sum of a tile
+//   two_steps(the same)            if that saves loads. It moves `weights` on
 //   rearrange(sums)                if `step` keeps them in an order of its own: swaps the two
 //   orders
 template <class Dot, int kRows, int kVectors>
@@ -29,9 +30,9 @@ struct Prefetcher {
     step = std::min<int64_t>(64, (step_depth * width + tiles - 1) / tiles);
   }
 
-  HWY_INLINE void advance() {
+  HWY_INLINE void advance(int steps = 1) {
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
-    address += step;
+    address += steps * step;
   }
 
   // An integer, since it runs past the end of the last panel.
@@ -126,7 +127,14 @@ HWY_NOINLINE void multiply_tiles(const QuantizedBlock& block, const Finisher& fi
     constexpr int kStepBytes = Dot::kStep * (Dot::kForm == LevelForm::kWide ? 2 : 1);
     for (const int64_t tap : block.a.taps) {
       const int64_t stop = tap + depth * (kStepBytes / Dot::kStep);
-      for (int64_t k = tap; k < stop; k += kStepBytes) {
+      int64_t k = tap;
+      if constexpr (requires { Dot::two_steps(sums, starts, k, weights); }) {
+        for (; k < stop - kStepBytes; k += 2 * kStepBytes) {
+          prefetcher.advance(2);
+          Dot::two_steps(sums, starts, k, weights);
+        }
+      }
+      for (; k < stop; k += kStepBytes) {
         prefetcher.advance();
         Dot::step(sums, starts, k, weights);
         weights += Dot::kStep * kVectors * kLanes;

@@ -7,7 +7,7 @@
 
 #include <numbers>
 
-#include "kernels/simd.h"
+#include "kernels/lane_arithmetic.h"
 #include "kernels/winograd/winograd.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -16,6 +16,8 @@ namespace swath::kernels::SWATH_TIER::on_the_fly {
 // Six points of four tiles, three weights, two constants and two temporaries take 31 registers.
 inline constexpr int kTiles = kVectorRegisters == 32 ? 4 : 1;
 inline constexpr int kPoints = 6, kTaps = 9;
+// For each channel and row of points. Together the six rows must cover a channel's nine vectors.
+inline constexpr int kPrefetches = kLanes > 8 ? 2 : 1;
 inline constexpr float kTapScales[] = {1, std::numbers::sqrt2_v<float> / 2, 0.5F};
 inline constexpr float kPointFactors[] = {1, -2.0F / 3, -2.0F / 3, 1.0F / 6, 1.0F / 6, 2};
 inline constexpr int64_t kRowOfInputs = int64_t{kPoints} * kTiles * kLanes;
@@ -27,6 +29,31 @@ inline void scale_weights(const float* from, float* to, int64_t count) {
       hn::Store(hn::Load(kFloats, from + at) * scale, kFloats, to + at);
     }
   }
+}
+
+// NEON multiplies by one lane of a register, so it wants a channel's four tiles in one vector.
+inline void arrange_inputs([[maybe_unused]] float* inputs, [[maybe_unused]] int64_t count) {
+#if HWY_ARCH_ARM
+  for (int64_t at = 0; at < count; at += int64_t{kTiles} * kLanes) {
+    vst1q_f32_x4(inputs + at, vld4q_f32(inputs + at));
+  }
+#endif
+}
+inline constexpr int kChannelStep = HWY_ARCH_ARM ? kTiles : 1;
+
+// Adds one channel's product to each tile's sums at one point.
+HWY_INLINE void add_products(FloatVec (&sums)[kTiles], const float* x, FloatVec weight) {
+#if HWY_ARCH_ARM
+  const FloatVec tiles = hn::Load(kFloats, x);
+  FloatLanes::add_multiple<0>(sums[0], tiles, weight);
+  FloatLanes::add_multiple<1>(sums[1], tiles, weight);
+  FloatLanes::add_multiple<2>(sums[2], tiles, weight);
+  FloatLanes::add_multiple<3>(sums[3], tiles, weight);
+#else
+  SWATH_UNROLL for (int t = 0; t < kTiles; ++t) {
+    sums[t] = hn::MulAdd(splat(x[t * kLanes]), weight, sums[t]);
+  }
+#endif
 }
 
 template <int kPoint>
@@ -64,9 +91,9 @@ HWY_NOINLINE void multiply_row(Pass& pass) {
   uintptr_t prefetched = pass.prefetched;
   const uintptr_t step = pass.prefetch_step;
   for (int64_t left = pass.channels; left > 0; left -= kLanes, inputs += pass.vector_stride) {
-    const float* end = inputs + std::min<int64_t>(left, kLanes);
-    for (const float* x = inputs; x != end; ++x, weights += kTaps * kLanes) {
-      SWATH_UNROLL for (int i = 0; i < 2; ++i, prefetched += step) {
+    const float* end = inputs + std::min<int64_t>(left, kLanes) * kChannelStep;
+    for (const float* x = inputs; x != end; x += kChannelStep, weights += kTaps * kLanes) {
+      SWATH_UNROLL for (int i = 0; i < kPrefetches; ++i, prefetched += step) {
         __builtin_prefetch(reinterpret_cast<const void*>(prefetched), 0,
                            2);  // NOLINT(*-int-to-ptr)
       }
@@ -76,11 +103,8 @@ HWY_NOINLINE void multiply_row(Pass& pass) {
                               hn::Load(kFloats, weights + (3 + c) * kLanes),
                               hn::Load(kFloats, weights + (6 + c) * kLanes));
       }
-      const auto add = [&](int p, FloatVec weight) HWY_ATTR {
-        SWATH_UNROLL for (int t = 0; t < kTiles; ++t) {
-          sums[p][t] = hn::MulAdd(splat(x[(p * kTiles + t) * kLanes]), weight, sums[p][t]);
-        }
-      };
+      const auto add = [&](int p, FloatVec weight)
+                           HWY_ATTR { add_products(sums[p], x + p * kTiles * kLanes, weight); };
       add(0, g[0]);
       add(5, g[2]);
       add(1, at_point<1>(g[0], g[1], g[2]));
@@ -107,7 +131,7 @@ inline void multiply(const OnTheFlyProduct& product) {
   constexpr int64_t kStretch = 128;
   constexpr int64_t kChannelBytes = sizeof(float) * kTaps * kLanes;
   constexpr int64_t kGroupOfInputs = kPoints * kRowOfInputs;
-  const int64_t prefetches = product.groups * kPoints * 2;
+  const int64_t prefetches = product.groups * kPoints * kPrefetches;
   Pass pass{.vector_stride = product.groups * kGroupOfInputs,
             .point_stride = product.point_stride,
             .prefetch_step = static_cast<uintptr_t>((kChannelBytes + prefetches - 1) / prefetches)};

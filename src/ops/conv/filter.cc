@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kernels/winograd/winograd.h"
+#include "ops/conv/winograd_variants.h"
 #include "ops/movement/copy.h"
 
 namespace swath::ops {
@@ -107,11 +108,15 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
   if (is_free && use.operands == DType::kFloat16 && suits_float16(filter, x)) {
     consider({filter.is_depthwise() ? kDirect : kGemm, DType::kFloat16});
   }
-  if (!is_free || (!use.low_memory && suits_winograd(window, filter.groups()))) {
-    // Tiles of 4 x 4 magnify rounding errors too much for bfloat16.
-    consider({kWinograd, DType::kFloat32, {4}});
-    consider({kWinograd, DType::kFloat32, {4, true}});
-    if (is_free && is_worth_a_form_of_2x2(filter, matrices)) consider(winograd2);
+  if (!is_free || !use.low_memory) {
+    // Tiles larger than 2 x 2 magnify rounding errors too much for bfloat16.
+    for (const WinogradVariant variant : winograd_variants(filter)) {
+      consider({kWinograd, DType::kFloat32, variant});
+    }
+    if (is_free && suits_winograd(window, filter.groups()) &&
+        is_worth_a_form_of_2x2(filter, matrices)) {
+      consider(winograd2);
+    }
   }
   // Up to 5 x 5, the FFT gains too little to repay its large weights.
   if (is_free && !use.low_memory && filter.taps() > 25 && suits_fft(window, filter.groups())) {
