@@ -1,6 +1,8 @@
 """The benchmark's networks, exported from torchvision and timm, most with seeded random weights."""
 
 import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -93,3 +95,42 @@ def network_path(name: str, any_shape: bool = False) -> Path:
 
     weights = "trained" if trained else "random"
     return cached(f"{weights}-{name}{'-any-shape' * any_shape}.onnx", export)
+
+
+@dataclass(frozen=True)
+class Convolution:
+    """On a square image. `above` and `left` are its padding."""
+
+    side: int
+    inputs: int
+    outputs: int
+    height: int
+    width: int
+    stride: int
+    dilation: int
+    groups: int
+    above: int
+    left: int
+
+    def __str__(self) -> str:
+        named = {"stride": self.stride, "dilation": self.dilation, "groups": self.groups}
+        window = [f"{self.height}x{self.width}", *(f"{k} {v}" for k, v in named.items() if v > 1)]
+        return f"{', '.join(window)}, {self.side}x{self.side}x{self.inputs} to {self.outputs}"
+
+
+def convolutions_of(path: Path) -> Iterator[Convolution]:
+    """Those over two axes whose shapes the file fixes."""
+    import onnx
+
+    graph = onnx.shape_inference.infer_shapes(onnx.load(path)).graph
+    shapes = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
+    for value in [*graph.input, *graph.value_info]:
+        shapes[value.name] = [axis.dim_value for axis in value.type.tensor_type.shape.dim]
+    for node in graph.node:
+        x, weights = (shapes.get(name, []) for name in [*node.input, "", ""][:2])
+        if node.op_type != "Conv" or len(x) != 4 or len(weights) != 4 or not all(x[1:]):
+            continue
+        given: dict[str, Any] = {"strides": [1], "dilations": [1], "group": 1, "pads": [0, 0]}
+        given |= {entry.name: onnx.helper.get_attribute_value(entry) for entry in node.attribute}
+        window = [*weights[2:], given["strides"][0], given["dilations"][0], given["group"]]
+        yield Convolution(x[2], x[1], weights[0], *window, *given["pads"][:2])

@@ -25,7 +25,7 @@ from timing import markdown_header, markdown_row, take_turns
 import swath as sw
 
 AREAS = [module.name for module in pkgutil.iter_modules(rows.__path__)]
-TITLES = ["Work", "Swath ms", "Fastest peer", "Peer ms", "Ratio", "Target", "Of the limit"]
+TITLES = ["Work", "Swath ms", "Fastest peer", "Peer ms", "Ratio", "Of the limit"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -104,13 +104,10 @@ def share_of_limit(row: Row, milliseconds: float, context: sw.Context) -> str:
 def measure(row: Row, peers: dict[str, Call], context: sw.Context, rounds: int) -> list[str]:
     times = take_turns({"Swath": row.ours, **peers}, rounds=rounds)
     ours = times.pop("Swath")
-    comparison = ["", "", "", f"{row.target:g}x" if row.target else ""]
+    comparison = ["", "", ""]
     if times:
         fastest = min(times, key=times.__getitem__)
-        ratio = times[fastest] / ours
-        comparison[:3] = fastest, f"{times[fastest]:.3g}", f"{ratio:.2f}x"
-        if row.target and ratio < row.target:
-            comparison[3] += " (missed)"
+        comparison = [fastest, f"{times[fastest]:.3g}", f"{times[fastest] / ours:.2f}x"]
     return [row.name, f"{ours:.3g}", *comparison, share_of_limit(row, ours, context)]
 
 

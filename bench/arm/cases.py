@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from exported_networks import network_path
+from exported_networks import convolutions_of, network_path
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
@@ -56,7 +56,11 @@ class Layer:
             + f", {self.dtype}" * (self.dtype != "float32")
         )
         numbers = [side, self.inputs, self.outputs or self.inputs, height, width, self.stride]
-        numbers += [self.dilation, not self.outputs, {"": 0, "ReLU": -1, "ReLU6": 6}[self.activation]]
+        numbers += [
+            self.dilation,
+            not self.outputs,
+            {"": 0, "ReLU": -1, "ReLU6": 6}[self.activation],
+        ]
         described = " ".join(str(int(number)) for number in numbers)
         jobs = {
             "Swath": f"layer {'f16' if self.dtype == 'float16' else 'f32'}",
@@ -134,12 +138,20 @@ class Layer:
         data = [bytes(4), w.astype(np.float32).tobytes(), bias.astype(np.float32).tobytes()]
         if self.dtype == "int8":
             first, settings = "Quantize first 1 1 in0 packed 0=1", settings + " 8=101"
-            terms = np.concatenate([bias * scales * X_SCALE, 1 / scales, [1 / X_SCALE, 1 / Y_SCALE]])
+            terms = np.concatenate(
+                [bias * scales * X_SCALE, 1 / scales, [1 / X_SCALE, 1 / Y_SCALE]]
+            )
             int8_tag = 0x000D4B38
             data = [struct.pack("<fI", 1, int8_tag), w.tobytes(), bytes(-w.size % 4)]
             data.append(terms.astype(np.float32).tobytes())
         op = "Convolution" if self.outputs else "ConvolutionDepthWise"
-        lines = ["7767517", "3 3", "Input in0 0 1 in0", first, f"{op} op 1 1 packed out0 {settings}"]
+        lines = [
+            "7767517",
+            "3 3",
+            "Input in0 0 1 in0",
+            first,
+            f"{op} op 1 1 packed out0 {settings}",
+        ]
         (folder / "model.ncnn.param").write_text("\n".join(lines) + "\n")
         (folder / "model.ncnn.bin").write_bytes(b"".join(data))
 
@@ -236,18 +248,8 @@ def network(name: str) -> Case:
 
 def layers_of(name: str) -> Iterator[Case]:
     """Each distinct convolution of a network, without its activation, if it is a `Layer`."""
-    graph = onnx.shape_inference.infer_shapes(onnx.load(network_path(name))).graph
-    shapes = {tensor.name: list(tensor.dims) for tensor in graph.initializer}
-    for value in [*graph.input, *graph.value_info]:
-        shapes[value.name] = [axis.dim_value for axis in value.type.tensor_type.shape.dim]
-    found = []
-    for node in graph.node:
-        if node.op_type != "Conv":
-            continue
-        given = {entry.name: helper.get_attribute_value(entry) for entry in node.attribute}
-        (_, inputs, side, _), (outputs, _, height, width) = (shapes[n] for n in node.input[:2])
-        dense = outputs if given["group"] == 1 else None
-        layer = Layer(side, inputs, dense, (height, width), given["strides"][0], given["dilations"][0])
-        if given["group"] in (1, inputs) and given["pads"] == layer.padding() * 2:
-            found.append(layer)
-    return (layer.case() for layer in dict.fromkeys(found))
+    for c in dict.fromkeys(convolutions_of(network_path(name))):
+        outputs = c.outputs if c.groups == 1 else None
+        layer = Layer(c.side, c.inputs, outputs, (c.height, c.width), c.stride, c.dilation)
+        if c.groups in (1, c.inputs) and [c.above, c.left] == layer.padding():
+            yield layer.case()

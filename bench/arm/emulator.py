@@ -28,7 +28,7 @@ def run(*command: object) -> None:
 
 
 def unpack_peers(root: Path) -> None:
-    """Debian 13's Compute Library and Python, and the wheels. The system's packages are left alone."""
+    """Debian 13's Compute Library and Python, and the wheels. Nothing is installed."""
     apt = root / ".apt"
     for folder in (apt / "lists/partial", apt / "cache/archives/partial", root / "proc"):
         folder.mkdir(parents=True)
@@ -36,7 +36,9 @@ def unpack_peers(root: Path) -> None:
     sources = subprocess.check_output(["apt-get", "indextargets", "--format", "$(REPO_URI)"])
     mirror = next(uri for uri in sources.decode().split() if "security" not in uri)
     keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-    (apt / "sources.list").write_text(f"deb [arch=arm64 signed-by={keyring}] {mirror} trixie main\n")
+    (apt / "sources.list").write_text(
+        f"deb [arch=arm64 signed-by={keyring}] {mirror} trixie main\n"
+    )
     settings = {
         "Dir::Etc::sourcelist": apt / "sources.list",
         "Dir::Etc::sourceparts": "-",
@@ -83,7 +85,11 @@ def guest(engine: str, build: Path) -> list[object]:
         headers = ["-idirafter", root / "usr/include/aarch64-linux-gnu"]
         library = [root / "usr/lib/aarch64-linux-gnu/libarm_compute.so"]
         options = ["-Wl,--allow-shlib-undefined"]
-        return ["-L", root, built("compute_library_guest.cc", compiler, *headers, *library, *options)]
+        return [
+            "-L",
+            root,
+            built("compute_library_guest.cc", compiler, *headers, *library, *options),
+        ]
     python = root / "usr/bin/python3"
     return ["-L", root, "-E", f"PYTHONPATH={root}/wheels", python, HERE / "wheels_guest.py"]
 

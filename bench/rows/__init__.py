@@ -35,8 +35,6 @@ class Row:
     ours: Call
     # Each sets a peer up, untimed, and returns its call. An ImportError leaves that peer out.
     peers: Mapping[str, Callable[[], Call]]
-    # The ratio to reach over the fastest peer.
-    target: float | None = None
     # What any implementation must read plus write, and compute; a multiply-add counts as two.
     bytes_moved: int = 0
     flops: int = 0

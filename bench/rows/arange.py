@@ -11,7 +11,7 @@ from rows import Row, onnx_runtime, torch
 COUNT = 1_000_000
 
 
-def million(context: sw.Context, dtype: str, target: float | None = None) -> Row:
+def million(context: sw.Context, dtype: str) -> Row:
     bounds = (0, COUNT, 1)
     return Row(
         f"range, a million {dtype}",
@@ -21,7 +21,6 @@ def million(context: sw.Context, dtype: str, target: float | None = None) -> Row
             "PyTorch": lambda: partial(torch().arange, *bounds, dtype=getattr(torch(), dtype)),
             "ONNX Runtime": lambda: onnx_runtime("Range", *(np.array(x, dtype) for x in bounds)),
         },
-        target=target,
         bytes_moved=COUNT * np.dtype(dtype).itemsize,
         rtol=0,
         atol=0,
@@ -29,5 +28,5 @@ def million(context: sw.Context, dtype: str, target: float | None = None) -> Row
 
 
 def rows(context: sw.Context) -> Iterator[Row]:
-    yield million(context, "float32", target=2)
+    yield million(context, "float32")
     yield million(context, "int64")

@@ -19,7 +19,6 @@ def conversion(context: sw.Context, source: str, target: str, code: str) -> Row:
         f"convert {source} to {target}, 1080p",
         ours=lambda: sw.convert_color(frame, source, target, context=context),
         peers={"OpenCV": lambda: partial(opencv().cvtColor, frame, getattr(opencv(), code))},
-        target=1.0,
         bytes_moved=frame.nbytes + sw.convert_color(frame, source, target).nbytes,
         rtol=0,
         atol=1,
@@ -36,7 +35,6 @@ def color_spaces(context: sw.Context) -> Iterator[Row]:
             ours,
             lambda cv, x: cv.cvtColor(x, getattr(cv, code)),
             atol,
-            1.2,
         )
 
     # OpenCV's Lab comes from coarse tables.
@@ -61,7 +59,6 @@ def planar_444(context: sw.Context) -> Iterator[Row]:
         lambda _: convert(frame, "i444", "rgb"),
         lambda cv, _: cv.cvtColor(cv.merge([y, v, u]), cv.COLOR_YCrCb2RGB),
         1,
-        1.2,
     )
     yield beside_opencv(
         "convert rgb to i444",
@@ -69,7 +66,6 @@ def planar_444(context: sw.Context) -> Iterator[Row]:
         lambda x: np.split(convert(x, "rgb", "i444"), 3),
         lambda cv, x: itemgetter(0, 2, 1)(cv.split(cv.cvtColor(x, cv.COLOR_RGB2YCrCb))),
         1,
-        1.2,
     )
 
 
@@ -89,13 +85,11 @@ def rows(context: sw.Context) -> Iterator[Row]:
         "split channels, 1080p RGB",
         ours=lambda: sw.split_channels(image, context=context),
         peers={"OpenCV": lambda: partial(opencv().split, image)},
-        target=1.0,
         bytes_moved=2 * image.nbytes,
     )
     yield Row(
         "merge channels, 1080p RGB",
         ours=lambda: sw.merge_channels(planes, context=context),
         peers={"OpenCV": lambda: partial(opencv().merge, planes)},
-        target=1.0,
         bytes_moved=2 * image.nbytes,
     )

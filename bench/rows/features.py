@@ -65,7 +65,6 @@ def row(
         f"{name}, 1080p",
         ours=ours,
         peers={"OpenCV": peer},
-        target=1.2,
         atol=0,
         agree=agree,
     )

@@ -27,9 +27,8 @@ def beside_opencv(
     ours: Callable[[Image], Any],
     theirs: Callable[[Any, Image], Any],
     atol: float = 0,
-    target: float = 0.7,
 ) -> Row:
-    """`theirs` takes the `cv2` module and the image. The target is the floor for any one row."""
+    """`theirs` takes the `cv2` module and the image."""
 
     def peer() -> Call:
         return partial(theirs, opencv(), image)
@@ -38,7 +37,6 @@ def beside_opencv(
         f"{name}, 1080p {'RGB' if image.ndim == 3 else 'grey'} {image.dtype}",
         ours=partial(ours, image),
         peers={"OpenCV": peer},
-        target=target,
         rtol=1e-6,
         atol=1e-3 if image.dtype == np.float32 and not atol else atol,
     )

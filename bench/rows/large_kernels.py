@@ -24,7 +24,6 @@ def layer(context: sw.Context, size: tuple[int, ...], channels: int, side: int) 
             "Swath's gemm": lambda: partial(conv(method="gemm"), x),
             "ONNX Runtime": lambda: onnx_runtime("Conv", x, constants=[w], pads=pads),
         },
-        target=1,
         atol=1e-4,
     )
 

@@ -67,7 +67,7 @@ def total(context: sw.Context, image: Image, squared: bool) -> Row:
     def peer(cv: Any, frame: Image) -> Any:
         return (cv.accumulateSquare if squared else cv.accumulate)(frame, theirs)
 
-    return beside_opencv("accumulate" + " squared" * squared, image, accumulate, peer, 0, 1.2)
+    return beside_opencv("accumulate" + " squared" * squared, image, accumulate, peer)
 
 
 def saturating(context: sw.Context, image: Image, kind: str, theirs: str) -> Row:
@@ -78,7 +78,6 @@ def saturating(context: sw.Context, image: Image, kind: str, theirs: str) -> Row
         lambda x: sw.binary(f"saturating_{kind}", x, other, context=context),
         lambda cv, x: getattr(cv, theirs)(x, other),
         0,
-        1.2,
     )
 
 

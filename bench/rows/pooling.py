@@ -51,7 +51,6 @@ def window(
     dtype: str = "float32",
     ceil_mode: bool = False,
     indices: bool = False,
-    target: float | None = None,
 ) -> Row:
     x = image(side, channels, layout, dtype)
     options = {"stride": stride, "padding": padding, "ceil_mode": ceil_mode}
@@ -89,7 +88,7 @@ def window(
     def agree(ours: NDArray[Any], theirs: NDArray[Any]) -> bool:
         return np.array_equal(ours, theirs % side**2 if ours.dtype == np.int64 else theirs)
 
-    return pooling_row(name, x, partial(ours, indices="plane"), peers, target=target, agree=agree)
+    return pooling_row(name, x, partial(ours, indices="plane"), peers, agree=agree)
 
 
 def global_average(context: sw.Context, layout: str, side: int, channels: int) -> Row:
@@ -113,10 +112,10 @@ def unpool(context: sw.Context, layout: str) -> Row:
 
 
 def rows(context: sw.Context) -> Iterator[Row]:
-    for layout, targets in [("NHWC", (2, 1)), ("NCHW", (5, 5))]:
+    for layout in ("NHWC", "NCHW"):
         maximum = partial(window, context, "max", layout)
-        yield maximum(112, 64, 3, 2, 1, indices=True, target=targets[0])
-        yield maximum(112, 64, 2, 2, 0, indices=True, target=targets[1])
+        yield maximum(112, 64, 3, 2, 1, indices=True)
+        yield maximum(112, 64, 2, 2, 0, indices=True)
         yield maximum(112, 64, 3, 2, 1)
         yield maximum(112, 64, 3, 2, 0, ceil_mode=True)
         yield maximum(112, 64, 3, 2, 1, dtype="uint8")

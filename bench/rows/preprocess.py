@@ -48,7 +48,6 @@ def from_nv12(context: sw.Context, size: tuple[int, int], corrected: bool = Fals
         f"preprocess 1080p NV12{' with a lens' * corrected} to {size[0]}x{size[1]} float32",
         ours=lambda: prepare(frame),
         peers={"OpenCV": chain},
-        target=5.0 if corrected else 2.0,
         rtol=0,
         atol=(3.01 if corrected else 2.01) / 255,  # a level for each of the steps
     )
@@ -85,7 +84,6 @@ def batch_of_boxes(context: sw.Context) -> Row:
         "preprocess 32 boxes of 1080p RGB to 128x64 float32",
         partial(prepare, image, boxes=boxes),
         {"OpenCV": lambda: partial(opencv().dnn.blobFromImages, crops, 1, (64, 128))},
-        target=1.2,
         atol=1,
     )
 

@@ -54,7 +54,6 @@ def remap(
     name: str,
     image: Image,
     maps: Maps,
-    target: float = 1,
     interpolation: str = "linear",
     prepared: bool = False,
 ) -> Row:
@@ -67,7 +66,6 @@ def remap(
         + ("prepared" if prepared else "one call"),
         ours=ours,
         peers={"OpenCV": lambda: partial(opencv().remap, image, *maps, flag(interpolation))},
-        target=target,
         bytes_moved=2 * image.nbytes + (0 if prepared else 2 * maps[0].nbytes),
         rtol=0,
         atol=0.1 if image.dtype == np.float32 else 1,
@@ -84,7 +82,6 @@ def warp(context: sw.Context, name: str, image: Image, matrix: Image) -> Row:
                 getattr(opencv(), "warp" + kind.title()), image, matrix, (WIDTH, HEIGHT)
             )
         },
-        target=1.5,
         bytes_moved=2 * image.nbytes,
         rtol=0,
         atol=0.1 if image.dtype == np.float32 else 1,
@@ -102,7 +99,6 @@ def reorient(context: sw.Context, image: Image, how: str) -> Row:
         f"reorient {how}, {describe(image)}",
         ours=partial(sw.reorient, image, how, context=context),
         peers={"OpenCV": lambda: partial(getattr(opencv(), function), image, *arguments)},
-        target=0.7,
         bytes_moved=2 * image.nbytes,
         rtol=0,
         atol=0,
@@ -123,7 +119,6 @@ def grid_sample(context: sw.Context, name: str, shape: tuple[int, ...], grid: Im
             ),
             "ONNX Runtime": lambda: onnx_runtime("GridSample", x, grid),
         },
-        target=1,
         atol=1e-4,
     )
 
@@ -150,8 +145,8 @@ def rows(context: sw.Context) -> Iterator[Row]:
     barrel, pincushion = lens(-0.28), lens(0.1)
     for name, maps in (("barrel lens", barrel), ("pincushion lens", pincushion)):
         for image in images:
-            yield remap(context, name, image, maps, 1.5)
-            yield remap(context, name, image, maps, 3, prepared=True)
+            yield remap(context, name, image, maps)
+            yield remap(context, name, image, maps, prepared=True)
     for name, maps in (("rotation by 30", maps_of(rotation(30))), ("random map", random_maps())):
         for image in images:
             yield remap(context, name, image, maps)

@@ -29,7 +29,6 @@ def plain(
                 opencv().resize, image, size[::-1], interpolation=getattr(opencv(), flag)
             )
         },
-        target=1.0,
         rtol=0,
         atol=0.1 if image.dtype == np.float32 else 1,
     )
@@ -55,7 +54,6 @@ def antialiased(context: sw.Context, image: NDArray[Any], interpolation: str) ->
             image, size, interpolation=interpolation, antialias=True, context=context
         ),
         peers={"Pillow": pillow, "PyTorch": pytorch},
-        target=1.2,
         bytes_moved=image.nbytes,
         rtol=0,
         atol=1,

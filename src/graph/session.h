@@ -9,7 +9,7 @@
 
 namespace swath {
 
-class Session::State {
+class [[gnu::visibility("hidden")]] Session::State {
  public:
   using Deliver = FunctionRef<void(const std::string& name, const TensorView&)>;
 
@@ -51,9 +51,9 @@ class Session::State {
   using Results = std::span<const graph::Value* const>;
 
   void check_inputs(const Model::Inputs& inputs) const;
-  void start(Carried& carried, const Model::Inputs& inputs) const;
+  void start(Carried & carried, const Model::Inputs& inputs) const;
   Tensor memory_for(const Carried& carried, TensorInfo info) const;
-  void make_room(Carried& carried, int64_t positions) const;
+  void make_room(Carried & carried, int64_t positions) const;
   void check_results(Results results, const Model::Inputs& inputs) const;
   void keep(Results results);
 

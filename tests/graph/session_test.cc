@@ -105,12 +105,15 @@ TEST(Session, TokensNeitherAllocateNorPlan) {
 TEST(Session, ACancelledRunChangesNothing) {
   for (const bool is_fused : {false, true}) {
     Decoding calm(1, is_fused), troubled(1, is_fused);
-    for (int steps = 0; steps < 12; ++steps) {
-      int left = steps % (is_fused ? 6 : 12);
-      EXPECT_TRUE(throws([&] { troubled.add(2, {[&] { return left-- == 0; }}); }, "cancelled"));
+    // Each run is cancelled one step later, until one gets to its end.
+    int steps = 0;
+    for (int left = 0; throws([&] { troubled.add(2, {[&] { return left-- == 0; }}); }, "cancelled");
+         left = ++steps) {
       calm.add(1);
       troubled.add(1);
     }
+    EXPECT_GE(steps, 6);
+    calm.add(2);
     const auto reenter = [&] {
       troubled.session.reset();
       return false;

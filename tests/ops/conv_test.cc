@@ -271,8 +271,8 @@ TEST(Conv, FftMatchesReference) {
 Layer narrow_layer(Case& c) {
   Layer layer = layer_of(c.between(1, 2), 1, c.size(1, 20), c.between(1, 2), ConvMethod::kAuto);
   for (int axis = c.pick({1, 2, 2, 3}); axis > 0; --axis) {
-    const Dims drawn{c.size(1, 6), c.between(2, 4), c.between(0, 2)};
-    layer.add_axis(c, drawn[0], drawn[1] + drawn[2], drawn[1], 1);
+    const Dims drawn{c.size(1, 6), c.between(2, 3), c.between(1, 2)};
+    layer.add_axis(c, drawn[0], drawn[1] * drawn[2], drawn[1], 1);
   }
   return layer;
 }
@@ -319,6 +319,19 @@ TEST(ConvTranspose, MatchesReference) {
 
 Tensor line(std::initializer_list<float> values) {
   return Tensor::of<float>({1, 1, std::ssize(values)}, values);
+}
+
+TEST(ConvTranspose, NaNReachesOnlyTheOutputsUnderItsTaps) {
+  const Tensor x = Tensor::of<float>({1, 1, 3}, {1, NAN, 1});
+  for_each_tier([&](const Context& context) {
+    const auto spread = [&](int64_t taps) {
+      const float one = 1;
+      return conv_transpose(context, x, TensorView(&one, {1, 1, taps}, {0, 0, 0}), {},
+                            {.stride = 2});
+    };
+    EXPECT_TRUE(holds(spread(2), {1, 1, NAN, NAN, 1, 1}));
+    EXPECT_TRUE(holds(spread(3), {1, 1, NAN, NAN, NAN, 1, 1}));
+  });
 }
 
 TEST(Conv, KnownAnswers) {

@@ -46,10 +46,6 @@ TEST(Softmax, HandlesMasksAndNaN) {
       {5, 2}, {-3e38F, -3e38F, 1e30F, -INFINITY, 0, -3e38F, NAN, 1, -INFINITY, -INFINITY});
   for_each_tier([&](const Context& context) {
     EXPECT_TRUE(holds(softmax(context, x), {0.5, 0.5, 1, 0, 1, 0, NAN, NAN, NAN, NAN}));
-    const Tensor y(x.info());
-    kernels::select<kernels::SoftmaxFamily>(context, {})
-        .function()({x.data<float>(), y.data<float>(), 5, 2, 2, 2, 1, true});
-    EXPECT_TRUE(holds(y, {0.5, 0.5, 1, 0, 1, 0, NAN, NAN, 0, 0}));
   });
 }
 

@@ -75,9 +75,10 @@ Expected convolve(const Array& x, const Array& weights, const std::optional<Arra
   const int64_t terms = taps * x.shape[1] / options.groups;
   // Winograd's transforms mix all of a tile's inputs and weights, with factors of up to eight. So
   // does the FFT, with smaller ones.
-  const bool may_mix = (has_winograd_window(kernel, options) || options.method == ConvMethod::kFft) &&
-                       options.method != ConvMethod::kGemm &&
-                       options.method != ConvMethod::kDirect && options.groups == 1;
+  const bool may_mix =
+      (has_winograd_window(kernel, options) || options.method == ConvMethod::kFft) &&
+      options.method != ConvMethod::kGemm && options.method != ConvMethod::kDirect &&
+      options.groups == 1;
   const double mixed =
       may_mix ? 8 * std::sqrt(terms) * largest_magnitude(x) * largest_magnitude(weights) : 0;
   for (int64_t i = 0; i < sums.size(); ++i) {

@@ -143,9 +143,9 @@ void write_statistics(const RunForest& forest, Size size, int64_t count,
 
 }  // namespace
 
-struct ConnectedComponents::State {
-  int64_t label(const TensorView& image, const MutableView& labels,
-                image::ListsFor lists_for) const;
+struct [[gnu::visibility("hidden")]] ConnectedComponents::State {
+  int64_t label(const TensorView& image, const MutableView& labels, image::ListsFor lists_for)
+      const;
 
   Context context;
   bool joins_corners;

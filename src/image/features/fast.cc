@@ -24,7 +24,7 @@ TensorInfo check_fast(const TensorInfo& image) {
 
 }  // namespace
 
-struct FastCorners::State {
+struct [[gnu::visibility("hidden")]] FastCorners::State {
   void measure_row(const image::InputRows& image, int64_t y, uint8_t* strengths) const;
   image::ScoredPixel* pick(const image::InputRows& image, Interval rows, std::byte* scratch,
                            image::ScoredPixel* to) const;

@@ -82,7 +82,7 @@ void Hog::run(const TensorView& image, const MutableView& out) const {
   });
 }
 
-struct HogDetect::State {
+struct [[gnu::visibility("hidden")]] HogDetect::State {
   std::shared_ptr<const DetectPlan> plan_for(const TensorInfo& image) const;
   void score_level(const TensorView& image, const DetectLevel& level, float* scores) const;
   int64_t detect(const TensorView& image, image::ListsFor lists_for) const;

@@ -61,13 +61,15 @@ bool suits_float16(const Filter& filter, DType x) {
                                : filter.group_inputs % 2 == 0 && filter.group_outputs % 2 == 0;
 }
 
-// A model that meets many sizes keeps each form that a layer has taken. Where the product on the
-// fly takes several tiles at once, 2 x 2 tiles gain too little over it to repay a large form.
-bool is_worth_a_form_of_2x2(const Filter& filter, DType operands) {
-  constexpr int64_t kMostKernels = 1 << 17;  // 8 MiB
+// A model that meets many sizes keeps each form that a layer has taken. For small images, a large
+// layer gets one: weights transformed on the fly where that takes several tiles at once, and
+// otherwise 2 x 2 tiles.
+bool is_worth_a_form(const Filter& filter, WinogradVariant variant, DType operands) {
+  constexpr int64_t kMostKernels = 1 << 17;  // 8 MiB in 2 x 2 tiles
+  if (filter.inputs() * filter.outputs() <= kMostKernels || operands != DType::kFloat32)
+    return true;
   const auto on_the_fly = kernels::select<kernels::WinogradFamily>(filter.context, {4, true});
-  return filter.inputs() * filter.outputs() <= kMostKernels || operands != DType::kFloat32 ||
-         on_the_fly.function().tiles_per_group == 1;
+  return variant.on_the_fly == (on_the_fly.function().tiles_per_group > 1);
 }
 
 struct MethodChoice {
@@ -111,10 +113,11 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
   if (!is_free || !use.low_memory) {
     // Tiles larger than 2 x 2 magnify rounding errors too much for bfloat16.
     for (const WinogradVariant variant : winograd_variants(filter)) {
+      if (variant.on_the_fly && !is_worth_a_form(filter, variant, DType::kFloat32)) continue;
       consider({kWinograd, DType::kFloat32, variant});
     }
     if (is_free && suits_winograd(window, filter.groups()) &&
-        is_worth_a_form_of_2x2(filter, matrices)) {
+        is_worth_a_form(filter, {2}, matrices)) {
       consider(winograd2);
     }
   }

@@ -132,13 +132,14 @@ class PreparedTransposed final : public PreparedFloatLayer {
   std::vector<Phase> phases_;
 };
 
-// Whether filling a vector with all phases saves more than the taps that some lack, and the copy.
+// Whether filling a vector with all phases saves more than the copy. All must have as many taps,
+// since a zero in place of a missing one would carry a NaN to outputs that it does not reach.
 bool is_faster_stacked(const Filter& whole, const Window& window) {
   int64_t phases = 1, taps = 1;
   for (const WindowAxis& axis : window) {
-    if (axis.dilation > 1 || axis.kernel < axis.stride) return false;
+    if (axis.dilation > 1 || axis.kernel % axis.stride != 0) return false;
     phases *= axis.stride;
-    taps *= ceil_div(axis.kernel, axis.stride);
+    taps *= axis.kernel / axis.stride;
   }
   const PanelGemm gemm(whole.context);
   return whole.groups() == 1 && whole.inputs() > 0 && whole.method == ConvMethod::kAuto &&
