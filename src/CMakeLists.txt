@@ -35,6 +35,11 @@ set(simd_sources ${sources})
 list(FILTER simd_sources INCLUDE REGEX "_simd\\.cc$")
 list(FILTER sources EXCLUDE REGEX "_simd\\.cc$")
 
+# GCC 12 loses SVE's types when it reads a precompiled header.
+set(sve_sources ${simd_sources})
+list(FILTER sve_sources INCLUDE REGEX "/sve_[^/]*$")
+set_source_files_properties(${sve_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+
 add_library(swath_portable OBJECT ${sources})
 target_link_libraries(swath_portable PRIVATE swath_internal)
 target_precompile_headers(swath_portable PRIVATE ${swath_standard_headers})

@@ -100,27 +100,35 @@ class Layer:
     def write_onnx(
         self, folder: Path, w: NDArray[Any], bias: NDArray[Any], scales: NDArray[Any]
     ) -> None:
+        """Its input and output have their channels last. The transposes cost nothing."""
         constants: dict[str, Any] = {"w": w, "bias": bias}
-        op, inputs = "Conv", ["x", "w", "bias"]
+        op, inputs = "Conv", ["planes", "w", "bias"]
         if self.dtype == "int8":
             constants |= {"xs": np.float32(X_SCALE), "ws": scales, "ys": np.float32(Y_SCALE)}
             constants["zero"] = np.int8(0)
-            op, inputs = "QLinearConv", ["x", "xs", "zero", "w", "ws", "zero", "ys", "zero", "bias"]
+            op, inputs = (
+                "QLinearConv",
+                ["planes", "xs", "zero", "w", "ws", "zero", "ys", "zero", "bias"],
+            )
         window: dict[str, Any] = {"strides": [self.stride] * 2, "dilations": [self.dilation] * 2}
         window |= {"pads": self.padding() * 2, "group": 1 if self.outputs else self.inputs}
-        nodes = [helper.make_node(op, inputs, ["sums" if self.activation else "y"], **window)]
+        nodes = [
+            helper.make_node("Transpose", ["x"], ["planes"], perm=[0, 3, 1, 2]),
+            helper.make_node(op, inputs, ["sums"], **window),
+        ]
         if self.activation == "ReLU":
-            nodes.append(helper.make_node("Relu", ["sums"], ["y"]))
+            nodes.append(helper.make_node("Relu", ["sums"], ["limited"]))
         elif self.activation:
             constants |= {"low": np.array(0, self.dtype), "high": np.array(6, self.dtype)}
-            nodes.append(helper.make_node("Clip", ["sums", "low", "high"], ["y"]))
+            nodes.append(helper.make_node("Clip", ["sums", "low", "high"], ["limited"]))
+        nodes.append(helper.make_node("Transpose", nodes[-1].output, ["y"], perm=[0, 2, 3, 1]))
         element = helper.np_dtype_to_tensor_dtype(np.dtype(self.dtype))
         side = (self.side - 1) // self.stride + 1
         graph = helper.make_graph(
             nodes,
             "layer",
-            [helper.make_tensor_value_info("x", element, [1, self.inputs, self.side, self.side])],
-            [helper.make_tensor_value_info("y", element, [1, len(w), side, side])],
+            [helper.make_tensor_value_info("x", element, [1, self.side, self.side, self.inputs])],
+            [helper.make_tensor_value_info("y", element, [1, side, side, len(w)])],
             [numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()],
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])

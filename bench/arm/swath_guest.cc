@@ -20,14 +20,6 @@ void count_warm(const Work& work) {
   guest::count(work);
 }
 
-// Dense memory, seen as an NCHW tensor whose channels are last.
-MutableView with_channels_last(const Tensor& tensor) {
-  const Shape& shape = tensor.shape();
-  return {tensor.data(),
-          tensor.info(),
-          {shape[1] * shape[2] * shape[3], 1, shape[1] * shape[3], shape[1]}};
-}
-
 Tensor run_model(const Context& context, const std::string& folder, bool is_layer,
                  std::istream& job) {
   std::string precision;
@@ -38,9 +30,9 @@ Tensor run_model(const Context& context, const std::string& folder, bool is_laye
   const Tensor x = read(folder + "x", input.tensor_info());
   Tensor y(output.tensor_info());
   if (is_layer) {
-    const std::vector<Named<TensorView>> inputs{{input.name, with_channels_last(x)}};
-    const std::vector<Named<MutableView>> outputs{{output.name, with_channels_last(y)}};
-    count_warm([&] { model.run(inputs, outputs); });
+    // A profile leaves out the copy of the result, which a layer inside a network does not make.
+    model.run({{input.name, x}}, {{output.name, y}});
+    guest::count([&] { model.profile({{input.name, x}}); });
     return y;
   }
   // A whole run to warm up would double the wait. This one plans, packs and stops at its first

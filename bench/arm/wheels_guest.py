@@ -22,6 +22,8 @@ def run_ncnn(folder: str, kind: str, dtype: str, *shape: str) -> None:
     net.opt.num_threads = 1
     half = dtype == "float16"
     net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = half
+    # In float16, its 6 x 6 tiles are 6% off.
+    net.opt.use_winograd63_convolution = not half
     if net.load_param(f"{folder}/model.ncnn.param") or net.load_model(f"{folder}/model.ncnn.bin"):
         raise SystemExit(f"ncnn cannot load {folder}")
     x = np.fromfile(f"{folder}/planes", np.float32).reshape([int(length) for length in shape])

@@ -13,7 +13,18 @@ constexpr CostRow kCostRows[] = {
 #if defined(__x86_64__)
     // Tuned on whole networks, on a Xeon at 2.6 GHz.
     {"Ice Lake", {"GenuineIntel", 6, 106}, 108, {}},
-    // The median of five runs of bench/fit_costs.cc, on a shared EPYC at 3.3 GHz.
+    // The median of five runs of bench/fit_costs.cc, on a shared EPYC at 3.1 GHz.
+    {"Zen 3",
+     {"AuthenticAMD", 25, 0},
+     15,
+     {.vector_bytes = 32,
+      .shared_cache_bytes = 14.6,
+      .memory_bytes = 4.5,
+      .steps_to_start_and_store = 3.5,
+      .depthwise_tap = 0.61,
+      .move_a_vector = 1.0,
+      .transform_floats = {32, 129}}},
+    // The same, at 3.3 GHz.
     {"Zen 4",
      {"AuthenticAMD", 25, 16},
      31,
@@ -24,7 +35,7 @@ constexpr CostRow kCostRows[] = {
       .depthwise_tap = 0.5,
       .move_a_vector = 1.4,
       .transform_floats = {31, 101}}},
-    // The median of five runs of bench/fit_costs.cc, on a shared EPYC at 3.4 GHz.
+    // From one run, at 3.4 GHz.
     {"Zen 5",
      {"AuthenticAMD", 26, 0},
      31,
@@ -39,8 +50,9 @@ constexpr CostRow kCostRows[] = {
     // a method with large weights.
     {"any x86-64", {}, 0, {}},
 #else
-    // No Arm core has been measured. As on x86, this takes bandwidth to be short.
-    {"any AArch64", {}, 0, {.vector_bytes = 16}},
+    // No Arm core has been measured. As on x86, this takes bandwidth to be short. Skipping zeros
+    // takes a load for each product, where NEON's dense kernel needs one for eight.
+    {"any AArch64", {}, 0, {.vector_bytes = 16, .sparse_load = 1.4}},
 #endif
 };
 

@@ -58,10 +58,13 @@ struct FloatLanes {
     return FloatVec(vminq_f32(x.raw, high.raw));
   }
 
-  // Multiplies all of `b` by one number of `a`.
+  // Multiplies all of `b` by one number of `a`. With the intrinsic, GCC 12 keeps a copy of the
+  // number in every lane between its uses, and spills the tile to make room.
   template <int kNumber>
   static HWY_INLINE void add_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
-    sum.raw = vfmaq_laneq_f32(sum.raw, b.raw, a.raw, kNumber);
+    float32x4_t raw = sum.raw;
+    asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(raw) : "w"(b.raw), "w"(a.raw), "i"(kNumber));
+    sum = FloatVec(raw);
   }
 #endif
 };

@@ -216,13 +216,13 @@ TEST(Conv, EveryWinogradVariantMatchesReference) {
     int64_t height, width;
     ops::WinogradVariant variant;
   };
-  static constexpr Form kForms[] = {{3, 3, {2}}, {3, 3, {4}}, {3, 3, {4, true}}, {3, 3, {6}},
-                                    {5, 5, {4}}, {7, 7, {2}}, {1, 3, {6}},       {3, 1, {6}},
-                                    {1, 5, {4}}, {5, 1, {4}}, {1, 7, {2}},       {7, 1, {2}}};
-  for_each_case(36, rows_of<kernels::WinogradFamily>(), [](Case& c) {
+  static constexpr Form kForms[] = {{3, 3, {2}}, {3, 3, {4}}, {3, 3, {4, true}}, {5, 5, {4}},
+                                    {1, 3, {6}}, {3, 1, {6}}, {1, 5, {4}},       {5, 1, {4}},
+                                    {1, 7, {2}}, {7, 1, {2}}};
+  for_each_case(30, rows_of<kernels::WinogradFamily>(), [](Case& c) {
     const Form& form = kForms[c.seed % std::size(kForms)];
     // A large dilation interleaves more tiles than one block takes.
-    const bool sparse = c.seed % 5 == 0;
+    const bool sparse = c.seed % 7 == 0;
     const Dims drawn{c.size(1, sparse ? 3 : 24), c.size(1, sparse ? 5 : 40)};
     Layer layer = layer_of(1, 1, drawn[0], drawn[1], ConvMethod::kAuto);
     const bool is_line = form.height == 1 && c.chance(0.5);
@@ -393,7 +393,7 @@ TEST(Conv, ChoosesAMethodFromTheShapes) {
     return Conv(default_context(), zeros(f32(weights)), {}, {.padding = 1, .groups = groups})
         .explain(f32(x));
   };
-  EXPECT_TRUE(kernel({1, 64, 56, 56}, {64, 64, 3, 3}, 1).starts_with("winograd."));
+  EXPECT_TRUE(kernel({1, 64, 56, 56}, {64, 64, 3, 3}, 1).starts_with("winograd.4x4"));
   EXPECT_TRUE(kernel({1, 64, 28, 28}, {64, 64, 5, 5}, 1).starts_with("winograd.k5_4x4"));
   EXPECT_TRUE(kernel({1, 128, 17, 17}, {128, 128, 7, 1}, 1).starts_with("winograd.k7_1x2"));
   EXPECT_TRUE(kernel({1, 32, 64, 64}, {32, 32, 9, 9}, 1).starts_with("fft"));

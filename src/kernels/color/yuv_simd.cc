@@ -30,7 +30,7 @@ HWY_INLINE YuvLanes load_yuv(const PlaneRuns& yuv, int64_t pair) {
   const auto from_odd = [&](auto bytes) SWATH_INLINE_LAMBDA {
     return centred(hn::BitCast(kShorts, bytes) & hn::Set(kShorts, -256));
   };
-  YuvLanes lanes;
+  YuvLanes lanes{};
   auto& [first, second] = lanes.chroma[0];
   if constexpr (kLayout == kSemiPlanar16) {
     hn::Vec<hn::RebindToUnsigned<Shorts>> a, b;

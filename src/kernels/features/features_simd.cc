@@ -3,7 +3,6 @@
 #include "kernels/features/hog_rows.h"
 #include "kernels/features/region_rows.h"
 
-HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 namespace {
 
@@ -36,7 +35,6 @@ constexpr Kernel<PixelRunFamily> kRunRows[] = {
 
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER
-HWY_AFTER_NAMESPACE();
 
 SWATH_EXPORT_ROWS(FastFamily, kFastRows);
 SWATH_EXPORT_ROWS(CornerFamily, kCornerRows);

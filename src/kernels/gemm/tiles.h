@@ -274,7 +274,7 @@ template <class Lanes, int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(const GemmBlock& given, int64_t row, int64_t end,
                                  Prefetcher& shared) {
   // No store can change a copy, and Arm has the registers to hold one.
-  const std::conditional_t<HWY_ARCH_ARM, GemmBlock, const GemmBlock&> block = given;
+  std::conditional_t<HWY_ARCH_ARM, const GemmBlock, const GemmBlock&> block = given;
   using Sums = Tile<Lanes, kRows, kVectors>;
   using Sum = typename Lanes::Sum;
   Prefetcher prefetcher = shared;

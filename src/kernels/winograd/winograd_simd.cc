@@ -219,9 +219,7 @@ constexpr Kernel<WinogradFamily> kRows[] = {
      needs_form<WinogradFamily::Problem{4, true}>,
      {on_the_fly::scale_weights, transform_input<6, true>, transform_output<6, 4, true>,
       on_the_fly::multiply, on_the_fly::arrange_inputs, on_the_fly::kTiles}},
-    row<6, 3, true>("6x6"),
     row<4, 5, true>("k5_4x4"),
-    row<2, 7, true>("k7_2x2"),
     row<6, 3, false>("k3_1x6"),
     row<4, 5, false>("k5_1x4"),
     row<2, 7, false>("k7_1x2")};

@@ -105,11 +105,12 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
     least = std::min(least, cycles);
   };
   const bool is_free = filter.method == ConvMethod::kAuto;
+  const bool may_halve = is_free && use.operands == DType::kFloat16 && suits_float16(filter, x);
+  // A depthwise layer waits for memory, so no wider vector of float32 makes up for half the bytes.
+  if (may_halve && filter.is_depthwise()) return {kDirect, DType::kFloat16};
   if (is_free) consider(gemm);
   if (filter.groups() > 1) consider({kDirect});
-  if (is_free && use.operands == DType::kFloat16 && suits_float16(filter, x)) {
-    consider({filter.is_depthwise() ? kDirect : kGemm, DType::kFloat16});
-  }
+  if (may_halve) consider({kGemm, DType::kFloat16});
   if (!is_free || !use.low_memory) {
     // Tiles larger than 2 x 2 magnify rounding errors too much for bfloat16.
     for (const WinogradVariant variant : winograd_variants(filter)) {

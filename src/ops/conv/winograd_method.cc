@@ -326,31 +326,20 @@ class WinogradMethod final : public Method {
 
 }  // namespace
 
+// Eight points along both axes make the error four times that of six. Only 5 x 5 taps gain enough
+// from them.
 std::span<const WinogradVariant> winograd_variants(const Filter& filter) {
-  static constexpr WinogradVariant kOfThree[] = {{4}, {4, true}, {6}}, kOfSeven[] = {{2}};
-  // Tiles of 6 x 6 make the weights seven times as large, which only a narrow layer can afford.
-  constexpr int64_t kMostKernelsFor6x6 = 1 << 15;
+  static constexpr WinogradVariant kOfFour[] = {{4}, {4, true}}, kOfSix[] = {{6}}, kOfTwo[] = {{2}};
   const auto& [depth, height, width] = filter.window;
-  const bool square = height.kernel == width.kernel;
-  if (filter.groups() > 1 || depth.kernel > 1 || height.stride > 1 || width.stride > 1 ||
-      (!square && std::min(height.kernel, width.kernel) > 1)) {
-    return {};
-  }
-  const std::span all(kOfThree);
-  switch (std::max(height.kernel, width.kernel)) {
-    case 3:
-      if (!square) return all.last(1);
-      return all.first(filter.inputs() * filter.outputs() <= kMostKernelsFor6x6 &&
-                               filter.method == ConvMethod::kAuto
-                           ? 3
-                           : 2);
-    case 5:
-      return all.first(1);
-    case 7:
-      return kOfSeven;
-    default:
-      return {};
-  }
+  if (filter.groups() > 1 || depth.kernel > 1 || height.stride > 1 || width.stride > 1) return {};
+  const int64_t taps = std::max(height.kernel, width.kernel);
+  const bool is_square = height.kernel == width.kernel;
+  if (!is_square && std::min(height.kernel, width.kernel) > 1) return {};
+  if (taps == 3 && is_square) return kOfFour;
+  if (taps == 3) return kOfSix;
+  if (taps == 5) return std::span(kOfFour).first(1);
+  if (taps == 7 && !is_square) return kOfTwo;
+  return {};
 }
 
 MethodCost estimate_winograd(const Filter& filter, const Window& window, DType operands,
