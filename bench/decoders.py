@@ -74,8 +74,9 @@ def convert(source: Path, precision: str, target: Path) -> None:
 
 def smollm2(style: str, precision: str) -> Path:
     def make(folder: Path) -> None:
-        if style == "fused" and precision != "int8":
-            build_with_genai({"f32": "fp32", "f16": "fp16", "q4": "int4"}[precision], folder)
+        # ONNX Runtime cannot decode with the builder's own float16 file for CPUs.
+        if style == "fused" and precision in ("f32", "q4"):
+            build_with_genai({"f32": "fp32", "q4": "int4"}[precision], folder)
         elif precision == "f32":
             export_with_optimum(SMOLLM2, "text-generation-with-past", folder)
         else:

@@ -109,6 +109,24 @@ def test_a_float16_model_is_widened_between_its_layers():
         expect_close(ours, theirs, rtol=2**-8)
 
 
+@pytest.mark.parametrize("opset", [11, 17])
+@pytest.mark.parametrize("square", ["Pow(same, two)", "Mul(same, same)"])
+def test_a_norm_in_a_float16_model_does_not_overflow(square, opset):
+    graph = f"""(float16[2, 8] x) => (float16[] y) {{
+        large = MatMul(x, w)
+        same = Cast<to = 10>(large)
+        squares = {square}
+        mean = ReduceMean<axes = [-1]>(squares)
+        root = Sqrt(mean)
+        factor = Reciprocal(root)
+        y = Mul(same, factor)
+    }}"""
+    x, w = floats(2, 8).astype(np.float16), (1000 * floats(8, 8, seed=1)).astype(np.float16)
+    large = x.astype(np.float64) @ w
+    y = load(parse(graph, opset=opset, w=w, two=np.float16(2))).run({"x": x})["y"]
+    expect_close(y, large / np.sqrt((large**2).mean(-1, keepdims=True)), rtol=2**-10)
+
+
 @pytest.mark.parametrize("kernel", [(9, 9), (1, 31), (40,)])
 def test_large_kernels_go_through_the_fft(kernel):
     x, w = floats(2, 32, *[(40, 50), (9, 200), (900,)][kernel[-1] // 20]), floats(32, 32, *kernel)

@@ -22,12 +22,40 @@ constexpr std::string_view kLikeAllInputs[] = {"Add",
                                                "Sub",
                                                "swath.Attention",
                                                "swath.LayerNormalization"};
-constexpr std::string_view kLikeFirstInput[] = {
-    "AveragePool", "Flatten",   "Gather",    "Gelu",    "GlobalAveragePool",
-    "HardSigmoid", "HardSwish", "LeakyRelu", "MaxPool", "ReduceMean",
-    "Relu",        "Reshape",   "Resize",    "Sigmoid", "Slice",
-    "Softmax",     "Split",     "Squeeze",   "Swish",   "Tanh",
-    "Transpose",   "Unsqueeze"};
+constexpr std::string_view kLikeFirstInput[] = {"Abs",
+                                                "AveragePool",
+                                                "Erf",
+                                                "Exp",
+                                                "Flatten",
+                                                "Gather",
+                                                "Gelu",
+                                                "GlobalAveragePool",
+                                                "HardSigmoid",
+                                                "HardSwish",
+                                                "LeakyRelu",
+                                                "Log",
+                                                "MaxPool",
+                                                "Neg",
+                                                "Pow",
+                                                "Reciprocal",
+                                                "ReduceL2",
+                                                "ReduceMax",
+                                                "ReduceMean",
+                                                "ReduceSum",
+                                                "ReduceSumSquare",
+                                                "Relu",
+                                                "Reshape",
+                                                "Resize",
+                                                "Sigmoid",
+                                                "Slice",
+                                                "Softmax",
+                                                "Split",
+                                                "Sqrt",
+                                                "Squeeze",
+                                                "Swish",
+                                                "Tanh",
+                                                "Transpose",
+                                                "Unsqueeze"};
 
 class Widener {
  public:
@@ -39,6 +67,7 @@ class Widener {
       const std::vector<size_t> widened = inputs_to_widen(node);
       for (const size_t i : widened) node.inputs[i] = wide_form(node.inputs[i]);
       nodes_.push_back(node);
+      if (casts_nothing(node)) wide_forms_[node.outputs[0]] = wide_forms_.at(node.inputs[0]);
       if (widened.empty()) continue;
       const size_t at = nodes_.size() - 1;
       nodes_[at].name = display_name(node);
@@ -57,6 +86,13 @@ class Widener {
     // It was computed in that form, rather than cast to it.
     bool is_computed;
   };
+
+  // Converters turn a model's casts to float32 into such casts. The squares of the norm that
+  // follows would overflow float16.
+  bool casts_nothing(const Node& node) const {
+    if (!matches(node, "Cast") || !wide_forms_.contains(node.inputs[0])) return false;
+    return matcher_.reader(node).integer("to", 0) == onnx_code_of(DType::kFloat16);
+  }
 
   std::vector<size_t> inputs_to_widen(const Node& node) const {
     const auto is_among = [&](const auto& ops) {
