@@ -290,9 +290,6 @@ MODELS = {
     "minilm": TrainedModel(lambda: from_hub(MINILM, "onnx/model.onnx"), minilm_samples),
     "minilm_optimized": TrainedModel(lambda: optimized_minilm("model"), minilm_samples),
     "minilm_fused": TrainedModel(lambda: cached("minilm-fused.onnx", fuse_minilm), minilm_samples),
-    "minilm_int8_optimized": TrainedModel(
-        lambda: optimized_minilm("model_quantized"), minilm_samples
-    ),
     "piper": TrainedModel(piper_voice, piper_samples),
     # It takes the phases of bins that hold only rounding errors, so no two engines give one wave.
     "kokoro": TrainedModel(

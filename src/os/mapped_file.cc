@@ -48,9 +48,10 @@ MappedFile::~MappedFile() {
 
 void MappedFile::move_out(std::string_view part, void* to) const {
   std::memcpy(to, part.data(), part.size());
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  if (part.size() < page) return;
-  const size_t lead = (part.data() - bytes_.data()) % page;
+  if (part.size() < static_cast<size_t>(sysconf(_SC_PAGESIZE))) return;
+  // Reading one page may map up to a huge page's worth around it, of parts that were moved before.
+  constexpr size_t kMappedAtOnce = 2 << 20;
+  const size_t lead = (part.data() - bytes_.data()) % kMappedAtOnce;
   madvise(const_cast<char*>(part.data()) - lead, lead + part.size(), MADV_DONTNEED);
 }
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from trained_models import MODELS, TrainedModel, photo
+from trained_models import MODELS, TrainedModel, optimized_minilm, photo
 
 import swath as sw
 
@@ -30,6 +30,18 @@ def test_matches_onnx_runtime(name, context):
     samples = MODELS[name].samples()
     assert len({tuple(x.shape for x in feeds.values()) for feeds in samples}) >= 2
     expect_same_answers(MODELS[name], context)
+
+
+def test_an_optimized_int8_file_is_as_close_to_floats_as_in_onnx_runtime():
+    """One tie that rounds the other way changes every later layer, so engines differ by 1e-2."""
+    minilm, source = MODELS["minilm"], optimized_minilm("model_quantized")
+    for feeds in minilm.samples():
+        exact, theirs = (
+            onnxruntime.InferenceSession(path).run(None, feeds)[0]
+            for path in (minilm.path(), source)
+        )
+        ours = sw.Model(source).run(feeds)["last_hidden_state"]
+        assert minilm.error(ours, exact) <= 1.02 * minilm.error(theirs, exact)
 
 
 def test_kokoro_gives_the_same_wave_from_the_same_phases():

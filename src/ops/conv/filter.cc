@@ -61,13 +61,15 @@ bool suits_float16(const Filter& filter, DType x) {
                                : filter.group_inputs % 2 == 0 && filter.group_outputs % 2 == 0;
 }
 
-// A model that meets many sizes keeps each form that a layer has taken. For small images, a large
-// layer gets one: weights transformed on the fly where that takes several tiles at once, and
-// otherwise 2 x 2 tiles.
+// A model keeps each form that a layer has taken, beside its plain weights. So a large layer gets
+// only those that gain most: 4 x 4 tiles under 3 x 3 taps, and one more form for small images. That
+// is weights transformed on the fly where those serve several tiles at once, and else 2 x 2 tiles.
 bool is_worth_a_form(const Filter& filter, WinogradVariant variant, DType operands) {
   constexpr int64_t kMostKernels = 1 << 17;  // 8 MiB in 2 x 2 tiles
   if (filter.inputs() * filter.outputs() <= kMostKernels || operands != DType::kFloat32)
     return true;
+  if (filter.taps() != 9) return false;
+  if (variant.tile == 4 && !variant.on_the_fly) return true;
   const auto on_the_fly = kernels::select<kernels::WinogradFamily>(filter.context, {4, true});
   return variant.on_the_fly == (on_the_fly.function().tiles_per_group > 1);
 }
@@ -114,7 +116,7 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
   if (!is_free || !use.low_memory) {
     // Tiles larger than 2 x 2 magnify rounding errors too much for bfloat16.
     for (const WinogradVariant variant : winograd_variants(filter)) {
-      if (variant.on_the_fly && !is_worth_a_form(filter, variant, DType::kFloat32)) continue;
+      if (!is_worth_a_form(filter, variant, DType::kFloat32)) continue;
       consider({kWinograd, DType::kFloat32, variant});
     }
     if (is_free && suits_winograd(window, filter.groups()) &&
