@@ -223,7 +223,10 @@ TEST(HalfPrecision, TensorsBetweenConvolutionsAndPoolsStayInFloat16) {
     ASSERT_EQ(layers.size(), 4);
     for (int i = 0; i < 4; ++i) {
       EXPECT_EQ(layers[i].output.dtype, lowered && i < 3 ? DType::kFloat16 : DType::kFloat32);
-      EXPECT_EQ(layers[i].kernel.ends_with("neon_fp16"), lowered && i > 0) << layers[i].kernel;
+      // SME multiplies float32 faster than NEON does float16.
+      const bool takes_sme = c.context.isa() == "sme" && i == 3;
+      EXPECT_EQ(layers[i].kernel.ends_with("neon_fp16"), lowered && i > 0 && !takes_sme)
+          << layers[i].kernel;
     }
     const Tensor exact = Model(c.context, graph).run({{"x", x}}).at("y");
     EXPECT_LT(relative_error(model.run({{"x", x}}).at("y"), exact), 4e-3);
