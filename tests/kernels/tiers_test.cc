@@ -96,7 +96,6 @@ void expect_amx_to_be_passed_over(void (*spoil)(), const char* reason) {
 
 TEST(Tiers, AmxIsChosenOnlyIfItPassesItsCheck) {
   if (!has_amx_or_its_model()) GTEST_SKIP() << "AMX's kernels need AVX-512";
-  EXPECT_EQ(chosen_for_levels(context_on_tier("amx")), "quantized_gemm.tiles.amx\n");
   if (detect_isas().has(Isa::kAmx)) {
     const auto use_a_small_signal_stack = [] {
       static char memory[8192];
@@ -107,6 +106,8 @@ TEST(Tiers, AmxIsChosenOnlyIfItPassesItsCheck) {
   } else {
     expect_amx_to_be_passed_over(break_amx_model, "to pass its check");
   }
+  // This comes last, since the fresh process runs all that comes before.
+  EXPECT_EQ(chosen_for_levels(context_on_tier("amx")), "quantized_gemm.tiles.amx\n");
 }
 
 #if !defined(SWATH_CANNOT_BUILD_AVX_VNNI)
