@@ -69,5 +69,23 @@ TEST(Bands, GiveTheSameBitsAsWholeLayers) {
   });
 }
 
+// The rows of all five layers do not fit the cache, and four would end at the widest tensor.
+TEST(Bands, ChainsMeetAtANarrowTensor) {
+  GraphBuilder graph;
+  const Tensor x = Tensor::copy_of(broadcast_to(Tensor::of<float>({}, {1}), {1, 4, 200, 24}));
+  std::string value = graph.input("x", x.info());
+  for (const Shape& shape :
+       {Shape{32, 4, 1, 1}, {32, 1, 3, 3}, {4, 32, 1, 1}, {64, 4, 1, 1}, {64, 1, 3, 3}}) {
+    const Tensor weights = Tensor::copy_of(broadcast_to(Tensor::of<float>({}, {0.5F}), shape));
+    value = graph.add("Conv", {value, graph.constant(weights)},
+                      {{"group", shape[1] == 1 ? shape[0] : 1}});
+  }
+  graph.output("y", value);
+  const auto layers = Model(with_small_cache(Context({.threads = 1})), graph).profile({{"x", x}});
+  ASSERT_EQ(layers.size(), 2U);
+  EXPECT_EQ(layers[0].op, "Conv > Conv > Conv");
+  EXPECT_EQ(layers[1].op, "Conv > Conv");
+}
+
 }  // namespace
 }  // namespace swath::test

@@ -47,15 +47,27 @@ void fuse_bands(const Context& context, Draft& draft) {
            actions[i + 1].step.has_input(0) && actions[i + 1].step.inputs[0] == step.outputs[0] &&
            residual_of(actions[i]) < 0;
   };
-  for (size_t first = 0, last = 0; first < actions.size(); first = ++last) {
+  // The last step of the longest chain that starts at `first`.
+  const auto reach = [&](size_t first) {
     const auto stage =
         streams_into_next(first) ? band_shape(actions[first].work, operands(first)) : std::nullopt;
-    if (stage) {
-      ops::BandChain chain(context, operands(first).input(0).info(), *stage);
-      for (; streams_into_next(last); ++last) {
-        const auto next = band_shape(actions[last + 1].work, operands(last + 1));
-        if (!next || !chain.extend(*next)) break;
-      }
+    if (!stage) return first;
+    ops::BandChain chain(context, operands(first).input(0).info(), *stage);
+    size_t last = first;
+    for (; streams_into_next(last); ++last) {
+      const auto next = band_shape(actions[last + 1].work, operands(last + 1));
+      if (!next || !chain.extend(*next)) break;
+    }
+    return last;
+  };
+  const auto bytes = [&](size_t i) { return operands(i).output().info().bytes(); };
+  for (size_t first = 0, last = 0; first < actions.size(); first = ++last) {
+    // The tensor between two chains goes through memory, so they meet at the smallest that they
+    // can.
+    const size_t furthest = reach(first);
+    last = furthest;
+    for (size_t cut = furthest; cut-- > first;) {
+      if (bytes(cut) < bytes(last) && reach(cut + 1) > furthest) last = cut;
     }
     draft.plan.actions.push_back(
         first == last ? std::move(actions[first])
