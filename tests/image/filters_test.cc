@@ -139,8 +139,22 @@ TEST(Filters, LinearFiltersAndMorphologyMatchReferences) {
   });
 }
 
+void check_rank_3x3(Case& c) {
+  const Rank rank = std::array{Rank::kLeast, Rank::kMiddle, Rank::kGreatest}[c.seed % 3];
+  const Tensor x = c.sometimes_scattered(draw_image(c, kUInt8, draw_image_shape(c, 6000)));
+  const RankOptions options{static_cast<Border>(c.between(1, 4))};
+  const MakeFilter make = [&](const Context& on) -> WindowFilter {
+    if (rank == Rank::kLeast) return Erode(on, 3, options);
+    if (rank == Rank::kGreatest) return Dilate(on, 3, options);
+    return MedianFilter(on, 3, options);
+  };
+  EXPECT_TRUE(
+      matches(c.run_operator(make, x), reference::rank_filter(x, Array({3, 3}, 1), rank, options)));
+}
+
 TEST(Filters, CommonSmallFiltersMatchReferences) {
-  for_each_case(60, rows_of<kernels::Filter3x3Family>(), [](Case& c) {
+  for_each_case(84, rows_of<kernels::Filter3x3Family>(), [](Case& c) {
+    if (c.seed >= 60) return check_rank_3x3(c);
     // Sobel's two derivatives, Scharr's two, the box and the Gaussian.
     const int kind = c.seed % 10 % 6, dx = kind % 2;
     const std::vector<double> lines[] = {
@@ -201,7 +215,9 @@ TEST(Filters, MedianMatchesReference) {
     if (c.seed >= 42) return check_masked_median(c);
     const int64_t side = std::array{1, 3, 5, 7, 9, 13, 17}[c.seed % 7];
     const Shape shape = draw_image_shape(c, 8000 / (side + 2));
-    const RankOptions options{draw_border(c), draw_fill(c, shape)};
+    // With any other border, 3 x 3 bytes have a kernel of another family.
+    const RankOptions options{c.seed == 15 ? Border::kConstant : draw_border(c),
+                              draw_fill(c, shape)};
     c.describe("side ", side);
     const Tensor x = draw_rank_image(c, std::array{kUInt8, kUInt16, kFloat32}[c.seed % 3], shape);
     const MakeFilter make = [&](const Context& on) { return MedianFilter(on, side, options); };

@@ -51,8 +51,7 @@ class LinearFilter final : public WindowFilter::State {
   }
 
   std::optional<kernels::Filter3x3Family::Problem> as_3x3(DType image) const override {
-    const bool repeats_pixels = border != Border::kConstant && border != Border::kTransparent;
-    const bool is_plain = scaling_.scale == 1 && scaling_.delta == 0 && repeats_pixels;
+    const bool is_plain = scaling_.scale == 1 && scaling_.delta == 0;
     const bool has_type =
         image == DType::kUInt8 || (image == DType::kFloat32 && spec_.is_derivative);
     if (!spec_.three_taps || !is_plain || !has_type) return {};

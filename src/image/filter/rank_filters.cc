@@ -20,10 +20,11 @@ const char* name_of(Combine combine) {
 class RankFilter final : public WindowFilter::State {
  public:
   RankFilter(Context context, Combine combine, Size window, std::vector<Stage> stages,
-             const RankOptions& options)
+             const RankOptions& options, bool is_full)
       : State(std::move(context), name_of(combine), window, options.border, options.fill),
         combine_(combine),
-        stages_(std::move(stages)) {}
+        stages_(std::move(stages)),
+        is_full_(is_full) {}
 
   DType output_type(DType image) const override {
     require_dtype(name, "image", image, {DType::kUInt8, DType::kUInt16, DType::kFloat32});
@@ -41,16 +42,27 @@ class RankFilter final : public WindowFilter::State {
     return {context, {image, work, in_keys && combine_ == Combine::kMinimum}, stages};
   }
 
+  std::optional<kernels::Filter3x3Family::Problem> as_3x3(DType image) const override {
+    using enum kernels::ThreeTaps;
+    if (!is_full_ || window.height != 3 || window.width != 3 || image != DType::kUInt8) return {};
+    const auto pick = combine_ == Combine::kMedian    ? kMedian
+                      : combine_ == Combine::kMinimum ? kLeast
+                                                      : kGreatest;
+    return {{pick, pick, image, image}};
+  }
+
  private:
   Combine combine_;
   std::vector<Stage> stages_;
+  // Whether every place of the window counts.
+  bool is_full_;
 };
 
 StatePointer over_rectangle(Context context, Combine combine, const PerAxis& size,
                             const RankOptions& options) {
   const Size window = image::window_size(name_of(combine), "size", size);
   return std::make_shared<RankFilter>(std::move(context), combine, window,
-                                      image::rectangle_stages(window, true), options);
+                                      image::rectangle_stages(window, true), options, true);
 }
 
 StatePointer median(Context context, int64_t size, const RankOptions& options) {
@@ -59,7 +71,7 @@ StatePointer median(Context context, int64_t size, const RankOptions& options) {
   Stage rows = image::taps_of_window(std::vector<double>(size, 1), 1);
   rows.problem.side = size;
   return std::make_shared<RankFilter>(std::move(context), Combine::kMedian, Size{size, size},
-                                      std::vector{rows}, options);
+                                      std::vector{rows}, options, true);
 }
 
 StatePointer over_mask(Context context, Combine combine, const TensorView& mask,
@@ -81,7 +93,7 @@ StatePointer over_mask(Context context, Combine combine, const TensorView& mask,
     return over_rectangle(std::move(context), combine, mask.shape(), options);
   }
   return std::make_shared<RankFilter>(std::move(context), combine, window, std::vector{stage},
-                                      options);
+                                      options, false);
 }
 
 }  // namespace

@@ -18,6 +18,13 @@ auto filter_pipeline(const WindowFilter::State& filter, DType dtype) {
       dtype, [&] { return std::make_shared<image::RowPipeline>(filter.prepare(dtype)); });
 }
 
+// Its kernels read the border from the image.
+std::optional<kernels::Filter3x3Family::Problem> problem_3x3(const WindowFilter::State& filter,
+                                                             DType image) {
+  if (filter.border == Border::kConstant || filter.border == Border::kTransparent) return {};
+  return filter.as_3x3(image);
+}
+
 void run_3x3(const Context& context, const kernels::Filter3x3Family::Problem& problem,
              Border border, const image::InputRows& from, const image::OutputRows& to) {
   // Each call sums two rows more than it writes.
@@ -72,7 +79,7 @@ void WindowFilter::run(const TensorView& image, const MutableView& out) const {
 
   const image::InputRows from(context, image, may_overlap(image, out));
   const image::OutputRows to(context, written);
-  if (const auto problem = filter.as_3x3(image.dtype())) {
+  if (const auto problem = problem_3x3(filter, image.dtype())) {
     run_3x3(context, *problem, filter.border, from, to);
     return to.finish();
   }
@@ -95,7 +102,7 @@ Tensor WindowFilter::operator()(const TensorView& image) const {
 
 std::string WindowFilter::explain(const TensorInfo& image) const {
   check_filter(*state_, image);
-  if (const auto problem = state_->as_3x3(image.dtype)) {
+  if (const auto problem = problem_3x3(*state_, image.dtype)) {
     return kernels::explain<kernels::Filter3x3Family>(state_->context, *problem);
   }
   return filter_pipeline(*state_, image.dtype)->explain(state_->context);

@@ -10,12 +10,15 @@
 
 namespace swath::kernels {
 
-// The weights along one axis.
+// The weights along one axis, or the sample of the window that both axes pick.
 enum class ThreeTaps : uint8_t {
   kEven,      // 1 1 1
   kBinomial,  // 1 2 1
   kScharr,    // 3 10 3
   kSlope,     // -1 0 1
+  kLeast,
+  kMedian,
+  kGreatest,
 };
 
 struct Filter3x3Rows {
@@ -28,7 +31,7 @@ struct Filter3x3Rows {
   int64_t left, right;
 };
 
-// A filter without a slope gives the weighted mean, rounded.
+// A linear filter without a slope gives the weighted mean, rounded.
 struct Filter3x3Family {
   static constexpr const char* kName = "filter_3x3";
   struct Problem {

@@ -65,13 +65,63 @@ HWY_INLINE void filter_strip(D d, const Filter3x3Rows& image, int64_t left, int6
   }
 }
 
+template <class Vec>
+struct Sorted {
+  HWY_INLINE Sorted(Vec a, Vec b, Vec c)
+      : low(hn::Min(hn::Min(a, b), c)),
+        middle(hn::Max(hn::Min(a, b), hn::Min(hn::Max(a, b), c))),
+        high(hn::Max(hn::Max(a, b), c)) {}
+
+  Vec low, middle, high;
+};
+
+// As `filter_strip`, with each row sorted across only once. The compiler drops what is not picked.
+template <ThreeTaps kPick, int kCount, class D>
+HWY_INLINE void pick_strip(D d, const Filter3x3Rows& image, int64_t left, int64_t i,
+                           int64_t right) {
+  using Three = Sorted<hn::Vec<D>>;
+  for (int64_t at = 0; at < kCount * kLanesOf<D>; at += kLanesOf<D>) {
+    const auto across = [&](int64_t y) SWATH_INLINE_LAMBDA {
+      const uint8_t* row = reinterpret_cast<const uint8_t*>(image.rows[y]) + at;
+      if constexpr (kCount > 1) __builtin_prefetch(row + i + kFetchAheadBytes);
+      return Three(hn::LoadU(d, row + left), hn::LoadU(d, row + i), hn::LoadU(d, row + right));
+    };
+    Three upper = across(0), middle = across(1);
+    _Pragma("GCC unroll 2") for (int64_t y = 0; y < image.count; ++y) {
+      const Three lower = across(y + 2);
+      const Three lows(upper.low, middle.low, lower.low),
+          highs(upper.high, middle.high, lower.high);
+      const Three middles(upper.middle, middle.middle, lower.middle);
+      uint8_t* to = reinterpret_cast<uint8_t*>(image.to + y * image.to_stride) + i + at;
+      if constexpr (kCount > 1) __builtin_prefetch(to + kFetchAheadBytes);
+      hn::StoreU(kPick == kLeast      ? lows.low
+                 : kPick == kGreatest ? highs.high
+                                      : Three(lows.high, middles.middle, highs.low).middle,
+                 d, to);
+      upper = middle;
+      middle = lower;
+    }
+  }
+}
+
 template <ThreeTaps kY, ThreeTaps kX, class From, class To>
 void filter3x3(const Filter3x3Rows& given) {
-  using Lane = std::conditional_t<std::is_same_v<From, float>, float, int16_t>;
+  constexpr bool kPicks = kY >= kLeast;
+  using Lane = std::conditional_t<std::is_same_v<From, float> || kPicks, From, int16_t>;
   const hn::ScalableTag<Lane> d;
-  constexpr int64_t kBlock = 4 * kLanesOf<decltype(d)>;
+  constexpr int kVectors = kPicks ? 2 : 4;
+  constexpr int64_t kBlock = kVectors * kLanesOf<decltype(d)>;
   const Filter3x3Rows image = given;  // stores cannot alias a copy
   const int64_t channels = image.channels, inner_end = image.length - channels;
+  const auto strip = [&]<class D>(D lanes, int64_t left, int64_t i, int64_t right)
+                         SWATH_INLINE_LAMBDA {
+                           constexpr int kCount = kLanesOf < D >> 1 ? kVectors : 1;
+                           if constexpr (kPicks) {
+                             pick_strip<kY, kCount>(lanes, image, left, i, right);
+                           } else {
+                             filter_strip<kY, kX, From, To, kCount>(lanes, image, left, i, right);
+                           }
+                         };
   const bool has_block = inner_end - channels >= kBlock;
   // The first and the last pixel go one sample at a time, as does a row without a whole block.
   for (int64_t i = 0; i < image.length; ++i) {
@@ -80,14 +130,13 @@ void filter3x3(const Filter3x3Rows& given) {
       const auto misfit = static_cast<int64_t>(reinterpret_cast<uintptr_t>(image.to) / sizeof(To));
       for (const int64_t last = inner_end - kBlock;;
            i = std::min(i + kBlock - ((misfit + i) & (kBlock - 1)), last)) {
-        filter_strip<kY, kX, From, To, 4>(d, image, i - channels, i, i + channels);
+        strip(d, i - channels, i, i + channels);
         if (i == last) break;
       }
       i = inner_end;
     }
-    filter_strip<kY, kX, From, To, 1>(hn::CappedTag<Lane, 1>(), image,
-                                      i < channels ? image.left + i : i - channels, i,
-                                      i < inner_end ? i + channels : image.right + i - inner_end);
+    strip(hn::CappedTag<Lane, 1>(), i < channels ? image.left + i : i - channels, i,
+          i < inner_end ? i + channels : image.right + i - inner_end);
   }
 }
 
@@ -108,6 +157,9 @@ constexpr Kernel<Filter3x3Family> kRows[] = {
     row<kSlope, kBinomial, float, float>("sobel_y_f32"),
     row<kScharr, kSlope, float, float>("scharr_x_f32"),
     row<kSlope, kScharr, float, float>("scharr_y_f32"),
+    row<kLeast, kLeast, uint8_t, uint8_t>("erode_u8"),
+    row<kMedian, kMedian, uint8_t, uint8_t>("median_u8"),
+    row<kGreatest, kGreatest, uint8_t, uint8_t>("dilate_u8"),
 };
 
 }  // namespace
