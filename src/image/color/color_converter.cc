@@ -157,7 +157,8 @@ void ColorConverter::change_space(const std::byte* from, int64_t pixels, std::by
     return is_blue_first(format) ? MutablePlaneRuns{rgba[2], rgba[1], rgba[0], rgba[3]} : rgba;
   };
   const MutablePlaneRuns read = as_stored(source_), written = as_stored(target_);
-  const int64_t step = kChunkBytes / element_bytes_;
+  // Floats wait for memory, and in short runs the arithmetic hides some of that.
+  const int64_t step = element_bytes_ == 4 ? 64 : kChunkBytes;
   // The kernel reads on past a short row.
   if (pixels < step) std::memset(chunk.rgba, 0, sizeof chunk.rgba);
   if (channels_of(target_) == 4) {
