@@ -123,15 +123,18 @@ struct Tile {
     constexpr int kTurns = kStep == 1 ? 2 : 1;
     const Operand* const whole =
         end - (depth & (kTurns * kUnroll * kStep - 1)) * (kStepWeights / kStep);
+    // Not a loop of `kTurns`: GCC would drop a loop of one, and unroll the outer one in its place.
+    const auto turn = [&]() SWATH_INLINE_LAMBDA {
+      SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
+        factors[r] = hn::LoadU(kFloats, lanes_at(a[r]));
+        a[r] = opaque(a[r] + kUnroll * kStep);
+      }
+      add_multiples<kUnroll * kStepVectors>(factors, b);
+    };
     while (b != whole) {
       prefetcher.fetch(b);
-      SWATH_UNROLL for (int turn = 0; turn < kTurns; ++turn) {
-        SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
-          factors[r] = hn::LoadU(kFloats, lanes_at(a[r]));
-          a[r] = opaque(a[r] + kUnroll * kStep);
-        }
-        add_multiples<kUnroll * kStepVectors>(factors, b);
-      }
+      turn();
+      if constexpr (kTurns == 2) turn();
     }
     while (b < end) {
       SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
