@@ -5,7 +5,7 @@
 minilm  MiniLM in each form that hubs publish, beside ONNX Runtime
 memory  the peak memory of SmolLM2-135M with 4-bit weights, beside its file's size
 llama   SmolLM2-135M with 4-bit weights and int8 rows, beside llama.cpp's Q4_0 on random weights of
-        the same shape. It needs `llama-bench` on the path, built with this CPU's vector instructions
+        the same shape. It needs `llama-bench` on the path, built for this CPU's vectors
 
 decoding.py races SmolLM2-135M in every form against ONNX Runtime.
 """
