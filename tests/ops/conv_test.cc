@@ -389,9 +389,14 @@ TEST(Conv, WarmRunsDoNotAllocate) {
 }
 
 TEST(Conv, ChoosesAMethodFromTheShapes) {
-  const auto kernel = [](const Shape& x, const Shape& weights, int64_t groups) {
-    return Conv(default_context(), zeros(f32(weights)), {}, {.padding = 1, .groups = groups})
-        .explain(f32(x));
+#if defined(__aarch64__)
+  // SME multiplies so fast that Winograd's transforms would not pay.
+  const Context context({.isa = "neon"});
+#else
+  const Context& context = default_context();
+#endif
+  const auto kernel = [&](const Shape& x, const Shape& weights, int64_t groups) {
+    return Conv(context, zeros(f32(weights)), {}, {.padding = 1, .groups = groups}).explain(f32(x));
   };
   EXPECT_TRUE(kernel({1, 64, 56, 56}, {64, 64, 3, 3}, 1).starts_with("winograd.4x4"));
   EXPECT_TRUE(kernel({1, 64, 28, 28}, {64, 64, 5, 5}, 1).starts_with("winograd.k5_4x4"));
