@@ -1,0 +1,1 @@
+# Commands of ./dev for the OpenCL back end.
