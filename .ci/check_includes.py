@@ -8,14 +8,24 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # Highest first. A folder may include its own row, the rows below and the public headers.
-LAYERS = [["onnx"], ["graph"], ["ops", "image"], ["kernels"], ["cpu"], ["base"], ["os"]]
+LAYERS = [
+    ["onnx", "opencl", "c_api"],
+    ["graph"],
+    ["ops", "image"],
+    ["kernels"],
+    ["cpu"],
+    ["base"],
+    ["os"],
+]
 DEPTH = {folder: depth for depth, row in enumerate(LAYERS) for folder in row}
 # These see the public headers only.
 OUTSIDE = ["include", "cli", "python", "examples"]
 # The one folder that may use each third-party library.
-CONFINED = {"hwy": "src/kernels", "protozero": "src/onnx"}
+CONFINED = {"hwy": "src/kernels", "protozero": "src/onnx", "CL": "src/opencl"}
 # The headers that src/ may use outside src/os/, beside the C++ library's: the compiler's own.
 INTRINSICS = {"arm_neon.h", "arm_sve.h", "cpuid.h", "immintrin.h", "xmmintrin.h"}
+# The build writes it.
+EMBEDDED = "opencl_sources.inc"
 
 
 def objection(source: Path, header: str) -> str | None:
@@ -26,7 +36,7 @@ def objection(source: Path, header: str) -> str | None:
     if folder in CONFINED and not source.is_relative_to(CONFINED[folder]):
         return f"only {CONFINED[folder]}/ may use it"
     if folder not in DEPTH:
-        is_system = "." in header and folder not in {"swath", *CONFINED, *INTRINSICS}
+        is_system = "." in header and folder not in {"swath", EMBEDDED, *CONFINED, *INTRINSICS}
         if is_system and source.is_relative_to("src") and not source.is_relative_to("src/os"):
             return "only src/os/ may know the operating system"
         return None

@@ -120,6 +120,8 @@ struct Rates {
     const double of_arithmetic = gflops / limits.gflops;
     share = std::max(of_arithmetic, gigabytes_per_second / limits.gigabytes_per_second);
     limit = share == of_arithmetic && share > 0 ? "FMA" : "copy";
+    // The limits are the CPU's.
+    if (layer.device != "cpu") share = 0, limit = "";
   }
 
   double gflops, gigabytes_per_second, share;
@@ -132,6 +134,8 @@ Json to_json(const LayerProfile& layer, const MachineLimits& limits) {
           {"op", layer.op},
           {"depth", layer.depth},
           {"kernel", layer.kernel},
+          {"device", layer.device},
+          {"why_on_cpu", layer.why_on_cpu},
           {"dtype", to_string(layer.output.dtype)},
           {"shape", sizes_of(layer.output.shape)},
           {"ms", 1e3 * layer.seconds},
@@ -170,11 +174,15 @@ void print_layers(const std::vector<LayerProfile>& layers, const MachineLimits& 
     rows.push_back({formatted("%.3f", 1e3 * layer.seconds),
                     formatted("%.1f%%", 100 * layer.seconds / total),
                     formatted("%.1f", rates.gflops), formatted("%.1f", rates.gigabytes_per_second),
-                    formatted("%.0f%%", 100 * rates.share), rates.limit,
+                    *rates.limit != 0 ? formatted("%.0f%%", 100 * rates.share) : "", rates.limit,
                     std::string(2 * layer.depth, ' ') + layer.op, to_string(layer.output.shape),
                     layer.kernel, layer.name});
   }
   print_table("rrrrrlllll", rows);
+  for (const LayerProfile& layer : layers) {
+    if (!layer.why_on_cpu.empty())
+      print("On the CPU: " + layer.name + " (" + layer.op + "): " + layer.why_on_cpu);
+  }
 }
 
 }  // namespace
@@ -201,6 +209,7 @@ void bench_command(const Context& context, const BenchArguments& arguments, bool
     return print(to_text(
         {{"isa", context.isa()},
          {"threads", context.threads()},
+         {"device", model.device().name()},
          {"precision", to_string(model.precision())},
          {"runs", times.size()},
          {"median_ms", percentile(times, 50)},
@@ -220,6 +229,8 @@ void bench_command(const Context& context, const BenchArguments& arguments, bool
   print("Machine  " + describe(context) + ", " + std::string(to_string(model.precision())) +
         formatted("; limits %.0f GFLOP/s (FMA) and %.0f GB/s (copy)", limits.gflops,
                   limits.gigabytes_per_second));
+  if (const Device& device = model.device(); !device.is_cpu())
+    print("Device   " + device.name() + ", " + device.description());
   print(formatted("Start    loaded in %.1f ms, first run %.1f ms", load, first));
   print(formatted("Latency  median %.3f ms, fastest %.3f ms, 90%% within %.3f ms, over %s",
                   percentile(times, 50), percentile(times, 0), percentile(times, 90),

@@ -14,8 +14,17 @@
 namespace swath::cli {
 
 struct ModelArguments {
+  /// Opens the device.
+  ModelOptions with_device() const {
+    ModelOptions all = options;
+    all.device = Device(device, device_options);
+    return all;
+  }
+
   std::string path;
   ModelOptions options;
+  std::string device = "cpu";
+  DeviceOptions device_options;
 };
 
 /// How an image becomes a model's input. What is left empty comes from the model.

@@ -23,6 +23,22 @@ Json to_json(const std::vector<ValueInfo>& values) {
   return list;
 }
 
+Json to_json(const std::vector<StepPlace>& steps) {
+  Json list = Json::array();
+  for (const auto& [name, op, device, why_on_cpu] : steps) {
+    list.push_back({{"name", name}, {"op", op}, {"device", device}, {"why_on_cpu", why_on_cpu}});
+  }
+  return list;
+}
+
+void print_steps(const std::vector<StepPlace>& steps) {
+  print("Steps");
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [name, op, device, why_on_cpu] : steps)
+    rows.push_back({device, op, name, why_on_cpu});
+  print_table("llll", rows);
+}
+
 void print_values(std::string_view title, const std::vector<ValueInfo>& values) {
   print(title);
   for (const ValueInfo& value : values) print("  " + to_string(value));
@@ -31,7 +47,7 @@ void print_values(std::string_view title, const std::vector<ValueInfo>& values) 
 }  // namespace
 
 void inspect_command(const ModelArguments& arguments, bool json) {
-  const ModelSummary model = inspect(arguments.path, arguments.options);
+  const ModelSummary model = inspect(arguments.path, arguments.with_device());
   if (json) {
     return print(to_text({{"producer", model.producer},
                           {"opset", model.opset},
@@ -40,7 +56,8 @@ void inspect_command(const ModelArguments& arguments, bool json) {
                           {"outputs", to_json(model.outputs)},
                           {"operators", model.operators},
                           {"problems", model.problems},
-                          {"float_fallbacks", model.float_fallbacks}}));
+                          {"float_fallbacks", model.float_fallbacks},
+                          {"steps", to_json(model.steps)}}));
   }
   print(formatted("Opset %d, %.2f MB of weights", model.opset, 1e-6 * model.weight_bytes) +
         (model.producer.empty() ? "" : ", from " + model.producer));
@@ -50,6 +67,7 @@ void inspect_command(const ModelArguments& arguments, bool json) {
   std::vector<std::vector<std::string>> rows;
   for (const auto& [op, count] : model.operators) rows.push_back({std::to_string(count), op});
   print_table("rl", rows);
+  if (!model.steps.empty()) print_steps(model.steps);
   if (!model.float_fallbacks.empty()) print("Falls back to float");
   for (const std::string& fallback : model.float_fallbacks) print("  " + fallback);
   print(model.problems.empty() ? "Swath has all that this model needs." : "Cannot run");

@@ -64,6 +64,14 @@ void add_model(CLI::App& app, ModelArguments& model) {
   app.add_option("MODEL", model.path, "An ONNX file")->required()->type_name("");
   CLI::App& group = *app.add_option_group("Model");
   ModelOptions& options = model.options;
+  group.add_option("--device", model.device, "cpu, opencl, or opencl:1 and so on")
+      ->type_name("NAME")
+      ->capture_default_str();
+  group
+      .add_option("--cache-folder", model.device_options.cache_folder,
+                  "Keep an OpenCL device's programs and tunings here")
+      ->type_name("PATH");
+  group.add_flag("--tune", model.device_options.tune, "Time an OpenCL device's work-group sizes");
   add_choice<Precision>(group, "--precision", options.precision, "The type for matrix work");
   group.add_flag("--low-memory", options.low_memory, "Leave out methods with larger weights");
   add_repeated(group, "--disable-pass", options.disabled_passes, "NAME",

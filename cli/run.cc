@@ -169,10 +169,11 @@ class Runner {
 }  // namespace
 
 Model load_model(const Context& context, const ModelArguments& arguments) {
-  Model model = Model::load(context, arguments.path, arguments.options);
+  Model model = Model::load(context, arguments.path, arguments.with_device());
   if (model.precision() != arguments.options.precision) {
     note(std::string(to_string(arguments.options.precision)) + " is not available on " +
-         context.isa() + ", so the model runs in " + std::string(to_string(model.precision())));
+         (model.device().is_cpu() ? context.isa() : model.device().name()) +
+         ", so the model runs in " + std::string(to_string(model.precision())));
   }
   return model;
 }

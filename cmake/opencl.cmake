@@ -1,1 +1,32 @@
-# The OpenCL back end.
+# Adds the OpenCL back end to `sources` and `swath_internal`, or leaves it out. It needs only
+# Khronos's headers, since the loader is opened at run time.
+find_path(SWATH_OPENCL_DIR CL/cl.h CMAKE_FIND_ROOT_PATH_BOTH)
+if(SWATH_OPENCL_DIR)
+  set(has_opencl_headers ON)
+endif()
+option(SWATH_OPENCL "Build the OpenCL back end; by default, if its headers are found" ${has_opencl_headers})
+
+set(opencl_folder ${PROJECT_SOURCE_DIR}/src/opencl)
+if(NOT SWATH_OPENCL)
+  message(STATUS "Leaving out the OpenCL back end (SWATH_OPENCL), which needs opencl-c-headers")
+  list(FILTER sources EXCLUDE REGEX "/src/opencl/(device|ops/|runtime/|steps/)[^/]*$")
+  return()
+endif()
+list(REMOVE_ITEM sources ${opencl_folder}/without_opencl.cc)
+if(NOT SWATH_MODELS)
+  list(FILTER sources EXCLUDE REGEX "/src/opencl/steps/[^/]*$")
+endif()
+swath_find_header(SWATH_OPENCL_DIR CL/cl.h opencl-c-headers)
+target_include_directories(swath_internal SYSTEM INTERFACE ${SWATH_OPENCL_DIR})
+
+# Each kernel file becomes a pair of its name and its text, for opencl/runtime/programs.cc.
+file(GLOB kernel_files CONFIGURE_DEPENDS ${opencl_folder}/kernels/*.cl)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_files})
+set(kernel_table "")
+foreach(file IN LISTS kernel_files)
+  cmake_path(GET file STEM name)
+  file(READ ${file} contents)
+  string(APPEND kernel_table "{\"${name}\", R\"cl(${contents})cl\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT embedded/opencl_sources.inc CONTENT "@kernel_table@" @ONLY)
+target_include_directories(swath_internal INTERFACE ${CMAKE_CURRENT_BINARY_DIR}/embedded)

@@ -50,6 +50,7 @@ class SWATH_API Conv {
   std::string explain(const TensorInfo& x) const;
 
  private:
+  friend struct OperatorParts;
   struct State;
   std::shared_ptr<const State> state_;
 };

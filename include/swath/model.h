@@ -17,6 +17,7 @@
 #include <vector>
 
 #include "swath/context.h"
+#include "swath/device.h"
 #include "swath/graph.h"
 #include "swath/named_views.h"
 #include "swath/tensor.h"
@@ -53,6 +54,8 @@ struct ModelOptions {
   /// Rewrites to leave out, from among `pass_names()`.
   std::vector<std::string> disabled_passes{};
   ModelLimits limits{};
+  /// Such as "opencl". Steps that the device cannot run stay on the CPU.
+  Device device{};
 };
 
 /// The graph rewrites, in the order in which they run.
@@ -105,6 +108,10 @@ struct LayerProfile {
   /// How many bodies of `If` or `Loop` the step is inside. It is listed after the step that runs
   /// it, whose time includes its own.
   int depth = 0;
+  /// Where it ran, as in `devices()`.
+  std::string device{};
+  /// Why it ran on the CPU, in a model that has another device.
+  std::string why_on_cpu{};
 };
 
 struct SessionOptions {
@@ -156,6 +163,7 @@ class SWATH_API Model {
   /// An empty optional, a tensor or a sequence.
   using AnyValue = std::variant<std::monostate, Tensor, std::vector<Tensor>>;
   using AnyValues = std::map<std::string, AnyValue>;
+  using DeviceTensors = std::map<std::string, DeviceTensor>;
 
   /// A model that cannot run gets one error that lists every reason.
   static Model load(const Context& context, const std::string& path,
@@ -179,6 +187,8 @@ class SWATH_API Model {
   const std::vector<ValueInfo>& inputs() const;
   const std::vector<ValueInfo>& outputs() const;
   Precision precision() const;
+  /// That of its options.
+  const Device& device() const;
   /// The file's `metadata_props`, where publishers keep such things as class names.
   const std::map<std::string, std::string>& metadata() const;
 
@@ -196,6 +206,10 @@ class SWATH_API Model {
   /// As `run`, with sequences and optionals too. An optional input that is left out is empty.
   AnyValues run_any(AnyValues inputs, const std::vector<std::string>& outputs = {},
                     const RunOptions& options = {}) const;
+  /// Runs on dense tensors that stay on the model's OpenCL device. Those of the model's outputs
+  /// that `outputs` lacks are made and added, so that the next call uses them again.
+  void run_on_device(const DeviceTensors& inputs, DeviceTensors& outputs,
+                     const RunOptions& options = {}) const;
 
   /// Runs once and times each step.
   std::vector<LayerProfile> profile(Inputs inputs) const { return profile(inputs, {}); }
@@ -210,6 +224,12 @@ class SWATH_API Model {
   std::shared_ptr<const State> state_;
 };
 
+/// Where one step of a model would run.
+struct StepPlace {
+  /// As in `LayerProfile`.
+  std::string name, op, device, why_on_cpu;
+};
+
 /// What is in an ONNX file, whether or not it can run.
 struct ModelSummary {
   std::string producer;
@@ -222,6 +242,9 @@ struct ModelSummary {
   std::vector<std::string> problems;
   /// Nodes of a quantized model that run in floats, each with the reason.
   std::vector<std::string> float_fallbacks;
+  /// For a device other than the CPU: the steps, with a guess for each free length. They stop at
+  /// the first shape that depends on data.
+  std::vector<StepPlace> steps{};
 };
 
 SWATH_API ModelSummary inspect(const std::string& path, const ModelOptions& options = {});

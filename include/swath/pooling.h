@@ -67,6 +67,7 @@ class SWATH_API Pool {
   void run(const TensorView& x, const MutableView& y, const MutableView& indices) const;
 
  private:
+  friend struct OperatorParts;
   Context context_;
   PoolKind kind_;
   PoolOptions options_;
@@ -115,6 +116,7 @@ class SWATH_API MaxUnpool {
   void run(const TensorView& x, const TensorView& indices, const MutableView& y) const;
 
  private:
+  friend struct OperatorParts;
   Context context_;
   UnpoolOptions options_;
 };

@@ -36,6 +36,7 @@ class SWATH_API Arange {
   std::string explain() const;
 
  private:
+  friend struct OperatorParts;
   Context context_;
   Number start_, stop_, step_;
   DType dtype_;

@@ -8,6 +8,7 @@
 #include "swath/conv.h"
 #include "swath/corners.h"
 #include "swath/detection.h"
+#include "swath/device.h"
 #include "swath/edges.h"
 #include "swath/einsum.h"
 #include "swath/elementwise.h"

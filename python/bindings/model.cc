@@ -8,6 +8,8 @@
 
 #include "any_values.h"
 #include "casters.h"
+#include "device.h"
+#include "paths.h"
 
 namespace swath::python {
 namespace {
@@ -18,16 +20,6 @@ struct PythonModel {
   nb::object source;
   ModelOptions options;
 };
-
-bool is_path(nb::handle source) {
-  return nb::isinstance<nb::str>(source) || nb::hasattr(source, "__fspath__");
-}
-
-std::string encoded_path(nb::handle path) {
-  if (!is_path(path)) refuse_argument("path must be a str or a path", path);
-  const auto bytes = nb::cast<nb::bytes>(call_python("os", "fsencode", nb::make_tuple(path)));
-  return {bytes.c_str(), bytes.size()};
-}
 
 PythonModel load(nb::handle source, const Context& context, const ModelOptions& options) {
   if (is_path(source)) {
@@ -261,11 +253,20 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("bytes", &LayerProfile::bytes, "The sizes of its inputs and outputs.")
       .def_ro("depth", &LayerProfile::depth,
               "How many bodies of If or Loop it is inside. The steps at depth 0 add up to the run.")
+      .def_ro("device", &LayerProfile::device, "Where it ran, as in `devices()`.")
+      .def_ro("why_on_cpu", &LayerProfile::why_on_cpu,
+              "Why it ran on the CPU, in a model that has another device.")
       .def("__repr__", [](const LayerProfile& layer) {
         return nb::str("{}{} {}: {:.3f} ms")
             .format(std::string(2 * layer.depth, ' '), layer.op, to_string(layer.output),
                     1e3 * layer.seconds);
       });
+
+  nb::class_<StepPlace>(module, "StepPlace", "Where one step of a model would run.")
+      .def_ro("name", &StepPlace::name, "The node's name.")
+      .def_ro("op", &StepPlace::op, "With what is fused into it.")
+      .def_ro("device", &StepPlace::device, "As in `devices()`.")
+      .def_ro("why_on_cpu", &StepPlace::why_on_cpu, "Why that is the CPU, if it is.");
 
   nb::class_<ModelSummary>(module, "ModelSummary", "What is in an ONNX file.")
       .def_ro("producer", &ModelSummary::producer, "The tool that wrote it.")
@@ -276,14 +277,18 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("weight_bytes", &ModelSummary::weight_bytes, "The size of its initializers.")
       .def_ro("problems", &ModelSummary::problems, "Everything that keeps it from running.")
       .def_ro("float_fallbacks", &ModelSummary::float_fallbacks,
-              "Nodes of a quantized model that run in floats, each with the reason.");
+              "Nodes of a quantized model that run in floats, each with the reason.")
+      .def_ro("steps", &ModelSummary::steps,
+              "For a device other than the CPU: where each step would run, for guessed lengths.");
   module.def(
       "inspect",
-      [](nb::handle path) {
+      [](nb::handle path, nb::handle device) {
         const std::string name = encoded_path(path);
-        return without_gil([&] { return inspect(name); });
+        const ModelOptions options{.device = to_device(device)};
+        return without_gil([&] { return inspect(name, options); });
       },
-      "path"_a.none(), "Describes an ONNX file, whether or not it can run.");
+      "path"_a.none(), nb::kw_only(), "device"_a = "cpu",
+      "Describes an ONNX file, whether or not it can run.");
 
   module.def("pass_names", pass_names, "The graph rewrites, in the order in which they run.");
   module.def("supported_operators", supported_operators,
@@ -315,13 +320,14 @@ void bind_model(nb::module_& module) {
           "__init__",
           [](PythonModel* self, nb::handle source, ContextArgument context, Precision precision,
              bool low_memory, const std::vector<std::string>& disabled_passes,
-             const std::optional<ModelLimits>& limits) {
+             const std::optional<ModelLimits>& limits, nb::handle device) {
             const ModelOptions options{precision, low_memory, disabled_passes,
-                                       limits.value_or(ModelLimits())};
+                                       limits.value_or(ModelLimits()), to_device(device)};
             new (self) PythonModel(load(source, context, options));
           },
           "path_or_bytes"_a.none(), nb::kw_only(), "context"_a = nb::none(), "precision"_a = "f32",
-          "low_memory"_a = false, "disabled_passes"_a = nb::tuple(), "limits"_a = nb::none())
+          "low_memory"_a = false, "disabled_passes"_a = nb::tuple(), "limits"_a = nb::none(),
+          "device"_a = "cpu")
       .def_prop_ro(
           "inputs", [](const PythonModel& self) { return self.model.inputs(); },
           "Those that must be given.")
@@ -332,6 +338,8 @@ void bind_model(nb::module_& module) {
           "precision",
           [](const PythonModel& self) { return std::string(to_string(self.model.precision())); },
           "The precision in use, which is \"f32\" where the one asked for is not available.")
+      .def_prop_ro(
+          "device", [](const PythonModel& self) { return self.model.device(); }, "Where it runs.")
       .def_prop_ro("metadata", metadata_of, "The file's `metadata_props`, as a new dict.")
       .def("run", run, "inputs"_a.none(), "outputs"_a = nb::none(), nb::kw_only(),
            "out"_a = nb::none(),
@@ -339,6 +347,19 @@ void bind_model(nb::module_& module) {
            "graph.\n\n"
            "Lists and numbers take their input's type. With `out`, a dict of writable arrays, the\n"
            "run fills and returns just those.")
+      .def(
+          "run_on_device",
+          [](const PythonModel& self, const Model::DeviceTensors& inputs,
+             std::optional<Model::DeviceTensors> out) {
+            Model::DeviceTensors outputs = std::move(out).value_or(Model::DeviceTensors());
+            interruptibly([&](const RunOptions& options) {
+              self.model.run_on_device(inputs, outputs, options);
+            });
+            return outputs;
+          },
+          "inputs"_a, nb::kw_only(), "out"_a = nb::none(),
+          "Takes and returns dicts of `DeviceTensor`s. Those in `out` are filled, and the rest are "
+          "new.")
       .def(
           "profile",
           [](const PythonModel& self, nb::handle inputs) {
@@ -363,10 +384,10 @@ void bind_model(nb::module_& module) {
            [](const PythonModel& self) {
              const ModelOptions& options = self.options;
              const ModelLimits& limits = options.limits;
-             return nb::make_tuple(self.source, std::string(to_string(options.precision)),
-                                   options.low_memory, options.disabled_passes, limits.tensor_bytes,
-                                   limits.nesting, limits.loop_trips, limits.nodes,
-                                   limits.run_bytes, limits.run_seconds);
+             return nb::make_tuple(
+                 self.source, std::string(to_string(options.precision)), options.low_memory,
+                 options.disabled_passes, limits.tensor_bytes, limits.nesting, limits.loop_trips,
+                 limits.nodes, limits.run_bytes, limits.run_seconds, device_state(options.device));
            })
       .def("__setstate__", [](PythonModel* self, const nb::tuple& state) {
         ModelOptions options{convert<Precision>(state[1]),
@@ -379,6 +400,7 @@ void bind_model(nb::module_& module) {
           options.limits.run_bytes = nb::cast<int64_t>(state[8]);
           options.limits.run_seconds = nb::cast<double>(state[9]);
         }
+        if (state.size() > 10) options.device = device_from_state(state[10]);
         new (self) PythonModel(load(state[0], convert<ContextArgument>(nb::none()), options));
       });
 }

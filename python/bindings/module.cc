@@ -10,6 +10,7 @@ void bind_context(nb::module_& module);
 void bind_activation(nb::module_& module);
 void bind_conv(nb::module_& module);
 void bind_matmul(nb::module_& module);
+void bind_device(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_pooling(nb::module_& module);
 void bind_range(nb::module_& module);
@@ -62,6 +63,7 @@ NB_MODULE(_swath, module) {
   bind_activation(module);
   bind_conv(module);
   bind_matmul(module);
+  bind_device(module);
   bind_model(module);
   bind_pooling(module);
   bind_range(module);

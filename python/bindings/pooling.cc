@@ -1,5 +1,6 @@
 #include "swath/pooling.h"
 
+#include "device.h"
 #include "quantization.h"
 
 namespace swath::python {
@@ -63,6 +64,10 @@ void bind_mean(nb::module_& module, const char* name, PoolKind kind, const char*
 }
 
 }  // namespace
+
+const Pool* pool_in(nb::handle object) {
+  return nb::isinstance<BoundPool>(object) ? &nb::cast<const BoundPool&>(object).pool : nullptr;
+}
 
 void bind_pooling(nb::module_& module) {
   module.def(

@@ -155,6 +155,13 @@ Strides broadcast_strides(const TensorView& view, const Shape& shape) {
   return strides;
 }
 
+Interval byte_span(const TensorView& view) {
+  if (view.elements() == 0) return {};
+  const auto first = static_cast<int64_t>(reinterpret_cast<uintptr_t>(view.data()));
+  const Interval span = address_span(view);
+  return {span.begin - first, span.end - first};
+}
+
 bool may_overlap(const TensorView& a, const TensorView& b) {
   if (a.elements() == 0 || b.elements() == 0) return false;
   const Interval first = address_span(a);

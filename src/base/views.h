@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/arithmetic.h"
 #include "swath/tensor.h"
 
 namespace swath {
@@ -31,6 +32,9 @@ std::optional<Strides> strides_for_reshape(const TensorView& view, const Shape& 
 // NumPy's rule. The error names `op`.
 Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b);
 Strides broadcast_strides(const TensorView& view, const Shape& shape);
+
+// From the lowest byte of its elements to just past the highest, counted from the first element.
+Interval byte_span(const TensorView& view);
 
 // Compares the spans from lowest to highest address, so interleaved views count as overlapping.
 bool may_overlap(const TensorView& a, const TensorView& b);

@@ -3,7 +3,9 @@
 #include <limits>
 
 #include "base/views.h"
+#include "graph/compile.h"
 #include "graph/nodes/registry.h"
+#include "graph/program.h"
 #include "graph/sketch.h"
 #include "swath/elementwise.h"
 
@@ -245,6 +247,24 @@ std::vector<std::string> foresee_refusals(const Environment& environment, const 
     }
   }
   return refusals;
+}
+
+std::vector<StepPlace> foresee_places(Environment environment, Graph graph) {
+  environment.backend = backend_of(environment.options);
+  adopt_constant_nodes(graph);
+  std::erase_if(graph.inputs, [&](auto& input) { return graph.constants.contains(input.name); });
+  Signature signature;
+  std::map<std::string, int64_t> named;
+  const auto places = attempt([&] {
+    for (const ValueInfo& input : graph.inputs) {
+      const Sketch sketch = declared_sketch(input, named);
+      if (sketch.doubt == Sketch::Doubt::kType) return std::vector<StepPlace>();
+      const TensorInfo& info = sketch.value.tensor.info();
+      signature.emplace_back(InputLayout{info, dense_strides(info.shape)});
+    }
+    return place_steps(environment, compile(environment, std::move(graph))->code(), signature);
+  });
+  return places ? places.value() : std::vector<StepPlace>();
 }
 
 std::vector<std::optional<TensorInfo>> foresee_outputs(const Environment& environment,

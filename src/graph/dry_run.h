@@ -15,6 +15,10 @@ Shape loop_control_shape(const ValueInfo& declared);
 // The nodes that `find_problems` lists are passed over.
 std::vector<std::string> foresee_refusals(const Environment& environment, const Graph& graph);
 
+// Where the steps of such a graph would run on the environment's device, for guessed lengths.
+// Nothing, if an input's type is not declared or the guess is refused.
+std::vector<StepPlace> foresee_places(Environment environment, Graph graph);
+
 // The outputs that a subgraph would give, each as far as its type can be told. Lengths that may
 // depend on data are 0. The elements of `arguments` are not read, unlike those of `captures`.
 std::vector<std::optional<TensorInfo>> foresee_outputs(const Environment& environment,

@@ -47,6 +47,7 @@ class Model::State {
   State(graph::Environment environment, graph::Graph graph)
       : environment_(std::move(environment)), graph_(std::move(graph)) {
     const FloatMode mode(Denormals::kKeep);
+    environment_.backend = graph::backend_of(environment_.options);
     require(!graph_.outputs.empty(), "the model has no outputs");
     const ModelLimits& limits = environment_.options.limits;
     require(limits.run_bytes > 0 && limits.run_seconds > 0, "a run's limits are ", limits.run_bytes,
@@ -58,6 +59,7 @@ class Model::State {
   }
 
   const Context& context() const { return environment_.context; }
+  const Device& device() const { return environment_.options.device; }
   const Variant& standard() const { return standard_; }
   const std::map<std::string, std::string>& metadata() const { return graph_.metadata; }
   Precision precision() const { return graph::granted_precision(context(), environment_.options); }
@@ -108,6 +110,47 @@ class Model::State {
         call, {.allocate = &allocate});
   } catch (const std::bad_alloc&) {
     fail("out of memory while running the model");
+  }
+
+  void run_on_device(const DeviceTensors& inputs, DeviceTensors& outputs,
+                     const graph::Run& call) const {
+    require(!device().is_cpu(), "run_on_device: the model's device is the CPU");
+    std::vector<Named<TensorView>> forms;
+    for (const auto& [name, tensor] : inputs) {
+      graph::require_dense_on(device(), name, tensor);
+      require(has_named(standard_.inputs, name), "the model has no input '", name, "'. It expects ",
+              listed(standard_.inputs));
+      forms.push_back({name, graph::placeholder(tensor.info())});
+    }
+    check_inputs(forms);
+    for (const auto& [name, tensor] : outputs) {
+      graph::require_dense_on(device(), name, tensor);
+      require(has_named(standard_.outputs, name), "the model has no output '", name,
+              "'. Its outputs are ", listed(standard_.outputs));
+    }
+    const auto input = [&](int i) -> auto& { return inputs.at(standard_.inputs[i].name); };
+    const auto output = [&](int i, const TensorInfo& info) -> const DeviceTensor& {
+      const std::string& name = standard_.outputs[i].name;
+      const DeviceTensor& tensor = outputs.try_emplace(name, device(), info).first->second;
+      require(tensor.info() == info, "output '", name, "' is ", tensor.info(), "; it must be ",
+              info);
+      return tensor;
+    };
+    const graph::DeviceCall on_device{input, output};
+    const FloatMode mode(Denormals::kKeep);
+    const ModelLimits& limits = environment_.options.limits;
+    const RunBudget budget(limits.run_bytes, limits.run_seconds);
+    standard_.program->run(
+        [&](int i) -> Value { return graph::placeholder(input(i).info()); },
+        graph::Program::Inputs::kMadeDense,
+        [&](std::span<const Value* const> values) {
+          for (int i = 0; i < std::ssize(values); ++i) {
+            require(!values[i]->sequence, "'", standard_.outputs[i].name,
+                    "' is a sequence or an empty optional, and only tensors stay on a device");
+            output(i, values[i]->tensor.info()).write(values[i]->tensor);
+          }
+        },
+        call, {.on_device = &on_device});
   }
 
  private:
@@ -203,6 +246,7 @@ Model::Model(const Context& context, const GraphBuilder& graph, const ModelOptio
 const std::vector<ValueInfo>& Model::inputs() const { return state_->standard().inputs; }
 const std::vector<ValueInfo>& Model::outputs() const { return state_->standard().outputs; }
 Precision Model::precision() const { return state_->precision(); }
+const Device& Model::device() const { return state_->device(); }
 const std::map<std::string, std::string>& Model::metadata() const { return state_->metadata(); }
 
 Model::Outputs Model::run(Inputs inputs, const std::vector<std::string>& outputs,
@@ -250,8 +294,13 @@ Model::AnyValues Model::run_any(AnyValues inputs, const std::vector<std::string>
   return std::move(call.outputs);
 }
 
+void Model::run_on_device(const DeviceTensors& inputs, DeviceTensors& outputs,
+                          const RunOptions& options) const {
+  state_->run_on_device(inputs, outputs, {options});
+}
+
 std::vector<LayerProfile> Model::profile(Inputs inputs, const RunOptions& options) const {
-  graph::Profiler profiler;
+  graph::Profiler profiler(device());
   state_->run(
       inputs, 0, [](size_t) { return std::string_view(); }, [](size_t, const TensorView&) {},
       {options, &profiler});

@@ -32,7 +32,12 @@ void Profiler::end(const Plan::Action& action, const Operands& operands) {
   layer.bytes += bytes_of(action.work, operands);
   if (!is_first_trip) return;
   if (operands.has_output(0)) layer.output = operands.output().info();
-  if (action.lowered.explain) {
+  const auto* crossing = std::get_if<CrossingWork>(&action.work);
+  layer.device = action.is_on_device() || crossing != nullptr ? device_ : "cpu";
+  layer.why_on_cpu = action.why_on_cpu;
+  if (action.is_on_device()) {
+    layer.kernel = action.on_device->kernel();
+  } else if (action.lowered.explain) {
     const std::string lines = action.lowered.explain(operands);
     layer.kernel = lines.substr(0, lines.find('\n'));
   }

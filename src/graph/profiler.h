@@ -10,6 +10,8 @@ namespace swath::graph {
 
 class Profiler {
  public:
+  explicit Profiler(const Device& device) : device_(device.name()) {}
+
   // Steps that begin before the matching `end` are inside this one.
   void begin(const Plan::Action& action);
   void end(const Plan::Action& action, const Operands& operands);
@@ -30,6 +32,7 @@ class Profiler {
 
   void list_inside(const Entry& entry, std::vector<LayerProfile>& layers) const;
 
+  std::string device_;
   // The first stands for the whole run, from its first step on.
   std::vector<Entry> entries_{1};
   std::vector<size_t> open_{0};

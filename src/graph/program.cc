@@ -26,6 +26,16 @@ void move_out(const Plan& plan, int value, Tensor& tensor, const Program::Extras
   if (void* own = (*extras.allocate)(index, tensor.info())) tensor = moved_to(tensor, own, 0);
 }
 
+std::byte* host_arena(const Plan& plan, Program::Workspace& workspace) {
+  return workspace.arena.at_least(plan.device && plan.device->is_mapped ? 0 : plan.arena_bytes);
+}
+
+void move_into(std::byte* arena, const Plan& plan, std::span<Value> values) {
+  for (const Plan::Home& home : plan.in_arena) {
+    values[home.value].tensor = moved_to(values[home.value].tensor, arena, home.offset);
+  }
+}
+
 void require_leave_to_go_on(const Run& run) {
   require(!run.options.cancelled || !run.options.cancelled(), "the run was cancelled");
   if (const RunBudget* budget = RunBudget::timed()) budget->require_time_left();
@@ -52,7 +62,8 @@ Program::Program(Environment environment, const Graph& graph)
   }
   for (const ValueInfo& output : graph.outputs) code_.outputs.push_back(index_of(output.name));
 
-  for (int i = 0; i < code_.inputs && cache_ < 0; ++i) {
+  // A device's commands are made for fixed lengths, so its plans do not grow.
+  for (int i = 0; i < code_.inputs && cache_ < 0 && !environment_.backend; ++i) {
     if (growing_axis(graph, graph.inputs[i].name)) cache_ = i;
   }
   for (const Node& node : graph.nodes) {
@@ -67,9 +78,12 @@ void Program::run(Source source, Inputs inputs, Sink sink, const Run& run,
   require_leave_to_go_on(run);
   // A run that fails drops its workspace, and with it whatever state that was left in.
   std::unique_ptr<Workspace> workspace = take_workspace(extras);
+  // A device cannot append to a cache where it lies.
+  const std::span<const Shape> rooms =
+      environment_.backend ? std::span<const Shape>() : extras.rooms;
   for (int i = 0; i < code_.inputs; ++i) {
     Tensor& input = (workspace->inputs[i] = source(i)).tensor;
-    if (inputs == Inputs::kAsTheyAre || (!extras.rooms.empty() && extras.rooms[i].rank() > 0)) {
+    if (inputs == Inputs::kAsTheyAre || (!rooms.empty() && rooms[i].rank() > 0)) {
       continue;
     }
     if (input.is_dense()) {
@@ -83,7 +97,7 @@ void Program::run(Source source, Inputs inputs, Sink sink, const Run& run,
     input = Tensor(dense, nullptr);
   }
   const bool is_model = inputs == Inputs::kMadeDense;
-  describe_inputs(*workspace, extras.rooms, is_model);
+  describe_inputs(*workspace, rooms, is_model);
   run_plan(code_, plan_for(*workspace, is_model && cache_ >= 0, run), *workspace, sink, run,
            extras);
   if (extras.workspace != nullptr) {
@@ -157,7 +171,7 @@ void Program::run_plan(const Code& code, const std::shared_ptr<const Plan>& plan
                        Workspace& workspace, Sink sink, const Run& run,
                        const Extras& extras) const {
   const RunBudget::Receipt arena = RunBudget::take(plan->arena_bytes);
-  set_up(plan, workspace);
+  set_up(plan, workspace, extras);
   for (const Plan::Home& home : plan->movable) {
     Tensor& tensor = workspace.values[home.value].tensor;
     tensor = moved_to(tensor, workspace.arena.at_least(plan->arena_bytes), home.offset);
@@ -167,9 +181,15 @@ void Program::run_plan(const Code& code, const std::shared_ptr<const Plan>& plan
   if (extras.preview != nullptr && !plan->rest && plan->unplanned_values.empty()) {
     (*extras.preview)(workspace.outputs);
   }
-  for (const Plan::Action& action : plan->actions) execute(action, workspace.values, run);
+  // The last action brings the outputs to the CPU.
+  const bool stays = extras.on_device != nullptr && !plan->device.value().output_copies.empty();
+  for (const Plan::Action& action : std::span(plan->actions).first(plan->actions.size() - stays)) {
+    execute(action, workspace, run);
+  }
 
-  if (plan->rest) {
+  if (stays) {
+    workspace.device.value().copy_outputs(*plan, *extras.on_device);
+  } else if (plan->rest) {
     if (!workspace.next) workspace.next = std::make_unique<Workspace>();
     Workspace& next = *workspace.next;
     next.inputs.clear();
@@ -183,21 +203,24 @@ void Program::run_plan(const Code& code, const std::shared_ptr<const Plan>& plan
   } else {
     sink(workspace.outputs);
   }
+  if (workspace.device) workspace.device->end();
   for (const int value : plan->unplanned_values) workspace.values[value] = {};
   std::fill_n(workspace.values.begin(), code.inputs, Value());
   RunBudget::give_back(arena);
 }
 
-void Program::set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspace) {
+void Program::set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspace,
+                     const Extras& extras) const {
   std::vector<Value>& values = workspace.values;
   if (plan != workspace.plan) {
     workspace.plan = plan;
     values = plan->values;
     workspace.outputs.clear();
     for (const int value : plan->outputs) workspace.outputs.push_back(&values[value]);
-    std::byte* arena = workspace.arena.at_least(plan->arena_bytes);
-    for (const Plan::Home& home : plan->in_arena) {
-      values[home.value].tensor = moved_to(values[home.value].tensor, arena, home.offset);
+    move_into(host_arena(*plan, workspace), *plan, values);
+    if (plan->device) {
+      if (!workspace.device) workspace.device.emplace(*environment_.backend);
+      workspace.device->set_up(*plan);
     }
     for (const Slope& slope :
          plan->growth ? std::span(plan->growth->slopes) : std::span<const Slope>()) {
@@ -205,6 +228,7 @@ void Program::set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspa
       if (slope.variation == Variation::kElements) tensor = Tensor::copy_of(tensor);
     }
   }
+  if (workspace.device) workspace.device->begin(*plan, workspace.inputs, extras.on_device);
   std::move(workspace.inputs.begin(), workspace.inputs.end(), values.begin());
   for (const Plan::Home& home : plan->in_inputs) {
     values[home.value].tensor =
@@ -227,16 +251,27 @@ void Program::rewind(const Plan& plan, Workspace& workspace, const Extras& extra
   }
 }
 
-void Program::execute(const Plan::Action& action, std::span<Value> values, const Run& run) const {
+void Program::execute(const Plan::Action& action, Workspace& workspace, const Run& run) const {
   require_leave_to_go_on(run);
+  const std::span<Value> values = workspace.values;
   const Operands operands(environment_.context, action.step, values);
   if (run.profiler != nullptr) run.profiler->begin(action);
-  if (action.lowered.run) {
+  if (const auto* crossing = std::get_if<CrossingWork>(&action.work)) {
+    const Plan& plan = *workspace.plan;
+    std::byte* const before = host_arena(plan, workspace);
+    std::byte* const after = workspace.device.value().cross(plan, *crossing, before);
+    if (after != before) move_into(after, plan, values);
+  } else if (action.is_on_device()) {
+    as_step(action.step, [&] { workspace.device.value().enqueue(*action.on_device); });
+  } else if (action.lowered.run) {
     as_step(action.step, [&] { action.lowered.run(operands); });
   } else {
     evaluate_step(environment_, run, action.step, values);
   }
-  if (run.profiler != nullptr) run.profiler->end(action, operands);
+  if (run.profiler != nullptr) {
+    if (workspace.device) workspace.device->wait();
+    run.profiler->end(action, operands);
+  }
   for (const int value : action.finished) values[value] = {};
 }
 

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "base/memory.h"
+#include "graph/device/device_run.h"
 #include "graph/nodes/node.h"
 #include "graph/plan/plan.h"
 
@@ -35,6 +36,8 @@ class Program {
     std::vector<const Value*> outputs;
     // For the plan's rest.
     std::unique_ptr<Workspace> next;
+    // It goes first, and waits for the device to be done with the memory above.
+    std::optional<DeviceRun> device;
   };
 
   // What a caller may add to a run.
@@ -48,6 +51,8 @@ class Program {
     // May give dense memory for a large or a growing output, which is then written there and not in
     // the arena.
     const FunctionRef<void*(int output, const TensorInfo&)>* allocate = nullptr;
+    // The inputs are then placeholders, and the sink sees only outputs that end on the CPU.
+    const DeviceCall* on_device = nullptr;
   };
 
   Program(Environment environment, const Graph& graph);
@@ -66,9 +71,10 @@ class Program {
                                        const Run& run) const;
   void run_plan(const Code& code, const std::shared_ptr<const Plan>& plan, Workspace& workspace,
                 Sink sink, const Run& run, const Extras& extras) const;
-  static void set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspace);
+  void set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspace,
+              const Extras& extras) const;
   static void rewind(const Plan& plan, Workspace& workspace, const Extras& extras);
-  void execute(const Plan::Action& action, std::span<Value> values, const Run& run) const;
+  void execute(const Plan::Action& action, Workspace& workspace, const Run& run) const;
 
   Environment environment_;
   Code code_;

@@ -355,7 +355,7 @@ void Session::run(Model::Inputs inputs, NamedViews<MutableView> outputs,
 }
 
 std::vector<LayerProfile> Session::profile(Model::Inputs inputs, const RunOptions& options) {
-  graph::Profiler profiler;
+  graph::Profiler profiler(state_->device());
   state_->run(inputs, [](const std::string&, const TensorView&) {}, {options, &profiler});
   return profiler.layers();
 }

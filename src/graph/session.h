@@ -18,6 +18,7 @@ class [[gnu::visibility("hidden")]] Session::State {
         std::shared_ptr<const graph::Program> program, const std::vector<ValueInfo>& inputs,
         const std::vector<ValueInfo>& outputs, const SessionOptions& options);
 
+  const Device& device() const { return environment_.options.device; }
   const Context& context() const { return environment_.context; }
   // Without those that are carried.
   const std::vector<ValueInfo>& inputs() const { return inputs_; }

@@ -45,11 +45,15 @@ inline int64_t byte_offset(const TensorView& from, const TensorView& to) {
 // How far into its placeholder a view starts, in bytes.
 int64_t offset_of(const TensorView& view);
 
+class Backend;
+
 // What all the graphs of one model share.
 struct Environment {
   Context context;
   ModelOptions options;
   std::shared_ptr<WeightStore> store = std::make_shared<WeightStore>();
+  // That of `options.device`, in a model that plans for it.
+  std::shared_ptr<const Backend> backend{};
 };
 
 class Profiler;

@@ -35,6 +35,7 @@ Model Model::load(const Context&, std::span<const std::byte>, const ModelOptions
 const std::vector<ValueInfo>& Model::inputs() const { refuse(); }
 const std::vector<ValueInfo>& Model::outputs() const { refuse(); }
 Precision Model::precision() const { refuse(); }
+const Device& Model::device() const { refuse(); }
 const std::map<std::string, std::string>& Model::metadata() const { refuse(); }
 Model::Outputs Model::run(Inputs, const std::vector<std::string>&, const RunOptions&) const {
   refuse();
@@ -44,6 +45,9 @@ Model::AnyValues Model::run_any(AnyValues, const std::vector<std::string>&,
   refuse();
 }
 void Model::run(Inputs, NamedViews<MutableView>, const RunOptions&) const { refuse(); }
+void Model::run_on_device(const DeviceTensors&, DeviceTensors&, const RunOptions&) const {
+  refuse();
+}
 std::vector<LayerProfile> Model::profile(Inputs, const RunOptions&) const { refuse(); }
 Session Model::session(const SessionOptions&) const { refuse(); }
 

@@ -60,6 +60,7 @@ ModelSummary inspect(const std::string& path, const ModelOptions& options) {
     if (graph.outputs.empty()) summary.problems.emplace_back("the model has no outputs");
     std::ranges::move(foresee_refusals(environment, graph), std::back_inserter(summary.problems));
     if (summary.problems.empty()) {
+      if (!options.device.is_cpu()) summary.steps = foresee_places(environment, graph);
       summary.float_fallbacks = find_float_fallbacks(environment, std::move(graph));
     }
     return summary;

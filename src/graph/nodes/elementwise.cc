@@ -111,7 +111,10 @@ Binder variadic(NodeReader&) {
 }
 
 Binder where(NodeReader&) {
-  return [](Binding& binding) { return bind_operator<3>(binding, Where(binding.context())); };
+  return [](Binding& binding) {
+    declare_result<3>(binding, Where(binding.context()));
+    return WhereWork();
+  };
 }
 
 // Both Cast and CastLike.

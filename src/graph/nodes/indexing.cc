@@ -36,7 +36,7 @@ Binder gather(NodeReader& node) {
   }
   const Constant* indices = node.constant(1);
   const bool is_one_slice = indexing == Indexing::kSlices && indices && indices->elements() == 1;
-  return [=, op = Gather(node.context(), {axis, indexing})](Binding& binding) -> Runner {
+  return [=, op = Gather(node.context(), {axis, indexing})](Binding& binding) -> Work {
     const TensorView& x = binding.input(0);
     const TensorInfo y = op.validate(x.info(), binding.info(1)).value();
     if (is_one_slice) {
@@ -45,7 +45,7 @@ Binder gather(NodeReader& node) {
     }
     const bool same_axes = indexing != Indexing::kTuples && y.shape.rank() == x.rank();
     binding.output(0, y, same_axes ? memory_order(x) : Dims());
-    return [op](const Operands& io) { op.run(io.input(0), io.input(1), io.output()); };
+    return GatherWork{{axis, indexing}};
   };
 }
 

@@ -56,7 +56,8 @@ Binder max_unpool(NodeReader& node) {
               "output_shape is ", shape, "; it must have the rank, batch and channels of ", x);
       options.size = Dims(std::span(shape.begin() + 2, shape.end()));
     }
-    return bind_operator<2>(binding, MaxUnpool(binding.context(), options));
+    declare_result<2>(binding, MaxUnpool(binding.context(), options));
+    return UnpoolWork{options};
   };
 }
 

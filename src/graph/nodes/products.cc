@@ -18,7 +18,7 @@ Binder product_binder(NodeReader& node, ProductSpec given) {
   given.scales = per_channel(ProductInput::kScales);
   given.options.activation = node.activation();
   given.use = {.low_memory = node.options().low_memory,
-               .operands = operand_type(granted_precision(node.context(), node.options()))};
+               .operands = cpu_operand_type(node.context(), node.options())};
   const auto stored =
       node.has("output_type") ? std::optional(node.dtype("output_type")) : std::nullopt;
   const auto spec = std::make_shared<const ProductSpec>(std::move(given));

@@ -17,17 +17,9 @@ Binder range(NodeReader& node) {
       if (dtype == DType::kUInt64) return static_cast<uint64_t>(binding.integer(i));
       return binding.integer(i);
     };
-    Closure closure = bind_operator<0>(
-        binding, Arange{binding.context(), number(0), number(1), number(2), dtype});
-    if (dtype != DType::kInt32 && dtype != DType::kInt64) return closure;
-    // These count a decoder's positions, which one plan serves for many runs.
-    closure.run = [dtype](const Operands& io) {
-      const auto read = [&](int i) -> int64_t {
-        return dtype == DType::kInt32 ? *io.input(i).data<int32_t>() : *io.input(i).data<int64_t>();
-      };
-      Arange(io.context(), read(0), read(1), read(2), dtype).run(io.output());
-    };
-    return closure;
+    const Arange range{binding.context(), number(0), number(1), number(2), dtype};
+    declare_result<0>(binding, range);
+    return RangeWork{range};
   };
 }
 

@@ -28,7 +28,8 @@ Binder reduce_binder(NodeReader& node, Reduction kind) {
     ReduceOptions options = given;
     if (binding.has_input(1) && binding.info(1).elements() > 0) options.axes = binding.dims(1);
     if (empty_means_none && options.axes.rank() == 0) return bind_reduce_nothing(binding, kind);
-    return bind_operator<1>(binding, Reduce(binding.context(), kind, options));
+    declare_result<1>(binding, Reduce(binding.context(), kind, options));
+    return ReduceWork{kind, options};
   };
 }
 

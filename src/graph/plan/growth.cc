@@ -191,15 +191,15 @@ bool folds_on_a_line(const Step& step, std::span<const Variation> variations, DT
 }
 
 bool takes_any_lengths(const BoundStep& bound, std::span<const Variation> variations) {
-  if (!holds_any_of<Closure>(bound.work)) {
-    return holds_any_of<UnaryWork, BinaryWork, ActivationWork, SoftmaxWork, MatMulWork,
-                        AttentionWork, CopyWork, ConcatWork>(bound.work);
+  if (!holds_any_of<Closure, ReduceWork>(bound.work)) {
+    return holds_any_of<UnaryWork, BinaryWork, WhereWork, RangeWork, ActivationWork, SoftmaxWork,
+                        MatMulWork, AttentionWork, CopyWork, GatherWork, ConcatWork>(bound.work);
   }
-  // These closures keep nothing that they learn from their inputs, or else from the first.
+  // These keep nothing that they learn from their inputs, or else from the first.
   const std::string& op = bound.step.operation->op;
-  if (is_among(op, {"Attention", "Gather", "GatherElements", "GatherND", "Range", "ScatterND",
-                    "Where", "RotaryEmbedding", "com.microsoft.GroupQueryAttention",
-                    "com.microsoft.MultiHeadAttention", "com.microsoft.RotaryEmbedding"})) {
+  if (is_among(op, {"Attention", "Gather", "ScatterND", "RotaryEmbedding",
+                    "com.microsoft.GroupQueryAttention", "com.microsoft.MultiHeadAttention",
+                    "com.microsoft.RotaryEmbedding"})) {
     return true;
   }
   return is_among(op, {"CumSum", "ReduceMax", "ReduceMin", "ReduceSum", "Tile", "Trilu"}) &&

@@ -45,7 +45,7 @@ class Placer {
   void place() {
     for (int now = 0; now < end_; ++now) add_buffers(plan_.actions[now], now);
     for (const int value : plan_.outputs) read(value, end_);
-    for (const Plan::Action& action : plan_.actions) move_parts(action);
+    for (Plan::Action& action : plan_.actions) move_parts(action);
     for (int now = 0; now < end_; ++now) overwrite_an_input(plan_.actions[now], now);
     assign_homes();
     if (plan_.growth) {
@@ -89,29 +89,30 @@ class Placer {
     tenants_[buffer].is_pinned |= draft_.root(value) != value;
   }
 
-  void move_parts(const Plan::Action& action) {
-    const auto* concat = std::get_if<ConcatWork>(&action.work);
+  void move_parts(Plan::Action& action) {
+    auto* concat = std::get_if<ConcatWork>(&action.work);
     if (concat == nullptr || !action.step.has_output(0)) return;
     const int whole = action.step.outputs[0];
     if (buffer_of(whole) < 0 || varies(whole)) return;
-    for (const ConcatWork::Part& part : concat->parts) {
+    for (ConcatWork::Part& part : concat->parts) {
       // Converting a part where it lies would change it for its other readers.
       if (part.conversion) continue;
-      move(action.step.inputs[part.input], concat->place_of(part, tensor(whole)), buffer_of(whole));
+      part.is_in_place = move(action.step.inputs[part.input], concat->place_of(part, tensor(whole)),
+                              buffer_of(whole));
     }
   }
 
   // Moves a value to where its producer then writes it and all its readers find it.
-  void move(int value, const MutableView& place, int to) {
+  bool move(int value, const MutableView& place, int to) {
     const int from = buffer_of(value);
-    if (from < 0 || varies(value)) return;
+    if (from < 0 || varies(value)) return false;
     const Tensor old = tensor(value);
     const Tenants& tenants = tenants_[from];
     // A producer that would have to write across its own grain is slower than a copy afterwards.
     if (tenants.values.front() != value || tenants.is_pinned ||
         tenants.values.size() >= kMostTenants || old.elements() == 0 ||
         memory_order(old).back() != memory_order(place).back()) {
-      return;
+      return false;
     }
     buffers_[to].first_step = std::min(buffers_[to].first_step, buffers_[from].first_step);
     buffers_[to].last_step = std::max(buffers_[to].last_step, buffers_[from].last_step);
@@ -121,6 +122,7 @@ class Placer {
       buffer_of_[tenant] = to;
       tenants_[to].values.push_back(tenant);
     }
+    return true;
   }
 
   void overwrite_an_input(const Plan::Action& action, int now) {

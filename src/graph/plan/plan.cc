@@ -7,15 +7,17 @@ namespace swath::graph {
 namespace {
 
 Plan finished(const Environment& environment, Draft draft) {
-  if (std::ranges::count(environment.options.disabled_passes, kRunInBands) == 0) {
-    fuse_bands(environment.context, draft);
-  }
-  if (std::ranges::count(environment.options.disabled_passes, kFusePrologues) == 0) {
-    fuse_prologues(environment.context, draft);
-  }
+  // Both fusions are for the CPU's caches.
+  const auto fuses = [&](std::string_view pass) {
+    return !environment.backend &&
+           std::ranges::count(environment.options.disabled_passes, pass) == 0;
+  };
+  if (fuses(kRunInBands)) fuse_bands(environment.context, draft);
+  if (fuses(kFusePrologues)) fuse_prologues(environment.context, draft);
   place_values(draft);
   static const bool checks = std::getenv("SWATH_CHECK_PLANS") != nullptr;
   if (checks) check_plan(draft);
+  if (environment.backend) assign_devices(environment, draft);
   lower_steps(environment.context, draft.plan);
   return std::move(draft.plan);
 }
@@ -25,6 +27,22 @@ Plan finished(const Environment& environment, Draft draft) {
 Plan make_plan(const Environment& environment, const Run& run, const Code& code,
                const Signature& signature) {
   return finished(environment, bind_steps(environment, run, code, signature));
+}
+
+std::vector<StepPlace> place_steps(const Environment& environment, const Code& code,
+                                   const Signature& signature) {
+  const RunOptions options;
+  Draft draft = bind_steps(environment, {options}, code, signature);
+  place_values(draft);
+  assign_devices(environment, draft);
+  std::vector<StepPlace> places;
+  for (const Plan::Action& action : draft.plan.actions) {
+    if (std::holds_alternative<CrossingWork>(action.work)) continue;
+    const Operation& operation = *action.step.operation;
+    const Device device = action.is_on_device() ? environment.options.device : Device();
+    places.push_back({operation.name, operation.op, device.name(), action.why_on_cpu});
+  }
+  return places;
 }
 
 std::optional<Plan> make_growing_plan(const Environment& environment, const Run& run,

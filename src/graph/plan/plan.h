@@ -2,7 +2,11 @@
 // made.
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "base/shape_cache.h"
+#include "graph/device/backend.h"
 #include "graph/plan/growth.h"
 #include "graph/steps/on_cpu.h"
 
@@ -22,9 +26,14 @@ struct Code {
 
 struct Plan {
   struct Action : BoundStep {
+    bool is_on_device() const { return on_device != nullptr; }
+
     Lowered lowered;
     // Outputs of unplanned steps that nothing reads after this one.
     std::vector<int> finished;
+    // In a model with another device, one of these says how it runs there, or why it does not.
+    std::shared_ptr<DeviceStep> on_device{};
+    std::string why_on_cpu{};
   };
   // A value that is a view of the arena or of an input.
   struct Home {
@@ -37,6 +46,19 @@ struct Plan {
     Code code;
     // Each of the plan above keeps its own, so these are few.
     ShapeCache<Signature, Plan, 4> plans;
+  };
+  // What the plan needs of a device other than the CPU.
+  struct OnDevice {
+    // The arena there starts as the host's does, and goes on with the inputs and working space.
+    int64_t tensor_bytes = 0, scratch_bytes = 0;
+    // The host has no arena of its own, and maps the device's.
+    bool is_mapped = false;
+    // For each input that the device reads, where its first element goes.
+    std::map<int, int64_t> input_offsets;
+    // Those that the CPU reads.
+    std::set<int> inputs_on_host;
+    // If the outputs all end on the device, what makes a dense copy of each.
+    std::vector<std::shared_ptr<DeviceStep>> output_copies;
   };
 
   std::vector<Action> actions;
@@ -54,10 +76,15 @@ struct Plan {
   std::unique_ptr<Rest> rest;
   // For a plan that serves a decoder's next runs too.
   std::optional<Growth> growth;
+  std::optional<OnDevice> device;
 };
 
 Plan make_plan(const Environment& environment, const Run& run, const Code& code,
                const Signature& signature);
+
+// Where each step of that plan would run, in a model with another device. Nothing is compiled.
+std::vector<StepPlace> place_steps(const Environment& environment, const Code& code,
+                                   const Signature& signature);
 
 // A plan for as many of the forecast's runs as one can serve, if that is more than two.
 std::optional<Plan> make_growing_plan(const Environment& environment, const Run& run,

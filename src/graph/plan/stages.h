@@ -78,6 +78,9 @@ void place_values(Draft& draft);
 // has no home. It runs on every plan if SWATH_CHECK_PLANS is set, as it is in the tests.
 void check_plan(const Draft& draft);
 
+// For a model with another device: says where each action runs, and adds the crossings between.
+void assign_devices(const Environment& environment, Draft& draft);
+
 // Packs weights, and gives every action its runner.
 void lower_steps(const Context& context, Plan& plan);
 

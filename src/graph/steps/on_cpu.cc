@@ -12,8 +12,20 @@ namespace {
 // For an operator that takes those inputs, and gives the one output.
 template <int... kInput, class Operator>
 Lowered calling(const Operator& op) {
-  return {[op](const Operands& io) { op.run(io.input(kInput)..., io.output()); },
-          [op](const Operands& io) { return op.explain(io.input(kInput).info()...); }};
+  Lowered lowered{[op](const Operands& io) { op.run(io.input(kInput)..., io.output()); }};
+  if constexpr (requires(const Operands& io) { op.explain(io.input(kInput).info()...); }) {
+    lowered.explain = [op](const Operands& io) { return op.explain(io.input(kInput).info()...); };
+  }
+  return lowered;
+}
+
+// Integers count a decoder's positions, and one plan serves many of its runs.
+void count_from_inputs(const Operands& io) {
+  const DType dtype = io.output().dtype();
+  const auto read = [&](int i) -> int64_t {
+    return dtype == DType::kInt32 ? *io.input(i).data<int32_t>() : *io.input(i).data<int64_t>();
+  };
+  Arange(io.context(), read(0), read(1), read(2), dtype).run(io.output());
 }
 
 Affine scale_and_bias(const Operands& io) { return {io.input(1), io.optional_input(2)}; }
@@ -32,6 +44,7 @@ struct Lowering {
   Lowered operator()(const NoWork&) const { return {}; }
   Lowered operator()(const BranchWork&) const { return {}; }
   Lowered operator()(const UnplannedWork&) const { return {}; }
+  Lowered operator()(const CrossingWork&) const { return {}; }
   Lowered operator()(const Closure& work) const {
     return {work.run, [kernel = work.kernel](const Operands&) { return kernel; }};
   }
@@ -39,6 +52,13 @@ struct Lowering {
   Lowered operator()(const UnaryWork& work) const { return calling<0>(Unary(context, work.kind)); }
   Lowered operator()(const BinaryWork& work) const {
     return calling<0, 1>(Binary(context, work.kind));
+  }
+  Lowered operator()(const WhereWork&) const { return calling<0, 1, 2>(Where(context)); }
+  Lowered operator()(const RangeWork& work) const {
+    Lowered lowered = calling(work.range);
+    const DType dtype = operands.input(0).dtype();
+    if (dtype == DType::kInt32 || dtype == DType::kInt64) lowered.run = count_from_inputs;
+    return lowered;
   }
   Lowered operator()(const ActivationWork& work) const {
     return calling<0>(Activate(context, work.activation));
@@ -56,6 +76,9 @@ struct Lowering {
     }};
   }
 
+  Lowered operator()(const ReduceWork& work) const {
+    return calling<0>(Reduce(context, work.kind, work.options));
+  }
   Lowered operator()(const SoftmaxWork& work) const {
     return calling<0>(Softmax(context, work.options));
   }
@@ -89,6 +112,9 @@ struct Lowering {
         },
         [work, x = operands.input(0).info()] { return ops::pooling_band_stage(work.pooling, x); }};
   }
+  Lowered operator()(const UnpoolWork& work) const {
+    return calling<0, 1>(MaxUnpool(context, work.options));
+  }
   Lowered operator()(const ResizeWork& work) const {
     const Interpolate op(context, work.options);
     return {[op, to = work.target](const Operands& io) { op.run(io.input(0), *to, io.output()); },
@@ -109,6 +135,9 @@ struct Lowering {
   }
 
   Lowered operator()(const CopyWork&) const { return {copy_elements}; }
+  Lowered operator()(const GatherWork& work) const {
+    return calling<0, 1>(Gather(context, work.options));
+  }
   Lowered operator()(const ConcatWork& work) const {
     std::vector<std::optional<QuantizedActivate>> converters(work.parts.size());
     for (size_t i = 0; i < converters.size(); ++i) {

@@ -76,12 +76,17 @@ class Operands {
   std::span<const Value> values_;
 };
 
+// What an error from that step starts with.
+inline std::string subject_of(const Step& step) {
+  return text("node '", step.operation->name, "' (", step.operation->op, "): ");
+}
+
 template <class Function>
 auto as_step(const Step& step, const Function& function) {
   try {
     return function();
   } catch (const Error& error) {
-    fail("node '", step.operation->name, "' (", step.operation->op, "): ", error.what());
+    fail(subject_of(step), error.what());
   }
 }
 

@@ -84,6 +84,9 @@ double flops_of(const Work& work, const Operands& io) {
 
 double bytes_of(const Work& work, const Operands& io) {
   double bytes = bytes_of_weights(work);
+  if (const auto* crossing = std::get_if<CrossingWork>(&work)) {
+    for (const Interval copy : crossing->copies) bytes += static_cast<double>(copy.size());
+  }
   for (int i = 0; i < io.inputs(); ++i) {
     if (io.has_input(i)) bytes += static_cast<double>(io.input(i).info().bytes());
   }

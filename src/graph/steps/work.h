@@ -13,9 +13,12 @@
 #include "ops/gemm/attention.h"
 #include "ops/pooling/pooling.h"
 #include "swath/elementwise.h"
+#include "swath/indexing.h"
 #include "swath/interpolate.h"
 #include "swath/normalization.h"
 #include "swath/quantized.h"
+#include "swath/range.h"
+#include "swath/reduction.h"
 
 namespace swath::graph {
 
@@ -46,6 +49,15 @@ struct Closure {
   double flops = 0;
 };
 
+// Where a run passes between the CPU and another device. The planner adds it.
+struct CrossingWork {
+  bool to_device;
+  // The bytes of the arena that are used until the next crossing, and those of them that the other
+  // side has newer. A mapped arena needs no copies.
+  Interval used{};
+  std::vector<Interval> copies{};
+};
+
 // ---- Element by element ----
 
 struct UnaryWork {
@@ -53,6 +65,10 @@ struct UnaryWork {
 };
 struct BinaryWork {
   BinaryKind kind;
+};
+struct WhereWork {};
+struct RangeWork {
+  Arange range;
 };
 struct ActivationWork {
   Activation activation;
@@ -71,8 +87,12 @@ struct TableWork {
   std::shared_ptr<const std::array<uint8_t, 256>> table;
 };
 
-// ---- Norms ----
+// ---- Reductions and norms ----
 
+struct ReduceWork {
+  ReduceKind kind;
+  ReduceOptions options;
+};
 struct SoftmaxWork {
   SoftmaxOptions options;
 };
@@ -95,6 +115,9 @@ struct GroupNormWork {
 struct PoolWork {
   ops::Pooling pooling;
 };
+struct UnpoolWork {
+  UnpoolOptions options;
+};
 struct ResizeWork {
   InterpolateOptions options;
   std::shared_ptr<const InterpolateTarget> target;
@@ -114,6 +137,10 @@ struct AttentionWork {
 // The elements in row-major order, into an output of another shape or type.
 struct CopyWork {};
 
+struct GatherWork {
+  GatherOptions options;
+};
+
 struct ConcatWork {
   struct Part {
     int input;
@@ -121,6 +148,8 @@ struct ConcatWork {
     Interval span;
     // For quantized levels that change on the way.
     std::optional<Requantization> conversion{};
+    // The planner has had it written there.
+    bool is_in_place = false;
   };
 
   MutableView place_of(const Part& part, const MutableView& output) const {
@@ -139,10 +168,11 @@ struct BandsWork {
 };
 
 using AnyWork =
-    std::variant<NoWork, BranchWork, UnplannedWork, Closure, UnaryWork, BinaryWork, ActivationWork,
-                 QuantizedActivationWork, QuantizedBinaryWork, TableWork, SoftmaxWork,
-                 LayerNormWork, BatchNormWork, GroupNormWork, PoolWork, ResizeWork, MatMulWork,
-                 AttentionWork, CopyWork, ConcatWork, ProductWork, QuantizedProductWork, BandsWork>;
+    std::variant<NoWork, BranchWork, UnplannedWork, Closure, CrossingWork, UnaryWork, BinaryWork,
+                 WhereWork, RangeWork, ActivationWork, QuantizedActivationWork, QuantizedBinaryWork,
+                 TableWork, ReduceWork, SoftmaxWork, LayerNormWork, BatchNormWork, GroupNormWork,
+                 PoolWork, UnpoolWork, ResizeWork, MatMulWork, AttentionWork, CopyWork, GatherWork,
+                 ConcatWork, ProductWork, QuantizedProductWork, BandsWork>;
 
 struct Work : AnyWork {
   using AnyWork::AnyWork;

@@ -23,6 +23,7 @@ class ColorConverter {
               const kernels::MutablePlaneRuns (&to)[2]) const;
 
   std::string explain(const Context& context) const;
+  const kernels::YuvGains& gains() const { return gains_; }
 
  private:
   using Run = std::byte[kChunkBytes];

@@ -10,6 +10,7 @@
 #include "image/image.h"
 #include "image/preprocess/frame_boxes.h"
 #include "image/preprocess/lens_corrector.h"
+#include "image/preprocess/placement.h"
 #include "image/preprocess/tensor_writer.h"
 #include "image/resize/resizer.h"
 
@@ -22,45 +23,6 @@ constexpr std::string_view kOp = "preprocess";
 constexpr double kMinCropFraction = 0.01;
 constexpr double kCyclesPerConvertedPixel = 0.5;
 constexpr double kCyclesPerCorrectedPixel = 6;
-
-// Along one axis, the source becomes `resized` long, and its pixel 0 lands at `start` of the
-// output.
-struct Placement {
-  int64_t resized, start, output;
-
-  Interval covered() const {
-    return {std::max<int64_t>(start, 0), std::min(start + resized, output)};
-  }
-  Interval kept() const { return {covered().begin - start, covered().end - start}; }
-};
-
-// Rounds as torchvision and timm do for a crop, and as Ultralytics does for a letterbox, so that a
-// model sees the pixels that it was trained on.
-std::array<Placement, 2> place(Size source, Size output, const PreprocessOptions& options) {
-  const FloatMode mode(Denormals::kKeep);
-  Size resized = output;
-  if (options.fit == Fit::kCrop) {
-    const auto enlarged = [&](int64_t side) {
-      return static_cast<int64_t>(static_cast<double>(side) / options.crop_fraction);
-    };
-    const Size least{enlarged(output.height), enlarged(output.width)};
-    resized = {std::max(least.height, least.width * source.height / source.width),
-               std::max(least.width, least.height * source.width / source.height)};
-  } else if (options.fit == Fit::kLetterbox) {
-    const auto scaled = [](int64_t side, int64_t to, int64_t from) {
-      const double exact = static_cast<double>(side * to) / static_cast<double>(from);
-      return std::max<int64_t>(std::llrint(exact), 1);
-    };
-    resized = {std::min(output.height, scaled(source.height, output.width, source.width)),
-               std::min(output.width, scaled(source.width, output.height, source.height))};
-  }
-  image::require_resizable(kOp, "the frame, resized to cover the output,", resized);
-  const auto centred = [](int64_t side, int64_t to) -> Placement {
-    return {side, side > to ? -std::llrint(static_cast<double>(side - to) / 2) : (to - side) / 2,
-            to};
-  };
-  return {centred(resized.height, output.height), centred(resized.width, output.width)};
-}
 
 // With its own copy of the maps.
 PreprocessOptions checked(Size size, PreprocessOptions options) {
@@ -131,7 +93,7 @@ class Preprocess::State {
             kOp, ": crop is (top ", part.top, ", left ", part.left, ", height ", part.height,
             ", width ", part.width, "); it must have pixels and lie within the frame of ",
             frame.height, " x ", frame.width);
-    place({part.height, part.width}, size_, options_);
+    image::place_frame({part.height, part.width}, size_, options_);
     return part;
   }
 
@@ -245,7 +207,7 @@ class Preprocess::State {
   std::shared_ptr<const Plan> prepared(const Rect& part, Size frame) const {
     const Size source{part.height, part.width};
     return plans_.get(source, [&] {
-      const auto [down, across] = place(source, size_, options_);
+      const auto [down, across] = image::place_frame(source, size_, options_);
       image::ImageTaps taps =
           image::image_taps(source, {down.resized, across.resized}, down.kept(), across.kept(),
                             {options_.interpolation, options_.antialias});
@@ -337,7 +299,7 @@ std::vector<FrameTransform> Preprocess::transform_boxes(Size frame_size,
 
 FrameTransform Preprocess::transform(Size frame_size, const std::optional<Rect>& crop) const {
   const Rect part = state_->check_crop(frame_size, crop);
-  const auto [down, across] = place({part.height, part.width}, size(), options());
+  const auto [down, across] = image::place_frame({part.height, part.width}, size(), options());
   const double scale_x = static_cast<double>(part.width) / static_cast<double>(across.resized);
   const double scale_y = static_cast<double>(part.height) / static_cast<double>(down.resized);
   return {scale_x, scale_y,

@@ -13,6 +13,9 @@ class TensorWriter {
 
   const TensorInfo& info() const { return info_; }
   int64_t channels() const { return channels_; }
+  // For each channel of the target.
+  float gain(int64_t c) const { return scalings_[planes_ == 1 ? 0 : c].gains[c]; }
+  float bias(int64_t c) const { return scalings_[planes_ == 1 ? 0 : c].biases[c]; }
   // Of a row that `write_row` takes, with the slack that its kernel may read.
   int64_t row_bytes() const { return size_.width * channels_ + kernels::LevelScaling::kPeriod; }
 

@@ -14,8 +14,6 @@ namespace {
 
 using namespace kernels;
 
-// Beyond this, 14-bit weights are too coarse to stay within a level.
-constexpr int64_t kMaxFixedTaps = 128;
 // A window must hold two taps of each of its lanes.
 constexpr int64_t kMaxFixedChannels = kResizeWindowBytes - kResizeWindowLanes;
 constexpr int64_t kMinWideChannels = 8;
@@ -33,8 +31,10 @@ ResizeFamily::Problem problem_of(DType dtype, int64_t channels, const ImageTaps&
   return {kFloat, dtype, channels >= kMinWideChannels};
 }
 
+}  // namespace
+
 // Rounds the running sum and not each weight, so they total exactly one and flat areas stay flat.
-void pack_fixed(std::span<const double> weights, uint32_t* words) {
+void pack_fixed_weights(std::span<const double> weights, uint32_t* words) {
   constexpr double kOne = 1 << kResizeWeightBits;
   double sum = 4 * kOne + 0.5;  // kept positive, so that truncating rounds
   auto before = static_cast<int64_t>(sum);
@@ -45,8 +45,6 @@ void pack_fixed(std::span<const double> weights, uint32_t* words) {
     before = after;
   }
 }
-
-}  // namespace
 
 Resizer::Resizer(const Context& context, DType dtype, int64_t channels, ImageTaps taps)
     : problem_(problem_of(dtype, channels, taps)),
@@ -85,7 +83,7 @@ Resizer::Weights Resizer::weights_of(const Taps& taps) const {
   uint32_t* words = packed.words.data();
   for (const TapSpan span : taps.spans()) {
     if (fixed) {
-      pack_fixed({weights, weights + span.count}, words);
+      pack_fixed_weights({weights, weights + span.count}, words);
     } else {
       std::transform(weights, weights + span.count, words,
                      [](double w) { return std::bit_cast<uint32_t>(static_cast<float>(w)); });

@@ -19,6 +19,13 @@ constexpr bool is_lopsided(Size from, Size to) {
   return from.height * to.width > 64 * (from.height * from.width + to.height * to.width);
 }
 
+// Bytes are resized in fixed point up to this many taps. Beyond it, 14-bit weights are too coarse
+// to stay within a level.
+inline constexpr int64_t kMaxFixedTaps = 128;
+
+// One output's weights as pairs of int16, into words that are zero.
+void pack_fixed_weights(std::span<const double> weights, uint32_t* words);
+
 class Resizer {
  public:
   // Returns source row `y`, made in `buffer`: kernels read some way past a row's end, and ignore

@@ -1,5 +1,7 @@
 #include "ops/conv/convolution.h"
 
+#include "ops/operator_parts.h"
+
 namespace swath {
 namespace ops {
 namespace {
@@ -84,6 +86,8 @@ Conv::Conv(const Context& context, const TensorView& weights, const std::optiona
            const ConvOptions& options)
     : state_(std::make_shared<const State>(
           context, ops::FloatConstants{ops::copied_weights(weights), bias}, options)) {}
+
+const ops::Convolution& OperatorParts::of(const Conv& conv) { return conv.state_->layer(); }
 
 Result<TensorInfo> Conv::validate(const TensorInfo& x) const {
   return attempt([&] { return state_->check(x); });

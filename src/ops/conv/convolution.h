@@ -84,9 +84,11 @@ class Convolution final : public FloatLayer {
                                                            const TensorView* addend,
                                                            const TensorView& y) const;
 
- private:
   ConvGeometry resolve(const TensorInfo& x) const;
+  const Filter& filter() const { return filter_; }
+  Layout layout() const { return options_.layout; }
 
+ private:
   ConvOptions options_;
   Filter filter_;
 };

@@ -7,6 +7,7 @@
 #include "cpu/parallel.h"
 #include "kernels/range/range.h"
 #include "ops/movement/copy.h"
+#include "ops/operator_parts.h"
 
 namespace swath {
 namespace {
@@ -106,6 +107,10 @@ Checked check(Number start, Number stop, Number step, DType dtype) {
 }
 
 }  // namespace
+
+kernels::Sequence OperatorParts::of(const Arange& range) {
+  return check(range.start_, range.stop_, range.step_, range.dtype_).sequence;
+}
 
 Result<TensorInfo> Arange::validate() const {
   return attempt([&] { return check(start_, stop_, step_, dtype_).output; });

@@ -5,6 +5,7 @@
 
 #include "kernels/pool/pool.h"
 #include "ops/pooling/indices.h"
+#include "ops/pooling/pooling.h"
 
 namespace swath::ops {
 
@@ -24,6 +25,13 @@ struct PoolJob {
 
   bool has_indices() const { return arithmetic.reduction == kernels::PoolReduction::kArgMax; }
 };
+
+struct CheckedPooling {
+  TensorInfo output;
+  PoolJob job;  // without its operands
+};
+
+CheckedPooling checked_job(const Pooling& pooling, const TensorInfo& x);
 
 using PoolKernel = kernels::PoolFamily::Function;
 

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/dtypes.h"
+#include "ops/operator_parts.h"
 #include "ops/pooling/job.h"
 
 namespace swath {
@@ -85,10 +86,7 @@ kernels::PoolArithmetic arithmetic_of(const Pooling& pooling, DType dtype) {
   return a;
 }
 
-struct CheckedPooling {
-  TensorInfo output;
-  PoolJob job;  // without its operands
-};
+}  // namespace
 
 CheckedPooling checked_job(const Pooling& pooling, const TensorInfo& x) {
   const char* op = name_of(pooling);
@@ -119,8 +117,6 @@ CheckedPooling checked_job(const Pooling& pooling, const TensorInfo& x) {
   }
   return {{x.dtype, output}, job};
 }
-
-}  // namespace
 
 TensorInfo check_pooling(const Pooling& pooling, const TensorInfo& x) {
   return checked_job(pooling, x).output;
@@ -167,6 +163,8 @@ std::string explain_pool(const Context& context, const Pooling& pooling, const T
 }
 
 }  // namespace ops
+
+ops::Pooling OperatorParts::of(const Pool& pool) { return {pool.kind_, pool.options_}; }
 
 Result<TensorInfo> Pool::validate(const TensorInfo& x) const {
   return attempt([&] { return ops::check_pooling({kind_, options_}, x); });

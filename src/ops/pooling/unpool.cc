@@ -1,22 +1,16 @@
+#include "ops/pooling/unpool.h"
+
 #include <atomic>
 #include <cstring>
 
 #include "base/dtypes.h"
 #include "cpu/parallel.h"
 #include "ops/movement/copy.h"
-#include "ops/pooling/indices.h"
 
 namespace swath {
 namespace {
 
 constexpr const char* kOp = "max_unpool";
-
-struct Checked {
-  TensorInfo output;
-  // Of the pooling that is undone, so its input is our output.
-  ops::Window window;
-  ops::IndexSteps steps;
-};
 
 // The size that `pooled` windows cover.
 Dims covered_size(const UnpoolOptions& options, const PerAxis& stride, const Shape& pooled) {
@@ -39,34 +33,10 @@ Dims covered_size(const UnpoolOptions& options, const PerAxis& stride, const Sha
   return size;
 }
 
-Checked check(const UnpoolOptions& options, const TensorInfo& x, const TensorInfo& indices) {
-  Shape shape = ops::channels_first_shape(kOp, x.shape, options.layout);
-  const TensorInfo wanted{ops::index_dtype(options.kind), x.shape};
-  require(indices == wanted, kOp, ": indices is ", indices, "; the kind '", options.kind,
-          "' needs ", wanted);
-  const int lowest = x.dtype == DType::kInt8 ? -128 : 0;
-  const int highest = x.dtype == DType::kInt8 ? 127 : x.dtype == DType::kUInt8 ? 255 : 0;
-  require(options.zero_point >= lowest && options.zero_point <= highest, kOp, ": zero_point is ",
-          options.zero_point, "; for ", x.dtype, " it must be from ", lowest, " to ", highest);
-
-  const int axes = shape.rank() - 2;
-  const PerAxis& stride = options.stride.values.rank() == 0 ? options.kernel : options.stride;
-  const Dims size = options.size.values.rank() == 0
-                        ? covered_size(options, stride, shape)
-                        : ops::expand_per_axis(kOp, "size", options.size, axes, 0);
-  std::copy(size.begin(), size.end(), shape.begin() + 2);
-  require_addressable(shape);
-  const ops::Window window = ops::resolve_window(
-      kOp, shape, {options.kernel, stride, options.dilation, options.padding, true});
-  const ops::IndexSteps steps(kOp, options.kind, options.layout, window, shape[1]);
-  if (options.layout == Layout::kNHWC) shape = permuted(shape, channels_last_order(shape.rank()));
-  return {{x.dtype, shape}, window, steps};
-}
-
 // All three views are dense in the same order, as N, C, D, H, W.
 struct Scatter {
   IndexKind kind;
-  const Checked& checked;
+  const ops::CheckedUnpooling& checked;
   TensorView x, indices;
   MutableView y;
 };
@@ -211,12 +181,37 @@ bool scatter_in_parallel(const Context& context, const Scatter& s, bool interlea
 
 }  // namespace
 
+ops::CheckedUnpooling ops::check_unpooling(const UnpoolOptions& options, const TensorInfo& x,
+                                           const TensorInfo& indices) {
+  Shape shape = channels_first_shape(kOp, x.shape, options.layout);
+  const TensorInfo wanted{index_dtype(options.kind), x.shape};
+  require(indices == wanted, kOp, ": indices is ", indices, "; the kind '", options.kind,
+          "' needs ", wanted);
+  const int lowest = x.dtype == DType::kInt8 ? -128 : 0;
+  const int highest = x.dtype == DType::kInt8 ? 127 : x.dtype == DType::kUInt8 ? 255 : 0;
+  require(options.zero_point >= lowest && options.zero_point <= highest, kOp, ": zero_point is ",
+          options.zero_point, "; for ", x.dtype, " it must be from ", lowest, " to ", highest);
+
+  const int axes = shape.rank() - 2;
+  const PerAxis& stride = options.stride.values.rank() == 0 ? options.kernel : options.stride;
+  const Dims size = options.size.values.rank() == 0
+                        ? covered_size(options, stride, shape)
+                        : expand_per_axis(kOp, "size", options.size, axes, 0);
+  std::copy(size.begin(), size.end(), shape.begin() + 2);
+  require_addressable(shape);
+  const Window window =
+      resolve_window(kOp, shape, {options.kernel, stride, options.dilation, options.padding, true});
+  const IndexSteps steps(kOp, options.kind, options.layout, window, shape[1]);
+  if (options.layout == Layout::kNHWC) shape = permuted(shape, channels_last_order(shape.rank()));
+  return {{x.dtype, shape}, window, steps};
+}
+
 Result<TensorInfo> MaxUnpool::validate(const TensorInfo& x, const TensorInfo& indices) const {
-  return attempt([&] { return check(options_, x, indices).output; });
+  return attempt([&] { return ops::check_unpooling(options_, x, indices).output; });
 }
 
 void MaxUnpool::run(const TensorView& x, const TensorView& indices, const MutableView& y) const {
-  const Checked checked = check(options_, x.info(), indices.info());
+  const ops::CheckedUnpooling checked = ops::check_unpooling(options_, x.info(), indices.info());
   require_output(kOp, y, checked.output);
   require_apart(kOp, x, y);
   require_apart(kOp, indices, y);
