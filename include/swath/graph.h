@@ -1,6 +1,7 @@
 // Builds a network in code, from ONNX's operator names and attributes.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -20,6 +21,9 @@ struct Graph;
 struct Attribute {
   Attribute(int number) : value(int64_t{number}) {}
   Attribute(int64_t number) : value(number) {}
+  /// Whichever of `long` and `long long` is not `int64_t`.
+  template <std::signed_integral T>
+  Attribute(T number) : value(static_cast<int64_t>(number)) {}
   Attribute(double number) : value(static_cast<float>(number)) {}
   Attribute(const char* text) : value(text) {}
   Attribute(std::string text) : value(std::move(text)) {}

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <string>
 
+#include "swath/int128.h"
 #include "swath/operator.h"
 
 namespace swath {
@@ -15,7 +16,7 @@ class SWATH_API Arange {
  public:
   /// A real number, or an integer that keeps all its bits.
   struct Number {
-    __extension__ using Integer = __int128;
+    using Integer = detail::Int128;
 
     template <std::floating_point T>
     Number(T value) : real(static_cast<double>(value)) {}

@@ -39,6 +39,7 @@ static_assert(kMadeFrom<float, Float16, BFloat16> && kMadeFrom<Activation, Activ
 static_assert(kMadeFrom<PerAxis, int, Dims> && kMadeFrom<Padding, int, PaddingMode>);
 static_assert(kMadeFrom<PerChannel, double, std::vector<double>> && kMadeFrom<Frame, Tensor>);
 static_assert(kMadeFrom<Arange::Number, int, uint64_t, float, double, Arange::Number::Integer>);
+static_assert(kMadeFrom<Attribute, long, long long> && kMadeFrom<PerAxis, long, long long, size_t>);
 static_assert(kMadeFrom<Attribute, int, int64_t, double, const char*, std::string,
                         std::vector<int64_t>, std::vector<float>, Tensor>);
 

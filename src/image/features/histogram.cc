@@ -167,7 +167,7 @@ void write_equalizing_table(const int64_t* counts, int64_t pixels, T* table, int
   int64_t brighter = -darkest;
   for (int64_t value = 0; value <= kHighest; ++value) {
     brighter += counts[value];
-    const int64_t level = std::lrint(static_cast<float>(brighter) * scale);
+    const int64_t level = std::llrint(static_cast<float>(brighter) * scale);
     table[value * stride] =
         static_cast<T>(darkest == pixels ? value : std::clamp<int64_t>(level, 0, kHighest));
   }

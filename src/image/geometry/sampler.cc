@@ -118,7 +118,7 @@ SamplerPlan::SamplerPlan(const Context& context, const TensorView& image,
   tile_rows = slanted ? 128 : 1;
   const int64_t rows_ahead = slanted ? 6 * kRowsAhead : kRowsAhead + side;
   const auto ahead = [&](double rate) {
-    return std::abs(rate) < 64 ? std::lround(rate * static_cast<double>(rows_ahead)) : 0;
+    return std::abs(rate) < 64 ? std::llround(rate * static_cast<double>(rows_ahead)) : 0;
   };
   prefetch_offset = ahead(flow.down_y) * row_stride + ahead(flow.down_x) * pixel_bytes;
   prefetch_step = std::max<int64_t>((slanted ? 20 : 48) / pixel_bytes, 1) | 1;

@@ -9,6 +9,7 @@
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "ops/movement/copy.h"
+#include "swath/int128.h"
 
 namespace swath {
 namespace {
@@ -205,7 +206,7 @@ void for_each_update(const StridedLoop& loop, int64_t size, PairVisitor visit) {
 
 template <class T>
 void scatter_mean(const StridedLoop& loop, const MutableView& dense) {
-  using Sum = std::conditional_t<std::is_integral_v<T>, __int128_t, long double>;
+  using Sum = std::conditional_t<std::is_integral_v<T>, detail::Int128, long double>;
   struct Total {
     Sum sum;
     int64_t updates;
