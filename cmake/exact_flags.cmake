@@ -1,6 +1,7 @@
 # Swath's answers depend on IEEE arithmetic in the order written, and its tiers on being compiled
 # from the architecture's baseline. A parent project's flags, or CXXFLAGS, may say otherwise. These
 # undo them: a linked target's options come last on the command line, and the last one wins.
+include(${CMAKE_CURRENT_LIST_DIR}/architecture.cmake)
 add_library(swath_exact_flags INTERFACE)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
@@ -14,10 +15,12 @@ else()
 endif()
 # A multiply and add fuse only where the source says so.
 list(APPEND exact_flags -ffp-contract=off)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+if(swath_architecture STREQUAL aarch64)
   list(APPEND exact_flags -mcpu=generic -march=armv8-a)
-else()
+elseif(swath_architecture STREQUAL x86_64)
   list(APPEND exact_flags -march=x86-64 -mfpmath=sse)
+elseif(swath_architecture STREQUAL arm32 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND exact_flags -mfp16-format=ieee)
 endif()
 # As one option, since CMake would drop any that the parent has also given, earlier.
 list(JOIN exact_flags " " exact_flags)

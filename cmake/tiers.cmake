@@ -1,13 +1,20 @@
 # Turns SWATH_TIERS into `built_tiers`. `highway_tiers` are those that every *_simd.cc file is
 # compiled for, each as its name, its `Isa` and its Highway target. The others are add-on tiers,
 # whose rows are compiled with those of the Highway tier that they extend.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+if(swath_architecture STREQUAL aarch64)
   set(tier_table ${PROJECT_SOURCE_DIR}/src/cpu/arm_tiers.h)
   set(highway_tiers "neon,kNeon,HWY_NEON")
-else()
+elseif(swath_architecture STREQUAL arm32)
+  set(tier_table ${PROJECT_SOURCE_DIR}/src/cpu/arm32_tiers.h)
+  set(highway_tiers "neon,kNeon,HWY_NEON")
+elseif(swath_architecture STREQUAL x86_64)
   set(tier_table ${PROJECT_SOURCE_DIR}/src/cpu/x86_tiers.h)
   set(highway_tiers "sse4,kSse4,HWY_SSE4" "avx2,kAvx2,HWY_AVX2" "avx512,kAvx512,HWY_AVX3")
+else()
+  set(tier_table ${PROJECT_SOURCE_DIR}/src/cpu/other_tiers.h)
+  set(highway_tiers "")
 endif()
+list(APPEND highway_tiers "portable,kPortable,HWY_EMU128")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tier_table})
 
 include(${CMAKE_CURRENT_LIST_DIR}/tier_probes.cmake)
@@ -30,6 +37,9 @@ foreach(row IN LISTS rows)
     list(APPEND tier_choices ${name}+) # with its add-on tiers
   endif()
   set(host_of_${name} ${host})
+  if(name STREQUAL portable AND NOT SWATH_TIERS AND NOT swath_architecture STREQUAL other)
+    continue() # beside a faster tier, it is built on request only
+  endif()
   swath_probe_tier(${name} compiles)
   if(NOT compiles OR extends IN_LIST beyond_the_compiler)
     list(APPEND beyond_the_compiler ${name})

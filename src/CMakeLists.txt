@@ -16,6 +16,12 @@ foreach(tier IN LISTS beyond_the_compiler)
   string(TOUPPER ${tier} tier)
   target_compile_definitions(swath_internal INTERFACE SWATH_CANNOT_BUILD_${tier})
 endforeach()
+if(swath_architecture STREQUAL arm32)
+  target_compile_definitions(swath_internal INTERFACE SWATH_ARM32)
+endif()
+if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+  target_compile_definitions(swath_internal INTERFACE _FILE_OFFSET_BITS=64)
+endif()
 if(SWATH_WITHOUT_TYPES)
   list(JOIN SWATH_WITHOUT_TYPES "\",\"" quoted_types)
   target_compile_definitions(swath_internal INTERFACE "SWATH_WITHOUT_TYPES=\"${quoted_types}\"")
@@ -49,30 +55,54 @@ set_source_files_properties(ops/machine.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
 swath_compile_by_folder(swath_portable)
 set(objects $<TARGET_OBJECTS:swath_portable>)
 
+# Adds these sources to `objects`, compiled into the namespace `name` as the rows of the tier `isa`.
+#
 # No flag names a tier: with one, an inline function built for a high tier could be the copy that
 # the linker keeps for everyone. Highway sets the target for each kernel function instead.
+function(swath_add_kernels library name isa target)
+  add_library(${library} OBJECT ${ARGN})
+  target_link_libraries(${library} PRIVATE swath_internal)
+  target_compile_definitions(${library} PRIVATE
+    HWY_DISABLE_PCLMUL_AES SWATH_TIER=${name} SWATH_TIER_ISA=${isa})
+  target_precompile_headers(${library} PRIVATE ${swath_standard_headers} <hwy/highway.h>)
+  target_compile_options(${library} PRIVATE $<$<CONFIG:Checked>:-O1>)
+  if(name STREQUAL portable)
+    # Highway refuses this target before GCC 12.3, whose analysis of aliases miscompiles it.
+    target_compile_definitions(${library} PRIVATE
+      HWY_COMPILE_ONLY_EMU128 HWY_BROKEN_EMU128=0 SWATH_HWY_TARGET=${target})
+    target_compile_options(${library} PRIVATE -fno-strict-aliasing)
+  elseif(name STREQUAL neon)
+    # Highway fuses a multiply and an add on Armv7 only if it sees this macro, which GCC lacks.
+    target_compile_definitions(${library} PRIVATE HWY_COMPILE_ONLY_STATIC
+      $<$<STREQUAL:${swath_architecture},arm32>:__ARM_VFPV4__>)
+    # Scheduling before registers are assigned hoists loads until a full register tile spills.
+    target_compile_options(${library} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  else()
+    target_compile_definitions(${library} PRIVATE
+      HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=${target} SWATH_HWY_TARGET=${target})
+  endif()
+  if(name STREQUAL avx512 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC warns about its own intrinsics, and a precompiled header loses Highway's pragma for that.
+    target_compile_options(${library} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
+  set(objects ${objects} $<TARGET_OBJECTS:${library}> PARENT_SCOPE)
+endfunction()
+
 foreach(tier IN LISTS highway_tiers)
   string(REPLACE "," ";" tier ${tier})
   list(POP_FRONT tier name isa target)
   if(NOT name IN_LIST built_tiers)
     continue()
   endif()
-  add_library(swath_${name} OBJECT ${simd_sources})
-  target_link_libraries(swath_${name} PRIVATE swath_internal)
-  target_compile_definitions(swath_${name} PRIVATE
-    HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES SWATH_TIER=${name} SWATH_TIER_ISA=${isa}
-    $<$<NOT:$<STREQUAL:${name},neon>>:HWY_BASELINE_TARGETS=${target} SWATH_HWY_TARGET=${target}>)
-  target_precompile_headers(swath_${name} PRIVATE ${swath_standard_headers} <hwy/highway.h>)
-  target_compile_options(swath_${name} PRIVATE $<$<CONFIG:Checked>:-O1>)
-  if(name STREQUAL avx512 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    # GCC warns about its own intrinsics, and a precompiled header loses Highway's pragma for that.
-    target_compile_options(swath_${name} PRIVATE -Wno-uninitialized -Wno-maybe-uninitialized)
+  set(tier_sources ${simd_sources})
+  if(name STREQUAL neon AND swath_architecture STREQUAL arm32)
+    # Armv7 has no lanes of float64, so the families that use them take the portable code.
+    set(with_float64 ${simd_sources})
+    list(FILTER with_float64 INCLUDE REGEX "/(fft|range|roi|statistics)_simd\\.cc$")
+    list(REMOVE_ITEM tier_sources ${with_float64})
+    swath_add_kernels(swath_tier_neon_float64 portable ${isa} HWY_EMU128 ${with_float64})
   endif()
-  if(name STREQUAL neon AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    # Scheduling before registers are assigned hoists loads until a full register tile spills.
-    target_compile_options(swath_${name} PRIVATE -fno-schedule-insns)
-  endif()
-  list(APPEND objects $<TARGET_OBJECTS:swath_${name}>)
+  swath_add_kernels(swath_tier_${name} ${name} ${isa} ${target} ${tier_sources})
 endforeach()
 
 add_library(swath ${objects})

@@ -53,7 +53,9 @@ void FreeAligned::operator()(std::byte* memory) const {
 }
 
 AlignedBytes allocate_aligned(int64_t bytes) {
-  auto* raw = static_cast<std::byte*>(::operator new(checked_add(bytes, kCacheLine), std::nothrow));
+  const int64_t padded = checked_add(bytes, kCacheLine);
+  auto* raw = static_cast<std::byte*>(
+      std::in_range<ptrdiff_t>(padded) ? ::operator new(padded, std::nothrow) : nullptr);
   require(raw != nullptr, "out of memory: could not allocate ", bytes, " bytes");
   const size_t shift = kCacheLine - reinterpret_cast<uintptr_t>(raw) % kCacheLine;
   raw[shift - 1] = static_cast<std::byte>(shift);

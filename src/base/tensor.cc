@@ -11,8 +11,11 @@
 namespace swath {
 namespace {
 
-// More than any machine can address, and small enough that sums of byte offsets cannot overflow.
-constexpr int64_t kMaxElements = int64_t{1} << 48;
+constexpr int64_t most_elements(DType dtype) {
+  if constexpr (sizeof(ptrdiff_t) < sizeof(int64_t)) return PTRDIFF_MAX / size_of(dtype);
+  // More than any machine can address, and small enough that sums of byte offsets cannot overflow.
+  return int64_t{1} << 48;
+}
 
 }  // namespace
 
@@ -41,7 +44,7 @@ int64_t TensorInfo::elements() const {
     require(length >= 0, "the shape ", shape, " has a negative dimension");
     empty |= length == 0;
     const bool wrapped = __builtin_mul_overflow(extent, std::max<int64_t>(length, 1), &extent);
-    require(!wrapped && extent <= kMaxElements, "the shape ", shape, " is too large");
+    require(!wrapped && extent <= most_elements(dtype), "the shape ", shape, " is too large");
   }
   return empty ? 0 : extent;
 }

@@ -32,6 +32,7 @@ inline constexpr FeatureSet kArmv82 = kCrc | kAtomics | kRdm;
 // In the order of `Isa`. Highway also compiles for the cryptographic instructions, which some
 // boards lack. Only their intrinsics produce them, and no kernel calls those.
 inline constexpr TierDefinition kTiers[] = {
+    {"portable", "", {}},
     {"neon", "", {}},
     {"neon_dot", "neon", kArmv82 | kDotProduct},
     {"neon_i8mm", "neon_dot", kI8mm},
@@ -44,7 +45,17 @@ inline constexpr TierDefinition kTiers[] = {
 
 }  // namespace arm
 
-enum class Isa : uint8_t { kNeon, kNeonDot, kNeonI8mm, kNeonFp16, kNeonBf16, kSve, kSveI8mm, kSme };
+enum class Isa : uint8_t {
+  kPortable,
+  kNeon,
+  kNeonDot,
+  kNeonI8mm,
+  kNeonFp16,
+  kNeonBf16,
+  kSve,
+  kSveI8mm,
+  kSme
+};
 using arm::kTiers;
 
 }  // namespace swath

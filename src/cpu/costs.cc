@@ -49,10 +49,13 @@ constexpr CostRow kCostRows[] = {
     // Few cores have less bandwidth for their arithmetic than Ice Lake's, so this is slow to choose
     // a method with large weights.
     {"any x86-64", {}, 0, {}},
-#else
+#elif defined(__aarch64__)
     // No Arm core has been measured. As on x86, this takes bandwidth to be short. Skipping zeros
     // takes a load for each product, where NEON's dense kernel needs one for eight.
     {"any AArch64", {}, 0, {.vector_bytes = 16, .sparse_load = 1.4}},
+#else
+    // Not measured either.
+    {"any other", {}, 0, {.vector_bytes = 16, .sparse_load = 1.4}},
 #endif
 };
 

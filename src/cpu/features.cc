@@ -47,12 +47,14 @@ FeatureSet features_of_this_cpu() {
   }
   return cpu;
 }
-#else
+#elif defined(__aarch64__)
 FeatureSet features_of_this_cpu() {
   const auto [hwcap, hwcap2] = os::arm_capabilities();
   const FeatureSet cpu{{hwcap, hwcap2}};
   return os::sve_vector_bytes() > 16 ? cpu | arm::kSveIsWiderThanNeon : cpu;
 }
+#else
+FeatureSet features_of_this_cpu() { return {}; }
 #endif
 
 FeatureSet features_of_tier(std::string_view name) {
@@ -95,9 +97,11 @@ CoreId detect_core() {
   return {{reinterpret_cast<const char*>(vendor), sizeof vendor},
           (signature >> 8 & 0xf) + (signature >> 20 & 0xff),
           (signature >> 4 & 0xf) | (signature >> 12 & 0xf0)};
-#else
+#elif defined(__aarch64__)
   const uint64_t midr = os::arm_core_id(fastest_core(core_speeds()));
   return {"Arm", static_cast<int>(midr >> 24 & 0xff), static_cast<int>(midr >> 4 & 0xfff)};
+#else
+  return {};
 #endif
 }
 

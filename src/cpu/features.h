@@ -10,8 +10,10 @@
 #include "cpu/x86_tiers.h"
 #elif defined(__aarch64__)
 #include "cpu/arm_tiers.h"
+#elif defined(SWATH_ARM32)
+#include "cpu/arm32_tiers.h"
 #else
-#error "Swath supports x86-64 and AArch64"
+#include "cpu/other_tiers.h"
 #endif
 
 // CMake undoes a parent project's options of this kind. Any that it cannot reach stops here.

@@ -5,6 +5,8 @@
 
 #if defined(__x86_64__)
 #include <xmmintrin.h>
+#elif !defined(__aarch64__) && !defined(SWATH_ARM32)
+#include <cfenv>
 #endif
 
 namespace swath {
@@ -13,6 +15,7 @@ namespace swath {
 enum class Denormals : bool { kKeep, kFlush };
 
 // Rounds to nearest with no traps until the end of the scope, then puts the caller's mode back.
+#if defined(__x86_64__) || defined(__aarch64__) || defined(SWATH_ARM32)
 class FloatMode {
  public:
   explicit FloatMode(Denormals denormals) : saved_(read()) {
@@ -34,6 +37,17 @@ class FloatMode {
   static constexpr Register kFlushBits = 0x8040;
   static Register read() { return _mm_getcsr(); }
   static void write(Register value) { _mm_setcsr(value); }
+#elif defined(SWATH_ARM32)
+  using Register = uint32_t;  // FPSCR, which rules scalars only: NEON always rounds and flushes
+  static constexpr Register kControlBits = 0x07ff9f00;
+  static constexpr Register kStandard = 0;
+  static constexpr Register kFlushBits = 1 << 24;
+  static Register read() {
+    Register value = 0;
+    asm volatile("vmrs %0, fpscr" : "=r"(value));
+    return value;
+  }
+  static void write(Register value) { asm volatile("vmsr fpscr, %0" : : "r"(value) : "memory"); }
 #else
   using Register = uint64_t;  // FPCR
   static constexpr Register kControlBits = ~Register{0};
@@ -50,5 +64,21 @@ class FloatMode {
   Register saved_;
   bool changed_;
 };
+#else
+// Standard C++ has no way to flush denormals, so they are kept.
+class FloatMode {
+ public:
+  explicit FloatMode(Denormals) {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~FloatMode() { std::fesetenv(&saved_); }
+  FloatMode(const FloatMode&) = delete;
+  FloatMode& operator=(const FloatMode&) = delete;
+
+ private:
+  std::fenv_t saved_;
+};
+#endif
 
 }  // namespace swath

@@ -39,6 +39,7 @@ inline constexpr FeatureSet kSavesTiles = feature(kXcr0, 17) | feature(kXcr0, 18
 
 // In the order of `Isa`.
 inline constexpr TierDefinition kTiers[] = {
+    {"portable", "", {}},
     {"sse4", "", kSse3 | kSsse3 | kSse41 | kSse42 | kPopcnt},
     {"avx2", "sse4", kAvx | kAvx2 | kFma | kF16c | kBmi1 | kBmi2 | kSavesYmm},
     {"avx_vnni", "avx2", kAvxVnni},
@@ -52,6 +53,7 @@ inline constexpr TierDefinition kTiers[] = {
 }  // namespace x86
 
 enum class Isa : uint8_t {
+  kPortable,
   kSse4,
   kAvx2,
   kAvxVnni,

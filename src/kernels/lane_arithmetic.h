@@ -28,7 +28,7 @@ struct FloatLanes {
   static HWY_INLINE FloatVec all(float value) { return splat(value); }
   static HWY_INLINE FloatVec add(FloatVec a, FloatVec b) { return a + b; }
   static HWY_INLINE void add_product(FloatVec& sum, FloatVec a, FloatVec b) {
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
     // Left alone, GCC puts off a tile's products and moves its sums about, until it spills them.
     auto raw = sum.raw;
 #if HWY_TARGET == HWY_SSE4
@@ -47,7 +47,7 @@ struct FloatLanes {
   }
 
   // The halves of `clamp`.
-#if HWY_ARCH_X86
+#if !SWATH_ON_NEON
   static HWY_INLINE FloatVec at_least(FloatVec x, FloatVec low) { return hn::Max(low, x); }
   static HWY_INLINE FloatVec at_most(FloatVec x, FloatVec high) { return hn::Min(high, x); }
 #else
@@ -57,7 +57,19 @@ struct FloatLanes {
   static HWY_INLINE FloatVec at_most(FloatVec x, FloatVec high) {
     return FloatVec(vminq_f32(x.raw, high.raw));
   }
+#endif
 
+#if SWATH_ON_NEON32
+  // Armv7 takes a single number from half a register only, and has no fused form for it.
+  template <int kNumber>
+  static HWY_INLINE float32x2_t half_with(FloatVec a) {
+    return kNumber < 2 ? vget_low_f32(a.raw) : vget_high_f32(a.raw);
+  }
+  template <int kNumber>
+  static HWY_INLINE void add_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
+    sum = FloatVec(vmlaq_lane_f32(sum.raw, b.raw, half_with<kNumber>(a), kNumber % 2));
+  }
+#elif SWATH_ON_NEON64
   // Multiplies all of `b` by one number of `a`. With the intrinsic, GCC 12 keeps a copy of the
   // number in every lane between its uses, and spills the tile to make room.
   template <int kNumber>
@@ -69,7 +81,7 @@ struct FloatLanes {
 #endif
 };
 
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
 // As assembly, these need no compiler target, which would have to include Highway's own.
 #define SWATH_FP16(instruction) ".arch_extension fp16\n\t" instruction
 

@@ -43,12 +43,17 @@ struct Tier {};
 #define SWATH_DECLARE_ROWS(Family, isa) Rows<Family> rows(Family, Tier<Isa::isa>)
 
 #if defined(__x86_64__)
-#define SWATH_DECLARE_FAMILY(Family) \
-  SWATH_DECLARE_ROWS(Family, kSse4); \
-  SWATH_DECLARE_ROWS(Family, kAvx2); \
+#define SWATH_DECLARE_FAMILY(Family)     \
+  SWATH_DECLARE_ROWS(Family, kPortable); \
+  SWATH_DECLARE_ROWS(Family, kSse4);     \
+  SWATH_DECLARE_ROWS(Family, kAvx2);     \
   SWATH_DECLARE_ROWS(Family, kAvx512)
+#elif defined(__aarch64__) || defined(SWATH_ARM32)
+#define SWATH_DECLARE_FAMILY(Family)     \
+  SWATH_DECLARE_ROWS(Family, kPortable); \
+  SWATH_DECLARE_ROWS(Family, kNeon)
 #else
-#define SWATH_DECLARE_FAMILY(Family) SWATH_DECLARE_ROWS(Family, kNeon)
+#define SWATH_DECLARE_FAMILY(Family) SWATH_DECLARE_ROWS(Family, kPortable)
 #endif
 
 template <class Family, Isa kIsa>
@@ -63,12 +68,13 @@ Rows<Family> rows_if_built() {
 // Calls `visit(kernel, isa)` on each row in order, until it returns true.
 template <class Family, class Visitor>
 void visit_table(const Visitor& visit) {
+  constexpr int kFirst = is_built(Isa::kPortable) ? 0 : 1;  // most builds leave it out
   const auto by_tier = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return std::array{rows_if_built<Family, static_cast<Isa>(kIndex)>()...};
+    return std::array{rows_if_built<Family, static_cast<Isa>(kFirst + kIndex)>()...};
   }
-  (std::make_integer_sequence<int, kIsaCount>());
-  for (int tier = kIsaCount - 1; tier >= 0; --tier) {
-    for (const Kernel<Family>& kernel : by_tier[tier]) {
+  (std::make_integer_sequence<int, kIsaCount - kFirst>());
+  for (int tier = kIsaCount - 1; tier >= kFirst; --tier) {
+    for (const Kernel<Family>& kernel : by_tier[tier - kFirst]) {
       if (visit(kernel, static_cast<Isa>(tier))) return;
     }
   }

@@ -4,16 +4,22 @@
 
 #include <hwy/highway.h>
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
 
 #include "kernels/built_rows.h"
 #include "kernels/selection.h"
+#include "kernels/simd_target.h"
 #include "swath/tensor.h"
 
+#if SWATH_ON_NEON32 || SWATH_ON_PORTABLE
+#include "kernels/simd_repairs.h"
+#endif
+
 // Highway falls back to a lower target without a word when flags are wrong.
-#if HWY_ARCH_X86
+#if defined(SWATH_HWY_TARGET)
 static_assert(HWY_TARGET == SWATH_HWY_TARGET);
 #else
 static_assert(HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128 && !HWY_HAVE_SCALABLE);
@@ -39,7 +45,9 @@ static_assert(HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128 && !HWY_HAVE_
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 
+#if SWATH_ON_X86 || SWATH_ON_NEON64
 namespace hn = hwy::HWY_NAMESPACE;
+#endif
 
 using Floats = hn::ScalableTag<float>;
 using FloatVec = hn::Vec<Floats>;
@@ -49,9 +57,31 @@ inline constexpr Floats kFloats;
 template <class D>
 inline constexpr int kLanesOf = static_cast<int>(hn::MaxLanes(D()));
 inline constexpr int kLanes = kLanesOf<Floats>;
-inline constexpr int kVectorRegisters = HWY_ARCH_X86 && HWY_TARGET != HWY_AVX3 ? 16 : 32;
+inline constexpr int kVectorRegisters = SWATH_ON_NEON64 || HWY_TARGET == HWY_AVX3 ? 32 : 16;
 
 HWY_INLINE FloatVec splat(float value) { return hn::Set(kFloats, value); }
+
+// Between Highway's vectors and the compiler's own, which have the attribute `vector_size`.
+template <class From>
+HWY_INLINE auto as_builtin(From from) {
+  using To [[gnu::vector_size(sizeof from)]] = hn::TFromV<From>;
+#if SWATH_ON_PORTABLE
+  To to;
+  std::memcpy(&to, &from, sizeof to);
+  return to;
+#else
+  return reinterpret_cast<To>(from.raw);
+#endif
+}
+
+template <class To, class From>
+HWY_INLINE To from_builtin(From from) {
+#if SWATH_ON_PORTABLE
+  return std::bit_cast<To>(from);
+#else
+  return To{reinterpret_cast<decltype(To::raw)>(from)};
+#endif
+}
 
 // Reads `count` lanes, at most a vector's, and no byte more. The other lanes are zero.
 template <class D>
@@ -80,10 +110,10 @@ HWY_INLINE void store_first(hn::Vec<D> value, D d, hn::TFromD<D>* to, int64_t co
 
 // min(max(x, low), high), except that NaN in `x` comes through on every tier.
 HWY_INLINE FloatVec clamp(FloatVec x, FloatVec low, FloatVec high) {
-#if HWY_ARCH_X86
-  return hn::Min(high, hn::Max(low, x));  // x86 returns the second operand if either is NaN
-#else
+#if SWATH_ON_NEON
   return FloatVec(vminq_f32(vmaxq_f32(x.raw, low.raw), high.raw));
+#else
+  return hn::Min(high, hn::Max(low, x));  // these return the second operand if either is NaN
 #endif
 }
 
@@ -129,7 +159,7 @@ HWY_INLINE void store_floats(hn::Vec<D> value, D d, BFloat16* to) {
 
 template <class D>
 HWY_INLINE hn::Vec<D> load_floats(D d, const Float16* from) {
-#if HWY_TARGET == HWY_SSE4
+#if HWY_TARGET == HWY_SSE4 || SWATH_ON_PORTABLE
   const hn::RebindToSigned<D> di;
   const auto bits = hn::PromoteTo(di, load_half_bits(d, from));
   const auto magnitude = bits & hn::Set(di, 0x7fff);
@@ -147,7 +177,7 @@ HWY_INLINE hn::Vec<D> load_floats(D d, const Float16* from) {
 
 template <class D>
 HWY_INLINE void store_floats(hn::Vec<D> value, D d, Float16* to) {
-#if HWY_TARGET == HWY_SSE4
+#if HWY_TARGET == HWY_SSE4 || SWATH_ON_PORTABLE
   const hn::RebindToSigned<D> di;
   const auto bits = hn::BitCast(di, hn::Abs(value));
   const auto odd = hn::ShiftRight<13>(bits) & hn::Set(di, 1);

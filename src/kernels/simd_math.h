@@ -23,10 +23,10 @@ HWY_INLINE FloatVec polynomial(FloatVec x, float c0, Higher... higher) {
 
 // The lower half of `clamp`.
 HWY_INLINE FloatVec at_least(FloatVec x, FloatVec low) {
-#if HWY_ARCH_X86
-  return hn::Max(low, x);
-#else
+#if SWATH_ON_NEON
   return FloatVec(vmaxq_f32(x.raw, low.raw));
+#else
+  return hn::Max(low, x);
 #endif
 }
 

@@ -1,7 +1,7 @@
 // Loads and stores that walk a pointer along evenly spaced vectors. For `*_simd.cc` files.
 //
 // Given a stride, GCC works out every address ahead of a loop and spills them. These keep one
-// pointer, and on Arm its step is part of the load or store.
+// pointer, and on AArch64 its step is part of the load or store.
 #pragma once
 
 #include "kernels/simd.h"
@@ -12,7 +12,7 @@ namespace swath::kernels::SWATH_TIER {
 // The 32-bit lanes at `from`, whatever they hold. The step is in bytes.
 template <class T>
 HWY_INLINE FloatVec load_and_step(const T*& from, int64_t step) {
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
   float32x4_t raw;
   asm("ld1 {%0.4s}, [%1], %2"
       : "=w"(raw), "+r"(from)
@@ -21,15 +21,19 @@ HWY_INLINE FloatVec load_and_step(const T*& from, int64_t step) {
 #else
   FloatVec value = hn::LoadU(kFloats, reinterpret_cast<const float*>(from));
   from = reinterpret_cast<const T*>(reinterpret_cast<const char*>(from) + step);
+#if SWATH_ON_X86
   // Naming the value too stops each instruction that uses it from loading it again.
   asm("" : "+r"(from), "+v"(value.raw));
+#else
+  asm("" : "+r"(from));
+#endif
   return value;
 #endif
 }
 
 template <class T>
 HWY_INLINE void store_and_step(FloatVec value, T*& to, int64_t step) {
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
   asm volatile("st1 {%2.4s}, [%0], %3"
                : "+r"(to), "=Q"(*reinterpret_cast<char(*)[16]>(to))
                : "w"(value.raw), "r"(step));

@@ -7,7 +7,7 @@ namespace swath::test {
 namespace {
 
 // Those of `known` that the CPU has, so that a new tier changes no expectation.
-std::string tiers_of(const FeatureSet& cpu, std::initializer_list<Isa> known) {
+[[maybe_unused]] std::string tiers_of(const FeatureSet& cpu, std::initializer_list<Isa> known) {
   std::string names;
   for (const Isa isa : known) {
     if (isas_of(cpu).has(isa)) names += text(names.empty() ? "" : " ", isa);
@@ -27,7 +27,8 @@ TEST(Features, EachTierNeedsAllOfItsSetAndOfTheOneThatItExtends) {
     const TierDefinition& tier = kTiers[index];
     const auto isa = static_cast<Isa>(index);
     EXPECT_TRUE(isas_of(everything).has(isa));
-    const std::optional base = index > 0 ? std::optional(parse<Isa>(tier.extends)) : std::nullopt;
+    const std::optional base =
+        *tier.extends != 0 ? std::optional(parse<Isa>(tier.extends)) : std::nullopt;
     EXPECT_LT(base, isa);
     for (size_t word = 0; word < everything.words.size(); ++word) {
       for (int bit = 0; bit < 64; ++bit) {
@@ -78,7 +79,7 @@ TEST(Features, OfMadeUpCpus) {
   EXPECT_EQ(add_ons(sapphire_rapids), "avx_vnni amx");
   EXPECT_EQ(add_ons(without(sapphire_rapids, x86::kXcr0, 18)), "avx_vnni");
 }
-#else
+#elif defined(__aarch64__)
 TEST(Features, OfMadeUpCpus) {
   const auto tiers = [](const FeatureSet& cpu) {
     return tiers_of(cpu, {Isa::kNeon, Isa::kNeonDot, Isa::kNeonI8mm, Isa::kNeonFp16});

@@ -133,7 +133,7 @@ TEST(Tiers, TheModelOfAvxVnniAgreesWithTheCpu) {
   }
 }
 #endif
-#elif !defined(SWATH_CANNOT_BUILD_SME)
+#elif defined(__aarch64__) && !defined(SWATH_CANNOT_BUILD_SME)
 // The test plays a caller that has data in ZA, and has set up a lazy save of it.
 TEST(Tiers, SmeSavesItsCallersDataAndLeavesStreamingMode) {
   if (!detect_isas().has(Isa::kSme)) GTEST_SKIP() << "this CPU lacks SME";

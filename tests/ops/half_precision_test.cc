@@ -20,14 +20,16 @@ Precision half_precision_of(const Context& context) {
 }
 
 // Whether any of the context's tiers has it.
-bool has_instructions(const Context& context, Precision precision) {
-  const auto has = [&](Isa isa) { return context.state().isas.has(isa); };
+bool has_instructions(const Context& context, [[maybe_unused]] Precision precision) {
+  [[maybe_unused]] const auto has = [&](Isa isa) { return context.state().isas.has(isa); };
 #if defined(__x86_64__)
   return precision == Precision::kBFloat16 && (has(Isa::kAvx512Bf16) || has(Isa::kAmx));
-#else
+#elif defined(__aarch64__)
   return precision == Precision::kBFloat16
              ? has(Isa::kNeonBf16)
              : precision == Precision::kFloat16 && has(Isa::kNeonFp16);
+#else
+  return false;
 #endif
 }
 

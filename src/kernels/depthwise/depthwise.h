@@ -75,7 +75,7 @@ struct DepthwiseFamily {
   };
 };
 SWATH_DECLARE_FAMILY(DepthwiseFamily);
-#if !defined(__x86_64__)
+#if defined(__aarch64__)
 SWATH_DECLARE_ROWS(DepthwiseFamily, kNeonFp16);
 SWATH_DECLARE_ROWS(DepthwiseFamily, kSve);
 #endif

@@ -67,7 +67,7 @@ constexpr Kernel<DepthwiseFamily> kRows[] = {
     {"few_channels", needs_type<FloatLanes>, {convolve_any<FloatLanes, false>, spread, kLanes}},
 };
 
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
 template <int kKernel, int kStride>
 constexpr Kernel<DepthwiseFamily> half_row(const char* name) {
   return {name,
@@ -97,6 +97,6 @@ HWY_AFTER_NAMESPACE();
 
 SWATH_EXPORT_ROWS(DepthwiseFamily, depthwise::kRows);
 
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
 SWATH_EXPORT_TIER_ROWS(DepthwiseFamily, kNeonFp16, depthwise::kHalfRows);
 #endif

@@ -1,5 +1,7 @@
 // Depthwise convolution in float32 with SVE, for the usual windows.
-#if defined(__aarch64__) && !defined(SWATH_CANNOT_BUILD_SVE)
+#include "kernels/simd_target.h"
+
+#if SWATH_ON_NEON64 && !defined(SWATH_CANNOT_BUILD_SVE)
 #include "kernels/depthwise/depthwise.h"
 #include "kernels/sve.h"
 

@@ -40,7 +40,7 @@ HWY_INLINE FloatVec load_vector(const void* numbers, int64_t index) {
 }
 
 // Reads a row's pixels in order, perhaps leaving some out at either end.
-#if HWY_ARCH_ARM
+#if !SWATH_ON_X86
 struct PixelReader {
   // The pixel to point at, in a row that starts at `first`, which is negative in the padding.
   static int64_t start(int64_t first) { return std::max<int64_t>(0, first); }
@@ -84,7 +84,7 @@ HWY_INLINE void scale_sums(FloatVec (&sums)[kColumns], const DepthwiseRows& rows
 
 // How many inputs at each end a plain tile may lack. On Arm, testing those in every tile takes
 // fewer instructions than testing all of them in the two tiles that meet the usual padding.
-constexpr int margin(int kernel) { return HWY_ARCH_ARM ? kernel / 2 : 0; }
+constexpr int margin(int kernel) { return SWATH_ON_NEON64 ? kernel / 2 : 0; }
 
 // A tile at an edge tests which of all its inputs and outputs exist.
 template <class Lanes, int kKernel, int kStride, TileShape kShape, bool kGroups, bool kEdge>
@@ -110,7 +110,7 @@ struct Tile {
       return !kEdge && i >= margin(kKernel) && i < kInputs - margin(kKernel);
     };
     // An in-order core wants each input loaded a step ahead, where a register is free for that.
-    constexpr bool kAhead = HWY_ARCH_ARM && kKernel < 7;
+    constexpr bool kAhead = SWATH_ON_NEON64 && kKernel < 7;
     const char* at = reinterpret_cast<const char*>(x);
     FloatVec next = splat(0);
     SWATH_UNROLL for (int i = 0; i < kInputs; ++i) {

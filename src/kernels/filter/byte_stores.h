@@ -17,10 +17,13 @@ HWY_INLINE void store_packed(hn::Vec<Totals> low, hn::Vec<Totals> high, uint8_t*
   hn::Vec<decltype(bytes)> packed{_mm512_packus_epi16(low.raw, high.raw)};
 #elif HWY_TARGET == HWY_AVX2
   hn::Vec<decltype(bytes)> packed{_mm256_packus_epi16(low.raw, high.raw)};
-#elif HWY_ARCH_X86
+#elif SWATH_ON_X86
   hn::Vec<decltype(bytes)> packed{_mm_packus_epi16(low.raw, high.raw)};
-#else
+#elif SWATH_ON_NEON64
   hn::Vec<decltype(bytes)> packed(vqmovun_high_s16(vqmovun_s16(low.raw), high.raw));
+#else
+  const hn::Half<decltype(bytes)> half;
+  auto packed = hn::Combine(bytes, hn::DemoteTo(half, high), hn::DemoteTo(half, low));
 #endif
   if constexpr (kLanes > 4) {
     static constexpr auto kOrder = [] {
@@ -51,8 +54,7 @@ HWY_INLINE void store_as_bytes(const FloatVec* values, uint8_t* to) {
   SWATH_UNROLL for (int v = 0; v < 4; ++v) {
     // In this order, NaN becomes zero on every tier.
     const FloatVec level = hn::Min(hn::Max(values[v], splat(0)), splat(255));
-    whole[v].raw =
-        reinterpret_cast<decltype(whole[v].raw)>(__builtin_convertvector(level.raw, Whole));
+    whole[v] = from_builtin<Ints>(__builtin_convertvector(as_builtin(level), Whole));
   }
   store_packed<4>(hn::ReorderDemote2To(Totals(), whole[0], whole[1]),
                   hn::ReorderDemote2To(Totals(), whole[2], whole[3]), to);

@@ -89,6 +89,9 @@ HWY_INLINE void store_total(hn::Vec<Totals> total, const TapFinish& finish, floa
   store(hn::UpperHalf(half, total), to + kLanes);
 }
 
+// GCC copies each of Highway's 16-bit vectors on every turn of a loop, but not these.
+using Running [[gnu::vector_size(4 * kLanes)]] = uint16_t;
+
 template <Combine kCombine, class From, class To>
 void whole_sum(const TapRow& given) {
   using Words = hn::ScalableTag<uint16_t>;
@@ -99,8 +102,6 @@ void whole_sum(const TapRow& given) {
   for_each_block<kCount * kStep>(row, [&](int64_t i) HWY_ATTR {
     const Words d;
     const hn::RebindToSigned<Words> di;
-    // GCC copies each of Highway's 16-bit vectors on every turn of the loop, but not these.
-    using Running [[gnu::vector_size(2 * kStep)]] = uint16_t;
     Running running[kCount];
     SWATH_UNROLL for (Running& sum : running) sum = Running{} + row.finish.whole_bias;
     int64_t t = 0;
@@ -109,12 +110,12 @@ void whole_sum(const TapRow& given) {
           hn::BitCast(d, hn::Set(hn::Repartition<uint32_t, Words>(), row.weights[t].whole_pair));
       const Bits* tap = as<Bits>(row.taps[t]) + i;
       SWATH_UNROLL for (int v = 0; v < kCount; ++v) {
-        running[v] += reinterpret_cast<Running>((weight * load_widened(d, tap + v * kStep)).raw);
+        running[v] += as_builtin(weight * load_widened(d, tap + v * kStep));
       }
     } while (++t < row.count);
     hn::Vec<Words> sums[kCount];
     SWATH_UNROLL for (int v = 0; v < kCount; ++v) {
-      sums[v].raw = reinterpret_cast<decltype(sums[v].raw)>(running[v]);
+      sums[v] = from_builtin<hn::Vec<Words>>(running[v]);
     }
     if constexpr (kCombine == Combine::kWholeMean) {
       SWATH_UNROLL for (auto& sum : sums) sum = hn::MulHigh(sum, hn::Set(d, row.finish.multiplier));

@@ -95,7 +95,7 @@ SWATH_DECLARE_ROWS(GemmFamily, kAvxVnni);
 SWATH_DECLARE_ROWS(GemmFamily, kAvx512Vnni);
 SWATH_DECLARE_ROWS(GemmFamily, kAvx512Bf16);
 SWATH_DECLARE_ROWS(GemmFamily, kAmx);
-#else
+#elif defined(__aarch64__)
 SWATH_DECLARE_ROWS(GemmFamily, kNeonFp16);
 SWATH_DECLARE_ROWS(GemmFamily, kNeonBf16);
 SWATH_DECLARE_ROWS(GemmFamily, kSve);

@@ -16,7 +16,7 @@ struct Int16Lanes : FloatLanes {
     return hn::BitCast(kFloats, hn::BitCast(kInts, a) + hn::BitCast(kInts, b));
   }
 
-#if HWY_ARCH_X86
+#if !SWATH_ON_NEON
   static constexpr PanelPacking kPacking{.group = 2};
   static constexpr int kSpeed = 3 * kLanes;
 
@@ -29,7 +29,19 @@ struct Int16Lanes : FloatLanes {
   // The first step's weights are in the lower half of a vector, and the second's in the upper.
   static constexpr PanelPacking kPacking{.group = 2, .run = kLanes};
   static constexpr int kSpeed = 4;
+#endif
 
+#if SWATH_ON_NEON32
+  template <int kNumber>
+  static HWY_INLINE void add_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
+    const int16x4_t pairs = vreinterpret_s16_f32(half_with<kNumber>(a));
+    const int16x8_t weights = vreinterpretq_s16_f32(b.raw);
+    int32x4_t sums = vreinterpretq_s32_f32(sum.raw);
+    sums = vmlal_lane_s16(sums, vget_low_s16(weights), pairs, kNumber % 2 * 2);
+    sums = vmlal_lane_s16(sums, vget_high_s16(weights), pairs, kNumber % 2 * 2 + 1);
+    sum = FloatVec(vreinterpretq_f32_s32(sums));
+  }
+#elif SWATH_ON_NEON64
   template <int kNumber>
   static HWY_INLINE void add_multiple(FloatVec& sum, FloatVec a, FloatVec b) {
     float32x4_t raw = sum.raw;

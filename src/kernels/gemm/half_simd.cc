@@ -5,12 +5,12 @@
 #include "kernels/gemm/narrow.h"
 #endif
 
-#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM
+#if HWY_TARGET == HWY_AVX3 || SWATH_ON_NEON64
 HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER::half_gemm {
 namespace {
 
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
 // Each lane of an operand holds two steps of depth, and each lane of a sum one float32.
 struct BFloat16Lanes : FloatLanes {
   using Operand = BFloat16;
@@ -33,7 +33,7 @@ constexpr Kernel<GemmFamily> kRows[] = {gemm::row_for<Float16Lanes>("f16", {}, 4
 }  // namespace swath::kernels::SWATH_TIER::half_gemm
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
 SWATH_EXPORT_TIER_ROWS(GemmFamily, kAvx512Bf16, half_gemm::kRows);
 #else
 SWATH_EXPORT_TIER_ROWS(GemmFamily, kNeonFp16, half_gemm::kRows);

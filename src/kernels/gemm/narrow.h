@@ -13,7 +13,7 @@ inline constexpr hn::RebindToUnsigned<Floats> kPairs;
 
 HWY_INLINE hn::Vec<decltype(kHalves)> narrowed(FloatVec lower, FloatVec upper) {
   hn::Vec<decltype(kHalves)> halves;
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
   asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(halves.raw) : "v"(lower.raw), "v"(upper.raw));
 #else
   asm(".arch_extension bf16\n\tbfcvtn %0.4h, %1.4s\n\tbfcvtn2 %0.8h, %2.4s"

@@ -1,5 +1,7 @@
 // Products with Arm's BFMMLA, which multiplies two rows of four bfloat16 by two columns.
-#if defined(__aarch64__) && !defined(SWATH_CANNOT_BUILD_NEON_BF16)
+#include "kernels/simd_target.h"
+
+#if SWATH_ON_NEON64 && !defined(SWATH_CANNOT_BUILD_NEON_BF16)
 #include "kernels/accepts_only.h"
 #include "kernels/gemm/narrow.h"
 #include "kernels/gemm/spilled.h"

@@ -1,5 +1,7 @@
 // Products in float32 and int8 with SVE, whose instructions for them differ in little but name.
-#if defined(__aarch64__) && !defined(SWATH_CANNOT_BUILD_SVE)
+#include "kernels/simd_target.h"
+
+#if SWATH_ON_NEON64 && !defined(SWATH_CANNOT_BUILD_SVE)
 #include "kernels/accepts_only.h"
 #include "kernels/gemm/runs.h"
 #include "kernels/quantized_gemm/spilled.h"

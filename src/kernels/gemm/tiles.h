@@ -15,10 +15,13 @@ namespace swath::kernels::SWATH_TIER::gemm {
 // The register budget. Beside its sums, a tile holds one row of the panel, and then
 //   AVX-512: 6 x 4 sums and one broadcast, 29 of 32     AVX2: 6 x 2 and a broadcast, 15 of 16
 //   SSE4:    5 x 2, a broadcast and a product, 14 of 16  NEON: 5 x 4 and five of a, 29 of 32
+//   Armv7:   4 x 2 and four of a, 14 of 16               portable: 3 x 2, of scalars at worst
 // Narrower panels take more rows, since eight independent sums keep two FMA units busy.
 inline constexpr int kWidestPanel = kVectorRegisters / 8;
 constexpr int tile_rows(int vectors) {
-  if (HWY_ARCH_ARM) return vectors == 4 ? 5 : vectors == 3 ? 6 : 8;
+  if (SWATH_ON_NEON64) return vectors == 4 ? 5 : vectors == 3 ? 6 : 8;
+  if (SWATH_ON_NEON32) return 4;
+  if (SWATH_ON_PORTABLE) return vectors < kWidestPanel ? 6 : 3;
   return vectors < kWidestPanel ? 8 : HWY_TARGET == HWY_SSE4 ? 5 : 6;
 }
 
@@ -33,11 +36,15 @@ HWY_INLINE bool is_exactly(float value, float constant) {
 }
 
 // Fetches the next panel while this one is in use.
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON
 // Each tile fetches another line of the eight or so that its loop reads at once.
 struct Prefetcher {
   HWY_INLINE void fetch(const void* b) const {
+#if SWATH_ON_NEON64
     asm volatile("prfm pldl2keep, [%0, %1]" : : "r"(b), "r"(distance));
+#else
+    asm volatile("pld [%0, %1]" : : "r"(b), "r"(static_cast<intptr_t>(distance)));
+#endif
   }
   HWY_INLINE void next_tile() { distance += kLineBytes; }
 
@@ -84,19 +91,21 @@ struct Tile {
     }
   }
 
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON
   // NEON multiplies by one number of a register, so one load of a serves four steps. The vectors of
-  // b that those take are adjacent, and are loaded four at a time.
+  // b that those take are adjacent, and AArch64 loads them four at a time.
   template <int kCount, int kIndex = 0>
   HWY_INLINE void add_multiples(const FloatVec (&factors)[kRows], const Operand*& b,
                                 float32x4x4_t four = {}) {
     constexpr int kNumber = kIndex / kVectors, kColumn = kIndex % kVectors;
-    if constexpr (kIndex >= kCount / 4 * 4) {
+    if constexpr (SWATH_ON_NEON32 || kIndex >= kCount / 4 * 4) {
       four.val[kIndex % 4] = vld1q_f32(lanes_at(b));
-      b += kVectorWeights;
+      b = SWATH_ON_NEON32 ? opaque(b + kVectorWeights) : b + kVectorWeights;
     } else if constexpr (kIndex % 4 == 0) {
+#if SWATH_ON_NEON64
       four = vld1q_f32_x4(lanes_at(b));
       b = opaque(b + 4 * kVectorWeights);
+#endif
     }
     const FloatVec row(four.val[kIndex % 4]);
     SWATH_UNROLL for (int r = 0; r < kRows; ++r) {
@@ -277,7 +286,7 @@ template <class Lanes, int kRows, int kVectors>
 HWY_NOINLINE void multiply_tiles(const GemmBlock& given, int64_t row, int64_t end,
                                  Prefetcher& shared) {
   // No store can change a copy, and Arm has the registers to hold one.
-  std::conditional_t<HWY_ARCH_ARM, const GemmBlock, const GemmBlock&> block = given;
+  std::conditional_t<SWATH_ON_NEON64, const GemmBlock, const GemmBlock&> block = given;
   using Sums = Tile<Lanes, kRows, kVectors>;
   using Sum = typename Lanes::Sum;
   Prefetcher prefetcher = shared;
@@ -286,7 +295,7 @@ HWY_NOINLINE void multiply_tiles(const GemmBlock& given, int64_t row, int64_t en
     // The output's lines arrive while the sums are worked out, if those take long enough.
     if (block.a.taps * block.a.depth >= 32 * Sums::kStep) {
       // NEON stores too little at a time to wait for it.
-      if (HWY_ARCH_X86) prefetch_tile<Sum, kRows, kVectors>(block.c, row, block.c_stride);
+      if (SWATH_ON_X86) prefetch_tile<Sum, kRows, kVectors>(block.c, row, block.c_stride);
       if (block.addend != nullptr && block.addend != block.c) {
         prefetch_tile<Sum, kRows, kVectors>(block.addend, row, block.addend_stride);
       }
@@ -314,7 +323,7 @@ void multiply_panel(const GemmBlock& block) {
   using Row = Tile<Lanes, 1, kVectors>;
   constexpr int64_t kStepBytes = sizeof(typename Row::Operand) * Row::kStepWeights;
   const int64_t panel_bytes = block.a.taps * block.a.depth * (kStepBytes / Row::kStep);
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON
   Prefetcher prefetcher{block.prefetch ? panel_bytes : 0};
 #else
   Prefetcher prefetcher{reinterpret_cast<uintptr_t>(block.b), 0};

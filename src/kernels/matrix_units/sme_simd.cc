@@ -2,7 +2,9 @@
 //
 // NEON's instructions fault in streaming mode, and GCC 12 knows nothing of that mode. So all that
 // happens in it is one piece of assembly, and NEON stages the rows before and finishes them after.
-#if defined(__aarch64__) && !defined(SWATH_CANNOT_BUILD_SME)
+#include "kernels/simd_target.h"
+
+#if SWATH_ON_NEON64 && !defined(SWATH_CANNOT_BUILD_SME)
 #include "kernels/accepts_only.h"
 #include "kernels/gemm/narrow.h"
 #include "kernels/gemm/spilled.h"

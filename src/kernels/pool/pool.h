@@ -96,7 +96,7 @@ struct PoolFamily {
   };
 };
 SWATH_DECLARE_FAMILY(PoolFamily);
-#if !defined(__x86_64__)
+#if defined(__aarch64__)
 SWATH_DECLARE_ROWS(PoolFamily, kNeonFp16);
 #endif
 

@@ -171,7 +171,7 @@ constexpr Kernel<PoolFamily> kRows[] = {
     {"scalar", needs_no_vectors, {1, pool_scalar}},
 };
 
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
 // Compares float16 as it is, eight to a vector.
 struct NativeFloat16Max {
   using Element = Float16;
@@ -208,6 +208,6 @@ HWY_AFTER_NAMESPACE();
 
 SWATH_EXPORT_ROWS(PoolFamily, kRows);
 
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
 SWATH_EXPORT_TIER_ROWS(PoolFamily, kNeonFp16, kHalfRows);
 #endif

@@ -33,7 +33,7 @@ constexpr int sign_flip(DType dtype) { return dtype == DType::kInt8 ? 0x80 : 0; 
 HWY_INLINE FloatVec larger(FloatVec best, FloatVec x) {
 #if HWY_TARGET == HWY_AVX3
   return hn::IfThenElse(hn::IsNaN(x), x, hn::Max(x, best));
-#elif HWY_ARCH_X86
+#elif !SWATH_ON_NEON
   return hn::Or(hn::Max(x, best), hn::VecFromMask(kFloats, hn::IsNaN(x)));
 #else
   return FloatVec(vmaxq_f32(best.raw, x.raw));
@@ -145,7 +145,7 @@ struct ArgMax : FloatReducer<T> {
   HWY_INLINE void add(State& state, const T* from, uint32_t code) const {
     const FloatVec x = this->load(from);
     state.code = hn::IfThenElse(x > state.best, as_lanes(code), state.code);
-#if HWY_ARCH_X86
+#if !SWATH_ON_NEON
     state.best = hn::Max(x, state.best);
     state.witness += x;  // costs less than the compares that it saves
 #else
@@ -239,7 +239,7 @@ struct Sum : FloatReducer<T> {
       if (run.column_divisors != nullptr) {
         divisor *= hn::LoadU(kFloats, run.column_divisors + places[i].column);
       }
-      sums[i] /= divisor;
+      sums[i] = sums[i] / divisor;
     }
     if (this->arithmetic_.root == 2) {
       SWATH_UNROLL for (FloatVec& sum : sums) sum = hn::Sqrt(sum);

@@ -12,7 +12,7 @@
 #define SWATH_X86(name) _mm512_##name
 #elif HWY_TARGET == HWY_AVX2
 #define SWATH_X86(name) _mm256_##name
-#elif HWY_ARCH_X86
+#elif SWATH_ON_X86
 #define SWATH_X86(name) _mm_##name
 #endif
 
@@ -45,8 +45,8 @@ HWY_INLINE void zip_bytes(ByteVec a, ByteVec b, ByteVec c, ByteVec d, IntVec (&q
   }
 }
 
-#if HWY_ARCH_X86
 // Adds to each lane the products of its two halves of `a` and `b`.
+#if SWATH_ON_X86
 HWY_INLINE void add_pairs(IntVec& sums, ShortVec a, ShortVec b) {
   // Left alone, GCC puts off the additions and moves the sums about, until it spills them.
   auto sum = sums.raw;
@@ -57,6 +57,15 @@ HWY_INLINE void add_pairs(IntVec& sums, ShortVec a, ShortVec b) {
   asm("vpaddd %1, %0, %0" : "+v"(sum) : "v"(products));
 #endif
   sums.raw = sum;
+}
+#elif SWATH_ON_PORTABLE
+HWY_INLINE void add_pairs(IntVec& sums, ShortVec a, ShortVec b) {
+  IntVec even, odd;
+  for (int i = 0; i < kLanes; ++i) {
+    even.raw[i] = a.raw[2 * i] * b.raw[2 * i];
+    odd.raw[i] = a.raw[2 * i + 1] * b.raw[2 * i + 1];
+  }
+  sums += even + odd;
 }
 #endif
 
@@ -87,10 +96,13 @@ class Narrower {
   HWY_INLINE ByteVec from_block_order(FloatVec a, FloatVec b, FloatVec c, FloatVec d) const {
     const ShortVec low = hn::SaturatedAdd(rounded(a, b), zero_point_);
     const ShortVec high = hn::SaturatedAdd(rounded(c, d), zero_point_);
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
     const ByteVec levels{SWATH_X86(packus_epi16)(low.raw, high.raw)};
-#else
+#elif SWATH_ON_NEON64
     const ByteVec levels(vqmovun_high_s16(vqmovun_s16(low.raw), high.raw));
+#else
+    const hn::Half<hn::ScalableTag<uint8_t>> half;
+    const ByteVec levels = hn::Combine(kBytes, hn::DemoteTo(half, high), hn::DemoteTo(half, low));
 #endif
     return hn::Xor(hn::Max(levels, low_), flip_);
   }
@@ -102,12 +114,15 @@ class Narrower {
  private:
   // NaN becomes the ceiling on every tier. Far below the range, each step saturates.
   HWY_INLINE ShortVec rounded(FloatVec a, FloatVec b) const {
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
     return ShortVec{SWATH_X86(packs_epi32)(SWATH_X86(cvtps_epi32)(hn::Min(a, ceiling_).raw),
                                            SWATH_X86(cvtps_epi32)(hn::Min(b, ceiling_).raw))};
-#else
+#elif SWATH_ON_NEON64
     return ShortVec(vqmovn_high_s32(vqmovn_s32(vcvtnq_s32_f32(vminnmq_f32(a.raw, ceiling_.raw))),
                                     vcvtnq_s32_f32(vminnmq_f32(b.raw, ceiling_.raw))));
+#else
+    return hn::ReorderDemote2To(kShorts, hn::NearestInt(hn::Min(a, ceiling_)),
+                                hn::NearestInt(hn::Min(b, ceiling_)));
 #endif
   }
 

@@ -42,7 +42,7 @@ void dequantize(const uint8_t* x, float* y, int64_t count, float scale, ByteCodi
 }
 
 HWY_INLINE void include(FloatVec x, FloatVec& low, FloatVec& high) {
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
   low = hn::Min(x, low);  // x86 returns the second operand if either is NaN
   high = hn::Max(x, high);
 #else
@@ -109,7 +109,7 @@ void scale_columns(const ByteRows& rows, const float* factors, const float* offs
   });
 }
 
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
 // A shuffle reads 16 entries, and gives zero for a negative index. So as the index counts down by
 // 16, it collects the differences between its own part of the table and those before it.
 void look_up(const ByteRows& rows, const uint8_t* table) {
@@ -131,7 +131,7 @@ void look_up(const ByteRows& rows, const uint8_t* table) {
     return hn::IfThenElse(hn::TestBit(levels, hn::Set(kBytes, 0x80)), halves[1], halves[0]);
   });
 }
-#else
+#elif SWATH_ON_NEON64
 void look_up(const ByteRows& rows, const uint8_t* table) {
   const uint8x16x4_t quarters[4] = {vld1q_u8_x4(table), vld1q_u8_x4(table + 64),
                                     vld1q_u8_x4(table + 128), vld1q_u8_x4(table + 192)};
@@ -144,6 +144,13 @@ void look_up(const ByteRows& rows, const uint8_t* table) {
     }
     return found;
   });
+}
+#else
+// Shuffles that reach 32 bytes at most would be slower than this.
+void look_up(const ByteRows& given, const uint8_t* table) {
+  for (ByteRows rows = given; rows.rows > 0; --rows.rows, rows.advance()) {
+    std::transform(rows.a, rows.a + rows.count, rows.y, [=](uint8_t x) { return table[x]; });
+  }
 }
 #endif
 

@@ -2,7 +2,7 @@
 #include "kernels/opaque.h"
 #include "kernels/quantized_gemm/finish.h"
 
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
 #if HWY_COMPILER_CLANG
 HWY_PUSH_ATTRIBUTES("+crypto+dotprod")
 #else

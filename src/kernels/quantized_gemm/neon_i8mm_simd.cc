@@ -1,7 +1,7 @@
 // Quantized products with Arm's SMMLA, which multiplies two rows of eight int8 by two columns.
 #include "kernels/quantized_gemm/finish.h"
 
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
 #if HWY_COMPILER_CLANG
 HWY_PUSH_ATTRIBUTES("+crypto+dotprod+i8mm")
 #else

@@ -128,7 +128,7 @@ SWATH_DECLARE_ROWS(QuantizedGemmFamily, kAvx512Vnni);
 SWATH_DECLARE_ROWS(QuantizedGemmFamily, kAmx);
 SWATH_DECLARE_ROWS(QuantizedDepthwiseFamily, kAvxVnni);
 SWATH_DECLARE_ROWS(QuantizedDepthwiseFamily, kAvx512Vnni);
-#else
+#elif defined(__aarch64__)
 SWATH_DECLARE_ROWS(QuantizedGemmFamily, kNeonDot);
 SWATH_DECLARE_ROWS(QuantizedGemmFamily, kNeonI8mm);
 SWATH_DECLARE_ROWS(QuantizedGemmFamily, kSve);

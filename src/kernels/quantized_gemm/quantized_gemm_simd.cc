@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace swath::kernels::SWATH_TIER {
 namespace {
 
-#if HWY_ARCH_X86
+#if !SWATH_ON_NEON
 
 // Both sides are widened to 16 bits, where no sum can saturate: the rows when they are staged, and
 // the weights as they are loaded.
@@ -20,7 +20,8 @@ namespace {
 // 6 x 2 sums, two vectors of weights, a broadcast and a product fill 16 registers.
 struct WidePairs {
   static constexpr LevelForm kForm = LevelForm::kWide;
-  static constexpr int kRows = 6, kVectors = kVectorRegisters / 8, kGroup = 2, kStep = 4;
+  static constexpr int kRows = SWATH_ON_PORTABLE ? 2 : 6, kVectors = kVectorRegisters / 8;
+  static constexpr int kGroup = 2, kStep = 4;
   static constexpr int kSpeed = 3 * kLanes;
 
   template <int kR, int kV>
@@ -67,7 +68,7 @@ struct WideTaps {
 };
 
 constexpr Kernel<QuantizedGemmFamily> kRows[] = {
-#if HWY_TARGET != HWY_SSE4
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
     {"byte_pairs", byte_pairs::declines, byte_pairs::kKernel},
 #endif
     {"wide", accepts_all, kMatrixKernel<WidePairs>}};
@@ -79,7 +80,8 @@ constexpr Kernel<QuantizedGemmFamily> kRows[] = {
 template <bool kTwoProducts>
 struct LongPairs {
   static constexpr LevelForm kForm = LevelForm::kSigned;
-  static constexpr int kRows = 4, kVectors = 4, kGroup = 2, kStep = 4, kSpeed = 6;
+  static constexpr int kRows = 4, kVectors = kVectorRegisters / 8, kGroup = 2, kStep = 4,
+                       kSpeed = 6;
 
   template <int kR, int kV>
   static HWY_INLINE void step(IntVec (&sums)[kR][kV], const uint8_t* const (&rows)[kR], int64_t k,

@@ -1,6 +1,8 @@
 // Quantized products with SVE's SMMLA. In each 128 bits, it multiplies two rows of eight int8 by
 // two columns.
-#if defined(__aarch64__) && !defined(SWATH_CANNOT_BUILD_SVE)
+#include "kernels/simd_target.h"
+
+#if SWATH_ON_NEON64 && !defined(SWATH_CANNOT_BUILD_SVE)
 #include "kernels/quantized_gemm/spilled.h"
 #include "kernels/sve.h"
 

@@ -46,7 +46,7 @@ void narrow_floats(const Sequence& sequence, Interval elements, void* memory) {
 void doubles(const Sequence& sequence, Interval elements, void* memory) {
   auto* to = static_cast<double*>(memory);
   int64_t i = elements.begin;
-#if HWY_TARGET != HWY_SSE4
+#if HWY_TARGET != HWY_SSE4 && !SWATH_ON_PORTABLE
   constexpr int kCount = kLanesOf<Doubles>;
   const DoubleVec start = hn::Set(kDoubles, sequence.start);
   const DoubleVec step = hn::Set(kDoubles, sequence.step);

@@ -32,7 +32,7 @@ HWY_INLINE hn::Vec<D> gather(D d, const std::byte* source, const int32_t* offset
     // Building the vector from its first lane takes one load and no shuffle.
     using Block [[gnu::vector_size(16)]] = Word;
     const Block first = {load_word<Word>(source + offsets[0])};
-    hn::Vec<D> block{reinterpret_cast<decltype(block.raw)>(first)};
+    auto block = from_builtin<hn::Vec<D>>(first);
     SWATH_UNROLL for (int i = 1; i < kLanesOf<D>; ++i) {
       block = hn::InsertLane(block, i, load_word<Word>(source + offsets[i]));
     }

@@ -61,7 +61,7 @@ struct TableCode : LevelCode<4> {
     return FloatVec{_mm256_blendv_ps(_mm256_permutevar8x32_ps(table[0].raw, index.raw),
                                      _mm256_permutevar8x32_ps(table[1].raw, index.raw),
                                      hn::BitCast(kFloats, hn::ShiftLeft<28>(index)).raw)};
-#elif HWY_ARCH_X86
+#elif !SWATH_ON_NEON64
     return hn::GatherIndex(kFloats, lanes_at(table), index & hn::Set(kInts, 15));
 #else
     const IntVec places =

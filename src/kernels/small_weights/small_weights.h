@@ -88,7 +88,7 @@ struct SmallWeightsFamily {
 SWATH_DECLARE_FAMILY(SmallWeightsFamily);
 #if defined(__x86_64__)
 SWATH_DECLARE_ROWS(SmallWeightsFamily, kAvx512Vnni);
-#else
+#elif defined(__aarch64__)
 SWATH_DECLARE_ROWS(SmallWeightsFamily, kNeonDot);
 #endif
 

@@ -20,7 +20,7 @@ struct PairDot {
   static constexpr int kBits = kWeightBits, kLower = kBits == 8 ? 128 : 0;
   static constexpr int kRows = kVectorRegisters / 4;
 
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
   // The first operand is unsigned. A whole run of 4-bit products fits 16 bits.
   template <int kQuad>
   static HWY_INLINE void add(Sums& sums, const Quads& weights, const int8_t* levels) {
@@ -45,6 +45,16 @@ struct PairDot {
   static HWY_INLINE IntVec total(IntVec sum) {
     return kBits == 4 ? IntVec{SWATH_X86(madd_epi16)(sum.raw, hn::Set(kShorts, 1).raw)} : sum;
   }
+#elif SWATH_ON_PORTABLE
+  template <int kQuad>
+  static HWY_INLINE void add(Sums& sums, const Quads& weights, const int8_t* levels) {
+    SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
+      for (int i = 0; i < kByteLanes; ++i) {
+        sums[v].raw[i / 4] += static_cast<int8_t>(weights[v].raw[i]) * levels[4 * kQuad + i % 4];
+      }
+    }
+  }
+  static HWY_INLINE IntVec total(IntVec sum) { return sum; }
 #else
   template <int kQuad>
   static HWY_INLINE void add(Sums& sums, const Quads& weights, const int8_t* levels) {
@@ -60,18 +70,18 @@ struct PairDot {
 #endif
 };
 
-#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM
+#if HWY_TARGET == HWY_AVX3 || SWATH_ON_NEON64
 // As assembly, these need no compiler target of their own.
 template <int kWeightBits>
 struct QuadDot {
-  static constexpr int kBits = kWeightBits, kLower = kBits == 8 && HWY_ARCH_ARM ? 128 : 0;
+  static constexpr int kBits = kWeightBits, kLower = kBits == 8 && SWATH_ON_NEON64 ? 128 : 0;
   static constexpr int kRows = 8;
 
   template <int kQuad>
   static HWY_INLINE void add(Sums& sums, const Quads& weights, const int8_t* levels) {
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
       auto sum = sums[v].raw;  // an operand that is part of an array would keep it in memory
-#if HWY_ARCH_X86
+#if SWATH_ON_X86
       asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(weights[v].raw), "v"(quad_of(levels, kQuad).raw));
 #else
       asm(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.4b[%3]"
@@ -112,7 +122,7 @@ constexpr Kernel<SmallWeightsFamily> kRows[] = {
     {"u8_by_i8", needs<kLevels8, true>, kLevelKernel<PairDot<8>>},
 };
 
-#if HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM
+#if HWY_TARGET == HWY_AVX3 || SWATH_ON_NEON64
 constexpr Kernel<SmallWeightsFamily> kDotRows[] = {
     {"u4_by_i8", needs<kLevels4, true>, kLevelKernel<QuadDot<4>>},
     {"u8_by_i8", needs<kLevels8, true>, kLevelKernel<QuadDot<8>>},
@@ -126,6 +136,6 @@ HWY_AFTER_NAMESPACE();
 SWATH_EXPORT_ROWS(SmallWeightsFamily, strips::kRows);
 #if HWY_TARGET == HWY_AVX3
 SWATH_EXPORT_TIER_ROWS(SmallWeightsFamily, kAvx512Vnni, strips::kDotRows);
-#elif HWY_ARCH_ARM
+#elif SWATH_ON_NEON64
 SWATH_EXPORT_TIER_ROWS(SmallWeightsFamily, kNeonDot, strips::kDotRows);
 #endif

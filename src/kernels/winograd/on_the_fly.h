@@ -33,17 +33,17 @@ inline void scale_weights(const float* from, float* to, int64_t count) {
 
 // NEON multiplies by one lane of a register, so it wants a channel's four tiles in one vector.
 inline void arrange_inputs([[maybe_unused]] float* inputs, [[maybe_unused]] int64_t count) {
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
   for (int64_t at = 0; at < count; at += int64_t{kTiles} * kLanes) {
     vst1q_f32_x4(inputs + at, vld4q_f32(inputs + at));
   }
 #endif
 }
-inline constexpr int kChannelStep = HWY_ARCH_ARM ? kTiles : 1;
+inline constexpr int kChannelStep = SWATH_ON_NEON64 ? kTiles : 1;
 
 // Adds one channel's product to each tile's sums at one point.
 HWY_INLINE void add_products(FloatVec (&sums)[kTiles], const float* x, FloatVec weight) {
-#if HWY_ARCH_ARM
+#if SWATH_ON_NEON64
   const FloatVec tiles = hn::Load(kFloats, x);
   FloatLanes::add_multiple<0>(sums[0], tiles, weight);
   FloatLanes::add_multiple<1>(sums[1], tiles, weight);

@@ -1,5 +1,7 @@
 #include "ops/weights/weight_memory.h"
 
+#include <utility>
+
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "os/pages.h"
@@ -13,7 +15,8 @@ constexpr int64_t kSlabBytes = 64 << 20;
 constexpr int64_t kLeastShared = 16 << 10, kMostShared = kSlabBytes / 8;
 
 std::shared_ptr<std::byte[]> mapped(int64_t bytes) {
-  std::shared_ptr<std::byte[]> memory = os::map_huge_pages(bytes);
+  std::shared_ptr<std::byte[]> memory;
+  if (std::in_range<ptrdiff_t>(bytes)) memory = os::map_huge_pages(bytes);
   require(memory != nullptr, "out of memory: could not allocate ", bytes, " bytes");
   return memory;
 }
