@@ -12,12 +12,21 @@ function(swath_check_choices option)
   endforeach()
 endfunction()
 
-# Sets `variable` to the folder that holds `header`.
+# Sets `variable` to a folder that holds `header`, which is named as LIBRARY/FILE.
+#
+# The host's copy of such headers serves a cross build too, but the C library beside it must not.
+# So there the folder is one in the build tree, which holds only a link to LIBRARY.
 function(swath_find_header variable header package)
-  # Headers alone serve a cross build too.
-  find_path(${variable} ${header} CMAKE_FIND_ROOT_PATH_BOTH)
+  find_path(${variable} ${header} PATHS /usr/local/include /usr/include CMAKE_FIND_ROOT_PATH_BOTH)
   if(NOT ${variable})
     swath_missing("<${header}>" ${package})
+  endif()
+  set(alone ${PROJECT_BINARY_DIR}/headers/${variable})
+  if(CMAKE_CROSSCOMPILING AND NOT ${variable} STREQUAL alone)
+    string(REGEX MATCH "^[^/]+" library ${header})
+    file(MAKE_DIRECTORY ${alone})
+    file(CREATE_LINK ${${variable}}/${library} ${alone}/${library} SYMBOLIC)
+    set(${variable} ${alone} PARENT_SCOPE)
   endif()
 endfunction()
 
