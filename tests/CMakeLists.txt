@@ -15,7 +15,9 @@ else()
   swath_find_package(GTest libgtest-dev)
 endif()
 
-file(GLOB support CONFIGURE_DEPENDS support/*.cc reference/*.cc)
+# As in src/os/, a folder that is named for a system is built only there.
+file(GLOB_RECURSE support CONFIGURE_DEPENDS support/*.cc reference/*.cc)
+list(FILTER support EXCLUDE REGEX "${swath_other_systems}")
 add_library(swath_test_support OBJECT ${support})
 target_include_directories(swath_test_support PUBLIC .)
 target_link_libraries(swath_test_support PUBLIC swath_static swath_internal GTest::gtest_main)
@@ -23,6 +25,7 @@ target_compile_options(swath_test_support PRIVATE $<$<CONFIG:Checked,Debug>:-O1>
 swath_compile_by_folder(swath_test_support)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
+list(FILTER sources EXCLUDE REGEX "${swath_other_systems}")
 add_executable(swath_tests ${sources})
 target_link_libraries(swath_tests PRIVATE swath_test_support)
 target_precompile_headers(swath_tests PRIVATE ${swath_standard_headers} <gtest/gtest.h>)
@@ -31,5 +34,12 @@ swath_compile_by_folder(swath_tests)
 target_compile_options(swath_tests PRIVATE -O0)
 
 add_subdirectory(fuzz)
+
+if(WIN32 AND BUILD_SHARED_LIBS)
+  add_executable(swath_exits os/windows/exits.cc)
+  target_link_libraries(swath_exits PRIVATE swath)
+  add_test(NAME swath_exits COMMAND swath_exits)
+  set_tests_properties(swath_exits PROPERTIES TIMEOUT 60)
+endif()
 
 add_test(NAME swath_tests COMMAND swath_tests)

@@ -48,9 +48,8 @@ bool spin_until(const Condition& done) {
 // A task goes out and comes back in one cache line, as each move between cores costs 20 to 100 ns.
 class ThreadPool::Worker {
  public:
-  Worker(ThreadPool& pool, int index) : thread_([this, &pool, index] { serve(pool, index); }) {
-    os::set_name(thread_, "swath");
-  }
+  Worker(ThreadPool& pool, int index)
+      : thread_(os::start_thread("swath", [this, &pool, index] { serve(pool, index); })) {}
 
   ~Worker() {
     announce(State::kStopping, State::kAsleep);
@@ -124,7 +123,8 @@ ThreadPool::ThreadPool(int threads, std::span<const int> cores) : owner_process_
         workers_.back()->confine_to(shared);  // if that fails, it keeps the caller's cores
       } else {
         require(workers_.back()->confine_to({cores[index - 1]}),
-                "pinned_workers: this process may not use core ", cores[index - 1]);
+                "pinned_workers: this process may not use core ", cores[index - 1],
+                ", or its system cannot keep a thread to one core");
       }
     }
   } catch (const std::system_error& error) {
@@ -133,8 +133,8 @@ ThreadPool::ThreadPool(int threads, std::span<const int> cores) : owner_process_
 }
 
 ThreadPool::~ThreadPool() {
-  if (os::process_id() == owner_process_) return;
-  // A forked child has no worker threads, and would wait for them for ever.
+  if (!os::threads_are_gone(owner_process_)) return;
+  // Stopping the workers would wait for ever.
   for (auto& worker : workers_) static_cast<void>(worker.release());
 }
 

@@ -8,6 +8,7 @@
 #include "graph/nodes/node.h"
 #include "onnx/nibbles.h"
 #include "ops/small_weights/small_matrix.h"
+#include "os/path.h"
 
 namespace swath::onnx {
 
@@ -176,10 +177,11 @@ Tensor TensorReader::external_contents(const Fields& fields, const TensorInfo& i
     fail("its external data is in ", location, ", so the model must be loaded from a path");
   }
   // Only the spelling is checked. Links are followed: a Hugging Face cache is made of them.
-  const std::filesystem::path relative(location);
-  require(relative.is_relative() && std::count(relative.begin(), relative.end(), "..") == 0,
+  // Windows calls "\data" and "C:data" relative, but each has a part of a root.
+  const std::filesystem::path relative = os::to_path(location);
+  require(!relative.has_root_path() && std::count(relative.begin(), relative.end(), "..") == 0,
           "its external data is at ", location, ", outside the model's folder");
-  const std::string path = std::filesystem::path(*origin_.path).parent_path() / relative;
+  const std::string path = os::to_utf8(os::to_path(*origin_.path).parent_path() / relative);
   const os::MappedFile& file = data_files_.try_emplace(path, path).first->second;
 
   const uint64_t offset = entry_number(fields.external, "offset", 0);

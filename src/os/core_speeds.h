@@ -2,14 +2,13 @@
 #pragma once
 
 #include <map>
-#include <string>
 
 namespace swath::os {
 
 // By the number of each core, where the fastest has 1.
 using CoreSpeeds = std::map<int, double>;
 
-// Empty if the system knows of no difference. `root` is where /sys is.
-CoreSpeeds read_core_speeds(const std::string& root = "");
+// Empty if the system knows of no difference.
+CoreSpeeds read_core_speeds();
 
 }  // namespace swath::os

@@ -1,6 +1,7 @@
 // A library that is loaded at run time, so that Swath starts without it.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 
 namespace swath::os {
@@ -17,6 +18,8 @@ class SharedLibrary {
   void* function(const char* name) const;
 
  private:
+  static SharedLibrary first_of(std::initializer_list<const char*> names);
+
   void* handle_ = nullptr;
   std::string problem_;
 };

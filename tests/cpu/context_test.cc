@@ -1,7 +1,5 @@
 #include "swath/context.h"
 
-#include <sched.h>
-
 #include <atomic>
 #include <cstdlib>
 #include <thread>
@@ -13,6 +11,7 @@
 #include "cpu/parallel.h"
 #include "os/threads.h"
 #include "support/expect.h"
+#include "support/system.h"
 #include "swath/machine.h"
 
 namespace swath::test {
@@ -23,9 +22,9 @@ class Variable {
  public:
   Variable(const char* name, const std::string& value) : name_(name) {
     if (const char* before = std::getenv(name)) before_ = before;
-    setenv(name, value.c_str(), 1);
+    set_variable(name, value.c_str());
   }
-  ~Variable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
+  ~Variable() { set_variable(name_, before_ ? before_->c_str() : nullptr); }
 
  private:
   const char* name_;
@@ -66,12 +65,7 @@ TEST(Context, ReadsTheEnvironment) {
   EXPECT_TRUE(throws([] { context_with("", "mmx"); }, "SWATH_ISA"));
 }
 
-void pin_this_thread() {
-  cpu_set_t mask{};
-  CPU_SET(sched_getcpu(), &mask);
-  ASSERT_EQ(sched_setaffinity(0, sizeof mask, &mask), 0);
-}
-
+#if defined(SWATH_HAS_AFFINITY)
 TEST(Context, CountsOnlyTheCoresInItsAffinityMask) {
   std::thread([] {
     pin_this_thread();
@@ -97,6 +91,7 @@ TEST(Context, APinnedCallersWorkersUseTheCoresOfTheProcess) {
     EXPECT_EQ(cores_of_worker(Context({.threads = 2})), all);
   }).join();
 }
+#endif
 
 // Hands every task to a thread that has never run one.
 class FreshThreads final : public Scheduler {

@@ -1,10 +1,5 @@
 #include "cpu/cores.h"
 
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
-
-#include "base/check.h"
 #include "cpu/context_state.h"
 #include "cpu/parallel.h"
 #include "ops/gemm/split.h"
@@ -13,30 +8,9 @@
 namespace swath::test {
 namespace {
 
-// Of a machine whose cores have these ratings in `file`, and which lists these efficiency cores.
-os::CoreSpeeds speeds_with(const char* file, const std::vector<int>& ratings,
-                           const char* efficiency_cores = nullptr) {
-  std::string root = testing::TempDir() + "swath_cores_XXXXXX";
-  require(mkdtemp(root.data()) != nullptr, "could not make ", root);
-  const auto write = [&](const std::string& name, const std::string& contents) {
-    const std::filesystem::path path = root + "/sys/devices/" + name;
-    std::filesystem::create_directories(path.parent_path());
-    std::ofstream(path) << contents << "\n";
-  };
-  write("system/cpu/online", text("0-", ratings.size() - 1));
-  if (efficiency_cores != nullptr) write("cpu_atom/cpus", efficiency_cores);
-  for (size_t i = 0; i < ratings.size(); ++i) {
-    write(text("system/cpu/cpu", i, "/", file), text(ratings[i]));
-  }
-  os::CoreSpeeds speeds = os::read_core_speeds(root);
-  std::filesystem::remove_all(root);
-  return speeds;
-}
-
-constexpr const char* kClockFile = "cpufreq/cpuinfo_max_freq";
-
 TEST(Cores, LittleOnesGetThreadsOnlyWhenTheOthersAreTooFew) {
-  const auto phone = speeds_with("cpu_capacity", {256, 256, 256, 256, 768, 768, 768, 1024});
+  const os::CoreSpeeds phone{{0, 0.25}, {1, 0.25}, {2, 0.25}, {3, 0.25},
+                             {4, 0.75}, {5, 0.75}, {6, 0.75}, {7, 1}};
   const os::Cores all{0, 1, 2, 3, 4, 5, 6, 7}, big{4, 5, 6, 7};
   EXPECT_EQ(fastest_core(phone), 7);
   EXPECT_EQ(cores_worth_a_thread(all, phone), big);
@@ -49,18 +23,7 @@ TEST(Cores, LittleOnesGetThreadsOnlyWhenTheOthersAreTooFew) {
   EXPECT_EQ(slowdown_of({0, 1}, phone), 1);
 }
 
-TEST(Cores, IntelsEfficiencyCoresWorkButItsLowPowerOnesDoNot) {
-  const auto laptop = speeds_with(kClockFile, {4800, 4800, 3800, 3800, 3800, 2500}, "2-4,5");
-  EXPECT_EQ(cores_worth_a_thread({0, 1, 2, 3, 4, 5}, laptop), (os::Cores{0, 1, 2, 3, 4}));
-  EXPECT_NEAR(slowdown_of({0, 2}, laptop), 1.8, 0.01);
-  const auto without_clocks = speeds_with("other", {1, 1, 1}, "2");
-  EXPECT_EQ(without_clocks, (os::CoreSpeeds{{0, 1}, {1, 1}, {2, 0.7}}));
-}
-
 TEST(Cores, AreEqualUnlessTheSystemSaysOtherwise) {
-  EXPECT_TRUE(speeds_with("cpu_capacity", {1024, 1024}).empty());
-  EXPECT_TRUE(speeds_with("cpu_capacity", {1024, 0}).empty());
-  EXPECT_TRUE(speeds_with(kClockFile, {4800, 4600}).empty());
   EXPECT_EQ(fastest_core({}), 0);
   EXPECT_EQ(cores_worth_a_thread({3, 9}, {}), (os::Cores{3, 9}));
 }

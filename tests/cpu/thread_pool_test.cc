@@ -1,18 +1,18 @@
 #include "cpu/thread_pool.h"
 
-#include <pthread.h>
-#include <sched.h>
+#if !defined(_WIN32)
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <atomic>
 #include <chrono>
-#include <ctime>
 #include <set>
 #include <thread>
 
 #include "cpu/parallel.h"
 #include "support/cases.h"
+#include "support/system.h"
 #include "swath/machine.h"
 #include "swath/model.h"
 
@@ -28,12 +28,6 @@ void on_each_thread(const Context& context, FunctionRef<void(int64_t)> task) {
     for (++arrived; arrived < context.threads();) std::this_thread::yield();
     task(index);
   });
-}
-
-std::chrono::nanoseconds time_on(clockid_t clock) {
-  timespec time{};
-  EXPECT_EQ(clock_gettime(clock, &time), 0);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 Model pooling_model(const Context& context, const TensorInfo& input) {
@@ -65,32 +59,29 @@ TEST(ThreadPool, EveryOneOfManyThreadsGetsATask) {
   }
 }
 
+#if defined(SWATH_HAS_AFFINITY)
 TEST(ThreadPool, PinsItsWorkersButNotTheCaller) {
-  const auto mask_now = [] {
-    cpu_set_t mask{};
-    EXPECT_EQ(sched_getaffinity(0, sizeof mask, &mask), 0);
-    return mask;
-  };
-  const cpu_set_t allowed = mask_now();
-  std::vector<int> cores;
-  for (int core = 0; core < CPU_SETSIZE && cores.size() < 2; ++core) {
-    if (CPU_ISSET(core, &allowed)) cores.push_back(core);
-  }
+  const std::set<int> allowed = affinity_of_this_thread();
+  ASSERT_FALSE(allowed.empty());
+  std::vector<int> cores(allowed.begin(), allowed.end());
+  if (cores.size() > 2) cores.resize(2);
   on_each_thread(Context({.scheduler = pinned_workers(cores)}), [&](int64_t i) {
-    cpu_set_t pinned{};
-    if (i > 0) CPU_SET(cores[i - 1], &pinned);
-    const cpu_set_t mask = mask_now();
-    EXPECT_TRUE(CPU_EQUAL(&mask, i == 0 ? &allowed : &pinned)) << i;
+    EXPECT_EQ(affinity_of_this_thread(), i == 0 ? allowed : std::set{cores[i - 1]}) << i;
   });
 }
 
 TEST(ThreadPool, RefusesCoresThatDoNotExist) {
   for (const int core : {-1, 1023, 1 << 30}) {
-    const auto pin = [&] { pinned_workers({sched_getcpu(), core}); };
+    const auto pin = [&] { pinned_workers({*affinity_of_this_thread().begin(), core}); };
     EXPECT_TRUE(throws(pin, text("may not use core ", core)));
   }
   EXPECT_TRUE(throws([] { pinned_workers(std::vector<int>(1024)); }, "the limit is 1023"));
 }
+#else
+TEST(ThreadPool, RefusesToPinWhereTheSystemCannot) {
+  EXPECT_TRUE(throws([] { pinned_workers({0}); }, "cannot keep a thread to one core"));
+}
+#endif
 
 // The pauses lie around the time that a thread spins for, so workers and callers fall asleep.
 TEST(ThreadPool, LosesNoTaskAmongCallersAndSleepers) {
@@ -127,25 +118,27 @@ TEST(ThreadPool, EightCallersOfOneModelGetTheSameBits) {
 
 TEST(ThreadPool, IdleWorkersUseUnderOnePercentOfACoreAndWakeAgain) {
   const Context context({.threads = 2});
-  clockid_t clocks[2] = {};
-  const auto find_clock = [&](int64_t i) { pthread_getcpuclockid(pthread_self(), &clocks[i]); };
+  CpuClock clocks[2];
+  const auto find_clock = [&](int64_t i) { clocks[i] = clock_of_this_thread(); };
   on_each_thread(context, find_clock);
   std::this_thread::sleep_for(20ms);
-  const auto before = time_on(clocks[1]);
+  const auto before = clocks[1]();
   std::this_thread::sleep_for(200ms);
-  EXPECT_LT(time_on(clocks[1]) - before, 2ms);
+  EXPECT_LT(clocks[1]() - before, 2ms);
   on_each_thread(context, find_clock);
 }
 
 TEST(ThreadPool, ACallerSleepsThroughALongWait) {
+  const CpuClock clock = clock_of_this_thread();
   std::chrono::nanoseconds before{};
   on_each_thread(Context({.threads = 2}), [&](int64_t thread) {
-    if (thread == 0) before = time_on(CLOCK_THREAD_CPUTIME_ID);
+    if (thread == 0) before = clock();
     if (thread == 1) std::this_thread::sleep_for(100ms);
   });
-  EXPECT_LT(time_on(CLOCK_THREAD_CPUTIME_ID) - before, 30ms);
+  EXPECT_LT(clock() - before, 30ms);
 }
 
+#if !defined(_WIN32)
 TEST(ThreadPool, AForkedChildRunsAndDestroysAnInheritedModel) {
   const Tensor x = Random(1).tensor(f32({1, 8, 48, 48}));
   std::optional<Model> model = pooling_model(Context({.threads = 3}), x.info());
@@ -165,6 +158,7 @@ TEST(ThreadPool, AForkedChildRunsAndDestroysAnInheritedModel) {
     EXPECT_EQ(status, 0);
   }
 }
+#endif
 
 }  // namespace
 }  // namespace swath::test

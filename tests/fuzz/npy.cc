@@ -1,7 +1,5 @@
 #include "io/npy.h"
 
-#include <sys/mman.h>
-
 #include <cstring>
 
 #include "fuzz/draw.h"
@@ -16,9 +14,9 @@ struct Close {
 using File = std::unique_ptr<std::FILE, Close>;
 
 // Unlike `fmemopen`'s, its length is known to the reader, as a real file's is.
-File file_in_memory() {
-  File file(fdopen(memfd_create("npy", 0), "w+b"));
-  expect(file != nullptr, "the system makes a file in memory");
+File nameless_file() {
+  File file(std::tmpfile());
+  expect(file != nullptr, "the system makes a temporary file");
   return file;
 }
 
@@ -30,7 +28,7 @@ Tensor read_from_start(const File& file) {
 }  // namespace
 
 bool npy(std::string_view bytes) {
-  const File given = file_in_memory();
+  const File given = nameless_file();
   if (!bytes.empty()) std::fwrite(bytes.data(), 1, bytes.size(), given.get());
   Tensor array;
   try {
@@ -38,7 +36,7 @@ bool npy(std::string_view bytes) {
   } catch (const Error&) {
     return false;
   }
-  const File written = file_in_memory();
+  const File written = nameless_file();
   cli::write_npy(written.get(), array);
   const Tensor again = read_from_start(written);
   expect(again.info() == array.info() &&

@@ -147,4 +147,9 @@ std::vector<std::string> small_models() {
   return {layers(), products(), pooling(), movement(), control_flow()};
 }
 
+std::string model_with_external_data(const std::string& location) {
+  const Bytes external = field(13, field(1, "location") + field(2, location)) + each(14, {1});
+  return model({1}, constant("w", kFloat, {1}, external) + node("y", "Add", "x w"));
+}
+
 }  // namespace swath::fuzz

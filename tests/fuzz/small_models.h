@@ -8,4 +8,7 @@ namespace swath::fuzz {
 // ONNX files that run, for the seeded test to damage. It has no Python to make them with.
 std::vector<std::string> small_models();
 
+// One that adds the float in the file at `location` to "x", giving "y".
+std::string model_with_external_data(const std::string& location);
+
 }  // namespace swath::fuzz

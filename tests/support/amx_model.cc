@@ -4,7 +4,7 @@
 #include "support/cpu_model.h"
 #include "support/instruction_models.h"
 
-#if defined(__x86_64__)
+#if defined(SWATH_HAS_CPU_MODEL)
 #include <array>
 #include <atomic>
 #include <cstring>

@@ -9,7 +9,7 @@
 
 namespace swath::test {
 
-#if defined(__x86_64__)
+#if defined(SWATH_HAS_CPU_MODEL)
 namespace {
 
 int model_instruction(const uint8_t* code, mcontext_t& machine) {
@@ -52,7 +52,7 @@ std::vector<std::string> modelled_tiers() {
   return tiers;
 }
 #else
-void install_cpu_model() { fail("there is no model of Arm's instructions"); }
+void install_cpu_model() { fail("only Linux on x86-64 has a model of instructions"); }
 
 std::vector<std::string> modelled_tiers() { return {}; }
 #endif

@@ -8,6 +8,11 @@
 
 #include "swath/context.h"
 
+// The handler reads the registers from Linux's signal frame.
+#if defined(__x86_64__) && defined(__linux__)
+#define SWATH_HAS_CPU_MODEL
+#endif
+
 namespace swath::test {
 
 // The tiers that this build has and this CPU lacks, where it has all else that their kernels use.

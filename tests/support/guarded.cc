@@ -1,12 +1,10 @@
 #include "support/guarded.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <cstring>
 #include <vector>
 
 #include "base/strided_loop.h"
+#include "support/system.h"
 
 namespace swath::test {
 namespace {
@@ -28,17 +26,12 @@ Interval byte_span(const TensorInfo& info, const Strides& strides) {
 
 Tensor guarded_tensor(const TensorInfo& info, const Strides& strides, Guard guard) {
   const Interval span = byte_span(info, strides);
-  const int64_t page = sysconf(_SC_PAGESIZE);
-  const int64_t usable = round_up(span.size(), page);
-  const int64_t mapped = usable + 2 * page;
-  void* mapping = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  require(mapping != MAP_FAILED, "could not map ", mapped, " bytes");
-  std::byte* inside = static_cast<std::byte*>(mapping) + page;
-  mprotect(inside, usable, PROT_READ | PROT_WRITE);
+  const int64_t usable = round_up(span.size(), page_bytes());
+  const std::shared_ptr<std::byte> pages = map_between_guards(usable);
+  std::byte* inside = pages.get();
   std::memset(inside, kPattern, usable);
   std::byte* lowest = guard == Guard::kBefore ? inside : inside + usable - span.size();
-  return {MutableView(lowest - span.begin, info, strides),
-          std::shared_ptr<void>(mapping, [mapped](void* memory) { munmap(memory, mapped); })};
+  return {MutableView(lowest - span.begin, info, strides), pages};
 }
 
 bool gaps_are_untouched(const Tensor& guarded) {

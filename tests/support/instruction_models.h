@@ -3,7 +3,9 @@
 // fault.
 #pragma once
 
-#if defined(__x86_64__)
+#include "support/cpu_model.h"
+
+#if defined(SWATH_HAS_CPU_MODEL)
 #include <ucontext.h>
 
 #include <bit>

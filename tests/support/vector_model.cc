@@ -2,7 +2,7 @@
 // mask.
 #include "support/instruction_models.h"
 
-#if defined(__x86_64__)
+#if defined(SWATH_HAS_CPU_MODEL)
 #include <cpuid.h>
 
 #include <array>

@@ -1,4 +1,4 @@
-#include "os/openmp.h"
+#include "os/linux/openmp.h"
 
 #include <dlfcn.h>
 #include <link.h>

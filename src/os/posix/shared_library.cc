@@ -4,10 +4,9 @@
 
 namespace swath::os {
 
-SharedLibrary SharedLibrary::opencl() {
+SharedLibrary SharedLibrary::first_of(std::initializer_list<const char*> names) {
   SharedLibrary library;
-  // Android and some boards have only the name without a version.
-  for (const char* name : {"libOpenCL.so.1", "libOpenCL.so"}) {
+  for (const char* name : names) {
     library.handle_ = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     if (library.handle_ != nullptr) {
       library.problem_.clear();

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "os/path.h"
 #include "swath/error.h"
 
 namespace swath::os {
@@ -29,9 +30,8 @@ struct Descriptor {
 }  // namespace
 
 MappedFile::MappedFile(const std::string& path) {
-  if (path.find('\0') != std::string::npos) throw Error("the path holds a zero byte");
   // Opening a pipe would otherwise wait for a writer.
-  const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  const Descriptor file{open(to_path(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   struct stat status {};
   if (file.number < 0 || fstat(file.number, &status) != 0) fail_to_read(path);
   if (S_ISDIR(status.st_mode)) fail_to_read(path, "it is a folder");

@@ -1,4 +1,4 @@
-#include "os/core_speeds.h"
+#include "os/linux/core_speeds.h"
 
 #include <algorithm>
 #include <fstream>
@@ -32,7 +32,7 @@ double rating_in(const std::string& path) {
 
 // Linux rates Arm's cores in `cpu_capacity`. For Intel's it may not, but it lists the efficiency
 // cores, and the clock tells their two kinds apart.
-CoreSpeeds read_core_speeds(const std::string& root) {
+CoreSpeeds core_speeds_in(const std::string& root) {
   constexpr double kEfficiencyCoreAtTheSameClock = 0.7;
   const std::string folder = root + "/sys/devices/system/cpu/";
   const Cores efficient = listed_cores(root + "/sys/devices/cpu_atom/cpus");
@@ -52,5 +52,7 @@ CoreSpeeds read_core_speeds(const std::string& root) {
   if (std::ranges::all_of(speeds, [](const auto& core) { return core.second == 1; })) return {};
   return speeds;
 }
+
+CoreSpeeds read_core_speeds() { return core_speeds_in(""); }
 
 }  // namespace swath::os

@@ -4,7 +4,8 @@
 #include <sched.h>
 #include <unistd.h>
 
-#include "os/openmp.h"
+#include "os/linux/cgroup.h"
+#include "os/linux/openmp.h"
 
 namespace swath::os {
 namespace {
@@ -25,6 +26,8 @@ Cores cores_of_caller() { return cores_of_thread(0); }
 
 Cores cores_of_process() { return cores_of_thread(getpid()); }
 
+std::optional<int64_t> quota_in_cores() { return cgroup_cores(); }
+
 bool confine(std::thread& thread, const Cores& cores) {
   cpu_set_t mask{};
   for (const int core : cores) {
@@ -33,10 +36,10 @@ bool confine(std::thread& thread, const Cores& cores) {
   return pthread_setaffinity_np(thread.native_handle(), sizeof mask, &mask) == 0;
 }
 
-void set_name(std::thread& thread, const char* name) {
+std::thread start_thread(const char* name, std::function<void()> work) {
+  std::thread thread(std::move(work));
   pthread_setname_np(thread.native_handle(), name);
+  return thread;
 }
-
-int64_t process_id() { return getpid(); }
 
 }  // namespace swath::os

@@ -1,12 +1,10 @@
-#include "os/cgroup.h"
+#include "os/linux/cgroup.h"
 
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
 #include <map>
 
 #include "base/check.h"
 #include "support/expect.h"
+#include "support/temporary_folder.h"
 
 namespace swath::test {
 namespace {
@@ -16,18 +14,11 @@ using Files = std::map<std::string, std::string>;
 // The quota of a machine where the process is in `groups`, and sees these mounts and files.
 std::optional<int64_t> quota_with(const std::string& groups, const std::string& mounts,
                                   const Files& files) {
-  std::string root = testing::TempDir() + "swath_cgroup_XXXXXX";
-  require(mkdtemp(root.data()) != nullptr, "could not make ", root);
-  const auto write = [](const std::filesystem::path& path, const std::string& contents) {
-    std::filesystem::create_directories(path.parent_path());
-    std::ofstream(path) << contents << "\n";
-  };
-  write(root + "/proc/self/cgroup", groups);
-  write(root + "/proc/self/mountinfo", "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n" + mounts);
-  for (const auto& [name, contents] : files) write(root + name, contents);
-  const std::optional<int64_t> cores = os::cgroup_cores(root);
-  std::filesystem::remove_all(root);
-  return cores;
+  const TemporaryFolder root;
+  root.write("proc/self/cgroup", groups + "\n");
+  root.write("proc/self/mountinfo", "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n" + mounts + "\n");
+  for (const auto& [name, contents] : files) root.write(name, contents + "\n");
+  return os::cgroup_cores(root.path());
 }
 
 Files version_1_files(const std::string& folder, const char* quota) {
