@@ -23,6 +23,7 @@ endif()
 target_link_libraries(swath_internal INTERFACE swath_exact_flags Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+include(os/sources.cmake)
 set(without_models ${CMAKE_CURRENT_SOURCE_DIR}/graph/without_models.cc)
 if(SWATH_MODELS)
   list(REMOVE_ITEM sources ${without_models})

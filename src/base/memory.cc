@@ -10,16 +10,18 @@
 #include "base/arithmetic.h"
 #include "base/scratch_team.h"
 #include "os/pages.h"
+#include "os/per_thread.h"
 
 namespace swath {
 namespace {
 
-thread_local ScratchStack own_stack;
-// Takes its place during a loop. A worker never uses `own_stack`, whose first use on a thread
-// allocates in order to register its destructor.
+// Takes the place of the thread's own stack during a loop. A worker never uses its own, whose first
+// use allocates in order to register its destructor.
 thread_local ScratchStack* team_stack = nullptr;
 
-ScratchStack& current_stack() { return team_stack != nullptr ? *team_stack : own_stack; }
+ScratchStack& current_stack() {
+  return team_stack != nullptr ? *team_stack : os::per_thread<ScratchStack>();
+}
 
 ScratchLevel& next_level(ScratchStack& stack) {
   if (stack.depth == stack.levels.size()) stack.levels.emplace_back();

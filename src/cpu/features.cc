@@ -12,7 +12,6 @@
 #include "cpu/cores.h"
 #include "cpu/costs.h"
 #include "cpu/tile_state.h"
-#include "os/cgroup.h"
 #include "os/processor.h"
 #include "os/threads.h"
 
@@ -115,7 +114,7 @@ CacheSizes detect_caches() {
 int usable_cores() {
   int64_t cores = std::ssize(os::cores_of_caller());
   if (cores == 0) cores = std::max(std::thread::hardware_concurrency(), 1U);
-  return static_cast<int>(std::min(cores, os::cgroup_cores().value_or(cores)));
+  return static_cast<int>(std::min(cores, os::quota_in_cores().value_or(cores)));
 }
 
 }  // namespace swath

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <numbers>
 
 #include "image/geometry/remap_rows.h"
 #include "image/image.h"
@@ -289,7 +290,7 @@ TEST(LensMaps, FollowTheModels) {
   EXPECT_TRUE(holds(pinhole.y, {0, 0, 0}));
   lens.model = LensModel::kFisheye;
   EXPECT_FLOAT_EQ(lens_maps(default_context(), {1, 3}, lens).x.data<float>()[2],
-                  2 * M_PI_4 * (1 + 0.25 * M_PI_4 * M_PI_4));
+                  std::numbers::pi / 2 * (1 + 0.25 * std::pow(std::numbers::pi / 4, 2)));
 
   lens.distortion.resize(5);
   EXPECT_TRUE(throws([&] { lens_maps(default_context(), {1, 3}, lens); }, "at most 4"));

@@ -13,7 +13,7 @@
 #include "swath/matmul.h"
 #include "swath/quantized_conv.h"
 
-#if defined(__x86_64__)
+#if defined(SWATH_HAS_CPU_MODEL)
 #include <immintrin.h>
 
 #include <csignal>
@@ -73,7 +73,7 @@ TEST(Tiers, LargeTilesOfFloatsAreExact) {
   });
 }
 
-#if defined(__x86_64__)
+#if defined(SWATH_HAS_CPU_MODEL)
 bool has_amx_or_its_model() {
   return detect_isas().has(Isa::kAmx) || std::ranges::count(modelled_tiers(), "amx") > 0;
 }
@@ -133,7 +133,7 @@ TEST(Tiers, TheModelOfAvxVnniAgreesWithTheCpu) {
   }
 }
 #endif
-#elif !defined(SWATH_CANNOT_BUILD_SME)
+#elif defined(__aarch64__) && !defined(SWATH_CANNOT_BUILD_SME)
 // The test plays a caller that has data in ZA, and has set up a lazy save of it.
 TEST(Tiers, SmeSavesItsCallersDataAndLeavesStreamingMode) {
   if (!detect_isas().has(Isa::kSme)) GTEST_SKIP() << "this CPU lacks SME";

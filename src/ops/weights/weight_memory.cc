@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "os/pages.h"
+#include "os/per_thread.h"
 
 namespace swath::ops {
 namespace {
@@ -11,6 +12,11 @@ namespace {
 constexpr int64_t kSlabBytes = 64 << 20;
 // Small weights would waste most of a huge page, and large ones fill their own.
 constexpr int64_t kLeastShared = 16 << 10, kMostShared = kSlabBytes / 8;
+
+struct OpenSlab {
+  std::weak_ptr<std::byte[]> memory;
+  int64_t used = 0;
+};
 
 std::shared_ptr<std::byte[]> mapped(int64_t bytes) {
   std::shared_ptr<std::byte[]> memory = os::map_huge_pages(bytes);
@@ -24,8 +30,7 @@ std::shared_ptr<std::byte[]> allocate_weights(int64_t bytes) {
   if (bytes < kLeastShared) return allocate_aligned(bytes);
   if (bytes > kMostShared) return mapped(bytes);
   // Each thread has its own, so a model's weights are not mixed with those of another.
-  thread_local std::weak_ptr<std::byte[]> current;
-  thread_local int64_t used = 0;
+  auto& [current, used] = os::per_thread<OpenSlab>();
   std::shared_ptr<std::byte[]> slab = current.lock();
   if (slab == nullptr || used + bytes > kSlabBytes) {
     current = slab = mapped(kSlabBytes);
