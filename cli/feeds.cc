@@ -22,9 +22,9 @@ std::vector<std::string> files_in(const std::string& folder) {
   int64_t others = 0;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     // Hidden files include the "._photo.jpg" that macOS leaves beside each photo.
-    if (entry.path().filename().native().starts_with('.')) continue;
-    if (has_tensor_extension(entry.path()) && !entry.is_directory()) {
-      files.push_back(entry.path());
+    if (entry.path().filename().string().starts_with('.')) continue;
+    if (has_tensor_extension(entry.path().string()) && !entry.is_directory()) {
+      files.push_back(entry.path().string());
     } else {
       ++others;
     }

@@ -97,7 +97,8 @@ Tensor ImageInput::prepare(const Context& context, const TensorView& image) cons
   }
   const Size size = size_for(image);
   if (1.0 * size.height * size.width > arguments_.max_pixels) {
-    throw Error(formatted("an input of %ld x %ld pixels is over the limit (--max-pixels)",
+    throw Error(formatted("an input of %" PRId64 " x %" PRId64
+                          " pixels is over the limit (--max-pixels)",
                           size.height, size.width));
   }
   Tensor tensor = preprocess(context, image, size, options_);

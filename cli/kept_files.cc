@@ -1,11 +1,10 @@
 #include "kept_files.h"
 
-#include <sys/stat.h>
-
 #include <filesystem>
 #include <fstream>
 
 #include "io/file.h"
+#include "io/system.h"
 
 namespace swath::cli {
 namespace {
@@ -14,12 +13,12 @@ namespace fs = std::filesystem;
 
 // A file is known by its inode, or by its full path while it does not exist.
 std::string identity_of(const std::string& path) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0) {
-    return std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino);
+  if (const std::optional<std::string> identity = file_identity(path)) return *identity;
+  try {
+    return fs::weakly_canonical(fs::absolute(path)).string();
+  } catch (const std::system_error&) {
+    return "";  // what cannot be reached cannot be replaced either
   }
-  std::error_code ignored;  // what cannot be reached cannot be replaced either
-  return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
 }
 
 }  // namespace
@@ -30,8 +29,7 @@ KeptFiles::KeptFiles(const std::vector<std::string>& paths) {
 
 void KeptFiles::add(const std::string& path) {
   // Writing to a device or a pipe takes nothing from it.
-  std::error_code ignored;
-  if (!path.empty() && !fs::is_other(path, ignored)) identities_.insert(identity_of(path));
+  if (!path.empty() && !is_device_or_pipe(path)) identities_.insert(identity_of(path));
 }
 
 void KeptFiles::check_destination(const std::string& path) const {
@@ -45,13 +43,15 @@ void KeptFiles::check_destination(const std::string& path) const {
 // digits. A chance match among the weights would only keep one more file.
 std::vector<std::string> data_files_of(const std::string& model) {
   std::set<std::string> paths;
+  const std::string folder = fs::path(model).remove_filename().string();
   std::ifstream file(model, std::ios::binary);
   for (std::string before_tag; std::getline(file, before_tag, '\x12');) {
     if (!before_tag.ends_with("location")) continue;
     unsigned length = file.get() & 0xff;
     if (length >= 0x80) length = (length & 0x7f) | (file.get() & 0x7f) << 7;
     std::string name(length, ' ');
-    if (file.read(name.data(), length)) paths.insert(fs::path(model).parent_path() / name);
+    // As strings, since on Windows a `path` refuses a chance match that is not UTF-8.
+    if (file.read(name.data(), length)) paths.insert(folder + name);
   }
   return {paths.begin(), paths.end()};
 }

@@ -45,7 +45,7 @@ void kernels_command(const Context& context, bool json) {
                           {"threads", context.threads()},
                           {"families", families}}));
   }
-  print(formatted("CPU: %s; %s; L1 %ld KiB, L2 %ld KiB", joined(cpu.tiers).c_str(),
+  print(formatted("CPU: %s; %s; L1 %" PRId64 " KiB, L2 %" PRId64 " KiB", joined(cpu.tiers).c_str(),
                   counted(cpu.cores, "core").c_str(), cpu.l1_bytes >> 10, cpu.l2_bytes >> 10));
   print("In use: " + describe(context));
   print("The first kernel that accepts a problem is chosen. Tiers in brackets are out of reach.");

@@ -249,7 +249,8 @@ Rows LabelFile::labels_for(int64_t classes) const {
   require_count(labels);
   if (std::ranges::all_of(labels,
                           [](auto& row) { return kNumberings[0].split(row).has_value(); })) {
-    note(path_ + formatted(": the rows' numbers are not 0 to %ld, once each, so the rows are "
+    note(path_ + formatted(": the rows' numbers are not 0 to %" PRId64
+                           ", once each, so the rows are "
                            "taken whole and in order",
                            classes - 1));
   }

@@ -8,6 +8,7 @@
 #include "io/console.h"
 #include "io/file.h"
 #include "io/numbers.h"
+#include "io/system.h"
 
 namespace swath::cli {
 namespace {
@@ -48,14 +49,14 @@ Tensor as_image(const TensorView& tensor, const std::vector<double>& range) {
     clipped += level != exact ? 1 : 0;
   }
   if (clipped > 0) {
-    note(formatted("clipped %ld of %zu values that are not between %g and %g%s", clipped,
+    note(formatted("clipped %" PRId64 " of %zu values that are not between %g and %g%s", clipped,
                    levels.size(), black, white, scaled ? "; see --range" : ""));
   }
   return tensor_of({DType::kUInt8, pixels.shape()}, levels);
 }
 
 bool names_a_folder(const std::string& path) {
-  return fs::is_directory(path) || (extension_of(path).empty() && !is_stream(path));
+  return !is_stream(path) && (fs::is_directory(path) || extension_of(path).empty());
 }
 
 }  // namespace
@@ -84,7 +85,7 @@ OutputFiles::OutputFiles(const RunArguments& arguments, const std::vector<Files>
     throw Error("--output is " + path + "; give a .npy, .png or .jpg file, or a folder");
   }
   // A device, such as /dev/null, takes any number of results.
-  if (fs::is_character_file(path)) return;
+  if (is_device(path)) return;
   if (runs.size() > 1) throw Error("there are several input files, so --output must be a folder");
   if (several_outputs_) {
     throw Error("there are several outputs: make --output a folder, or choose one with --tensor");
@@ -99,9 +100,9 @@ std::string OutputFiles::path_for(const Files& run, std::string name) const {
       name.begin(), name.end(),
       [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0 && c != '-'; }, '_');
   std::vector<std::string> parts;
-  if (run.size() == 1) parts.push_back(fs::path(run.begin()->second).stem());
+  if (run.size() == 1) parts.push_back(fs::path(run.begin()->second).stem().string());
   if (run.size() != 1 || several_outputs_) parts.push_back(name);
-  return fs::path(arguments_.output) / (joined(parts, ".") + "." + arguments_.format);
+  return (fs::path(arguments_.output) / (joined(parts, ".") + "." + arguments_.format)).string();
 }
 
 std::string OutputFiles::save(const Files& run, const std::string& name, const TensorView& tensor) {

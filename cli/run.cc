@@ -23,7 +23,7 @@ constexpr int64_t kMostValuesShown = 8;
 std::string find_labels(const RunArguments& arguments) {
   if (!arguments.labels.empty()) return arguments.labels;
   const auto beside = std::filesystem::path(arguments.model.path).replace_extension(".labels.txt");
-  return arguments.tensors.empty() && std::filesystem::exists(beside) ? beside : "";
+  return arguments.tensors.empty() && std::filesystem::exists(beside) ? beside.string() : "";
 }
 
 std::string title_of(const Files& run) {
@@ -90,7 +90,7 @@ void print_text(const Report& report, const std::vector<std::string>& labels) {
     if (report.top.size() > 1) print(formatted(" item %zu", item));
     std::vector<std::vector<std::string>> rows;
     for (const auto [index, score] : report.top[item]) {
-      rows.push_back({formatted("%.4f", score), formatted("#%ld", index),
+      rows.push_back({formatted("%.4f", score), "#" + std::to_string(index),
                       labels.empty() ? "" : labels[index]});
     }
     print_table("rrl", rows);

@@ -1,12 +1,12 @@
 #include "io/console.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cstdarg>
 #include <cstdio>
 #include <cstring>
+
+#include "io/system.h"
 
 namespace swath::cli {
 namespace {
@@ -17,7 +17,7 @@ bool write_line(std::FILE* stream, std::string_view line) {
   std::replace_if(
       text.begin(), text.end(), [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; },
       '?');
-  return std::fprintf(stream, "%s\n", text.c_str()) >= 0 && std::fflush(stream) == 0;
+  return write_text(stream, text + "\n");
 }
 
 // In UTF-8 characters.
@@ -61,8 +61,8 @@ void note(std::string_view line) { write_line(stderr, line); }
 
 void show_progress(std::string_view line) {
   static bool showing = false;
-  if ((!showing && line.empty()) || isatty(STDERR_FILENO) == 0) return;
-  std::fprintf(stderr, "\r\033[K%.*s", static_cast<int>(line.size()), line.data());
+  if ((!showing && line.empty()) || !is_terminal(stderr)) return;
+  write_text(stderr, "\r\033[K" + std::string(line));
   showing = !line.empty();
 }
 

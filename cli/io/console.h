@@ -2,6 +2,7 @@
 // text could use to drive the terminal, are shown as '?'.
 #pragma once
 
+#include <cinttypes>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -11,8 +12,14 @@
 
 namespace swath::cli {
 
-/// Like printf.
-[[gnu::format(printf, 1, 2)]] std::string formatted(const char* format, ...);
+/// Like printf. To GCC on Windows, that name means Microsoft's old one, which lacks `%zu`.
+#if defined(__clang__)
+[[gnu::format(printf, 1, 2)]]
+#else
+[[gnu::format(gnu_printf, 1, 2)]]
+#endif
+std::string
+formatted(const char* format, ...);
 
 std::string joined(const std::vector<std::string>& parts, std::string_view separator = ", ");
 

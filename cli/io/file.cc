@@ -1,15 +1,12 @@
 #include "io/file.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <atomic>
 #include <cctype>
 #include <cerrno>
-#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <memory>
+
+#include "io/system.h"
 
 namespace swath::cli {
 namespace {
@@ -35,13 +32,6 @@ void with_file(std::FILE* opened, const std::function<void(std::FILE*)>& use) {
   require_success(std::fclose(file.release()) == 0);
 }
 
-bool is_standard_output(const std::string& path) {
-  struct stat file {};
-  struct stat output {};
-  return stat(path.c_str(), &file) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
-         file.st_dev == output.st_dev && file.st_ino == output.st_ino;
-}
-
 // Puts the file's name in front of any error.
 void writing(const std::string& path, const std::function<void()>& work) {
   try {
@@ -57,30 +47,20 @@ void writing(const std::string& path, const std::function<void()>& work) {
 class Draft {
  public:
   explicit Draft(const fs::path& target)
-      : path_(target.parent_path() / (".swath-" + std::to_string(getpid()) + ".partial")) {
-    current = path_.c_str();
-    for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGXFSZ}) {
-      if (std::signal(signal, remove_and_stop) == SIG_IGN) std::signal(signal, SIG_IGN);
-    }
+      : path_((target.parent_path() / (".swath-" + std::to_string(process_number()) + ".partial"))
+                  .string()) {
+    remove_if_stopped(path_.c_str());
   }
   Draft(const Draft&) = delete;
   ~Draft() {
-    unlink(path_.c_str());
-    current = nullptr;
+    std::remove(path_.c_str());
+    remove_if_stopped(nullptr);
   }
 
-  const fs::path& path() const { return path_; }
+  const std::string& path() const { return path_; }
 
  private:
-  static void remove_and_stop(int signal) {
-    if (const char* path = current) unlink(path);
-    std::signal(signal, SIG_DFL);
-    std::raise(signal);
-  }
-
-  static inline std::atomic<const char*> current = nullptr;
-
-  fs::path path_;
+  std::string path_;
 };
 
 }  // namespace
@@ -94,13 +74,14 @@ void read_file(const std::string& path, const std::function<void(std::FILE*)>& r
 }
 
 bool is_stream(const std::string& path) {
-  std::error_code unreachable;
-  return fs::is_other(path, unreachable) || is_standard_output(path);
+  return is_device_or_pipe(path) || is_standard_output(path);
 }
 
 void require_writable(const std::string& path) {
   if (is_standard_output(path)) return;
   writing(path, [&] {
+    // Windows has no status for its devices and pipes.
+    if (is_device_or_pipe(path) && !file_identity(path)) return;
     const fs::file_status status = fs::status(path);
     if (fs::is_directory(status)) throw Error("it is a folder");
     if (!fs::exists(status)) {
@@ -113,7 +94,7 @@ void require_writable(const std::string& path) {
     if ((status.permissions() & (owner_write | group_write | others_write)) == none) {
       throw Error("it is read-only");
     }
-    require_success(access(path.c_str(), W_OK) == 0);
+    require_success(may_write(path));
   });
 }
 
@@ -121,20 +102,20 @@ void write_file(const std::string& path, const std::function<void(std::FILE*)>& 
   require_writable(path);
   writing(path, [&] {
     // Opening it again would empty a log that it appends to.
-    if (is_standard_output(path)) return with_file(fdopen(dup(STDOUT_FILENO), "wb"), write);
+    if (is_standard_output(path)) return with_file(duplicate_standard_output(), write);
     if (is_stream(path)) return with_file(std::fopen(path.c_str(), "wb"), write);
     const fs::path target = fs::weakly_canonical(path);
     const Draft draft(target);
-    with_file(std::fopen(draft.path().c_str(), "wbx"), write);
+    with_file(create_file(draft.path()), write);
     if (fs::exists(target)) fs::permissions(draft.path(), fs::status(target).permissions());
-    require_success(std::rename(draft.path().c_str(), target.c_str()) == 0);
+    fs::rename(draft.path(), target);
   });
 }
 
 int peek(std::FILE* file) { return std::ungetc(std::getc(file), file); }
 
 std::string extension_of(const std::string& path) {
-  std::string extension = fs::path(path).extension();
+  std::string extension = fs::path(path).extension().string();
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return extension;
 }

@@ -1,11 +1,11 @@
 #include "io/npy.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <charconv>
 #include <string>
 #include <string_view>
+
+#include "io/system.h"
 
 namespace swath::cli {
 namespace {
@@ -92,9 +92,8 @@ Header read_header(std::FILE* file) {
 
 // Spares allocating what a damaged header asks for. A pipe's length is not known ahead.
 void require_remaining(std::FILE* file, const TensorInfo& info) {
-  struct stat status {};
-  if (fstat(fileno(file), &status) != 0 || !S_ISREG(status.st_mode)) return;
-  if (status.st_size - std::ftell(file) < info.bytes()) {
+  const std::optional<int64_t> size = size_of_file(file);
+  if (size && *size - std::ftell(file) < info.bytes()) {
     throw Error("the file is cut short: " + to_string(info) + " takes " +
                 std::to_string(info.bytes()) + " bytes");
   }

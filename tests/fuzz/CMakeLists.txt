@@ -1,7 +1,7 @@
 # The targets are part of swath_tests, and with SWATH_FUZZ also three libFuzzer programs.
 add_library(swath_fuzz OBJECT draw.cc image_calls.cc model.cc mutate.cc network_calls.cc npy.cc
             operators.cc product_calls.cc tensor_calls.cc ${PROJECT_SOURCE_DIR}/cli/io/npy.cc)
-target_sources(swath_fuzz PRIVATE feature_calls.cc)
+target_sources(swath_fuzz PRIVATE feature_calls.cc ${PROJECT_SOURCE_DIR}/cli/io/system.cc)
 target_include_directories(swath_fuzz PUBLIC .. PRIVATE ${PROJECT_SOURCE_DIR}/cli)
 target_link_libraries(swath_fuzz PUBLIC swath_static swath_internal)
 swath_compile_by_folder(swath_fuzz)
