@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "swath/error.h"
+
 namespace swath {
 
 /// Owns neither its name nor its elements.

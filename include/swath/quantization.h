@@ -3,6 +3,8 @@
 
 #include <cstdint>
 
+#include "swath/error.h"
+
 namespace swath {
 
 /// `real = scale * (q - zero_point)`, for a whole tensor.
