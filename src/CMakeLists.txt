@@ -77,13 +77,7 @@ endforeach()
 
 add_library(swath ${objects})
 add_library(swath::swath ALIAS swath)
-set_target_properties(swath PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
-if(BUILD_SHARED_LIBS)
-  target_link_libraries(swath PRIVATE swath_exact_flags)
-  target_link_options(swath PRIVATE LINKER:--no-undefined
-                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-endif()
+set_target_properties(swath PROPERTIES LINKER_LANGUAGE CXX)
 
 # The tests link this to reach internals, and the Python module to stand alone.
 add_library(swath_static STATIC EXCLUDE_FROM_ALL ${objects})
