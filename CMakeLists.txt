@@ -1,12 +1,13 @@
 cmake_minimum_required(VERSION 3.22)
-project(swath VERSION 0.1.0 LANGUAGES CXX
+project(swath VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Neural-network and image operators for Arm and x86 CPUs")
 
 if(PROJECT_IS_TOP_LEVEL)
   option(BUILD_TESTING "Build the tests" ON)
-  option(BUILD_SHARED_LIBS "Build libswath.so rather than libswath.a" ON)
+  option(BUILD_SHARED_LIBS "Build a shared library rather than a static one" ON)
 endif()
 option(SWATH_BUILD_CLI "Build the swath command" ${PROJECT_IS_TOP_LEVEL})
+option(SWATH_INSTALL "Add rules that install Swath" ${PROJECT_IS_TOP_LEVEL})
 option(SWATH_BUILD_EXAMPLES "Build the examples" OFF)
 option(SWATH_BUILD_PYTHON "Build the Python package" OFF)
 option(SWATH_MODELS "Build the model runtime: ONNX files and graphs" ON)
@@ -43,7 +44,10 @@ include(cmake/dependencies.cmake)
 include(cmake/exact_flags.cmake)
 include(cmake/unity.cmake)
 add_subdirectory(src)
-include(cmake/install.cmake)
+include(cmake/exports.cmake)
+if(SWATH_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(SWATH_BUILD_CLI)
   add_subdirectory(cli)

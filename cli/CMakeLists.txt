@@ -17,9 +17,13 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(swath_cli ${sources})
 target_include_directories(swath_cli SYSTEM PRIVATE ${SWATH_CLI11_DIR} ${SWATH_JSON_DIR})
 target_link_libraries(swath_cli PRIVATE swath_io)
-set_target_properties(swath_cli PROPERTIES OUTPUT_NAME swath
-                      INSTALL_RPATH "$ORIGIN/${swath_bin_to_lib}")
-install(TARGETS swath_cli)
+set_target_properties(swath_cli PROPERTIES OUTPUT_NAME swath)
+if(SKBUILD)
+  install(TARGETS swath_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+elseif(SWATH_INSTALL)
+  set_target_properties(swath_cli PROPERTIES INSTALL_RPATH ${swath_library_from_bin})
+  install(TARGETS swath_cli)
+endif()
 
 # The JSON and flag libraries are slow to compile: do each once, and do not optimise the flags.
 set_target_properties(swath_io swath_cli PROPERTIES UNITY_BUILD ${SWATH_UNITY_BUILD}

@@ -1,12 +1,18 @@
 // How Swath refuses things: `Error` is thrown by everything except `validate`, which returns it.
 #pragma once
 
+// Every C++ header includes this one. A missing file stops the compiler at once, where `#error`
+// would be followed by pages of others.
+#if __cplusplus <= 201703L || !defined(__cpp_exceptions)
+#include "This Swath header needs C++20 with exceptions. Without them, use swath/c_api.h"
+#endif
+
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
-#define SWATH_API __attribute__((visibility("default")))
+#include "swath/export.h"
 
 namespace swath {
 
