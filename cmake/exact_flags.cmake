@@ -14,7 +14,9 @@ else()
 endif()
 # A multiply and add fuse only where the source says so.
 list(APPEND exact_flags -ffp-contract=off)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+if(DEFINED SWATH_BASELINE_FLAGS) # from the toolchain file of a compiler with other names for CPUs
+  list(APPEND exact_flags ${SWATH_BASELINE_FLAGS})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   list(APPEND exact_flags -mcpu=generic -march=armv8-a)
 else()
   list(APPEND exact_flags -march=x86-64 -mfpmath=sse)
