@@ -12,6 +12,14 @@ target_include_directories(swath_io PUBLIC .)
 target_include_directories(swath_io SYSTEM PRIVATE ${SWATH_EXIF_DIR})
 target_link_libraries(swath_io PUBLIC swath swath_exact_flags
                       PRIVATE JPEG::JPEG PNG::PNG ${SWATH_EXIF_LIBRARY})
+if(MINGW)
+  enable_language(RC)
+  target_sources(swath_io INTERFACE io/windows.rc)
+elseif(WIN32)
+  target_sources(swath_io INTERFACE io/windows.manifest)
+endif()
+# The macros of <windows.h> clash with libjpeg's types.
+set_source_files_properties(io/system.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(swath_cli ${sources})
