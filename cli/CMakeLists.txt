@@ -12,14 +12,26 @@ target_include_directories(swath_io PUBLIC .)
 target_include_directories(swath_io SYSTEM PRIVATE ${SWATH_EXIF_DIR})
 target_link_libraries(swath_io PUBLIC swath swath_exact_flags
                       PRIVATE JPEG::JPEG PNG::PNG ${SWATH_EXIF_LIBRARY})
+if(MINGW)
+  enable_language(RC)
+  target_sources(swath_io INTERFACE io/windows.rc)
+elseif(WIN32)
+  target_sources(swath_io INTERFACE io/windows.manifest)
+endif()
+# The macros of <windows.h> clash with libjpeg's types.
+set_source_files_properties(io/system.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(swath_cli ${sources})
 target_include_directories(swath_cli SYSTEM PRIVATE ${SWATH_CLI11_DIR} ${SWATH_JSON_DIR})
 target_link_libraries(swath_cli PRIVATE swath_io)
-set_target_properties(swath_cli PROPERTIES OUTPUT_NAME swath
-                      INSTALL_RPATH "$ORIGIN/${swath_bin_to_lib}")
-install(TARGETS swath_cli)
+set_target_properties(swath_cli PROPERTIES OUTPUT_NAME swath)
+if(SKBUILD)
+  install(TARGETS swath_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT python)
+elseif(SWATH_INSTALL)
+  set_target_properties(swath_cli PROPERTIES INSTALL_RPATH ${swath_library_from_bin})
+  install(TARGETS swath_cli)
+endif()
 
 # The JSON and flag libraries are slow to compile: do each once, and do not optimise the flags.
 set_target_properties(swath_io swath_cli PROPERTIES UNITY_BUILD ${SWATH_UNITY_BUILD}

@@ -15,7 +15,9 @@ else()
 endif()
 # A multiply and add fuse only where the source says so.
 list(APPEND exact_flags -ffp-contract=off)
-if(swath_architecture STREQUAL aarch64)
+if(DEFINED SWATH_BASELINE_FLAGS) # from the toolchain file of a compiler with other names for CPUs
+  list(APPEND exact_flags ${SWATH_BASELINE_FLAGS})
+elseif(swath_architecture STREQUAL aarch64)
   list(APPEND exact_flags -mcpu=generic -march=armv8-a)
 elseif(swath_architecture STREQUAL x86_64)
   list(APPEND exact_flags -march=x86-64 -mfpmath=sse)

@@ -29,6 +29,7 @@ endif()
 target_link_libraries(swath_internal INTERFACE swath_exact_flags Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+include(os/sources.cmake)
 set(without_models ${CMAKE_CURRENT_SOURCE_DIR}/graph/without_models.cc)
 if(SWATH_MODELS)
   list(REMOVE_ITEM sources ${without_models})
@@ -107,13 +108,7 @@ endforeach()
 
 add_library(swath ${objects})
 add_library(swath::swath ALIAS swath)
-set_target_properties(swath PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
-if(BUILD_SHARED_LIBS)
-  target_link_libraries(swath PRIVATE swath_exact_flags)
-  target_link_options(swath PRIVATE LINKER:--no-undefined
-                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
-endif()
+set_target_properties(swath PROPERTIES LINKER_LANGUAGE CXX)
 
 # The tests link this to reach internals, and the Python module to stand alone.
 add_library(swath_static STATIC EXCLUDE_FROM_ALL ${objects})

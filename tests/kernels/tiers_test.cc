@@ -13,7 +13,7 @@
 #include "swath/matmul.h"
 #include "swath/quantized_conv.h"
 
-#if defined(__x86_64__)
+#if defined(SWATH_HAS_CPU_MODEL)
 #include <immintrin.h>
 
 #include <csignal>
@@ -73,7 +73,7 @@ TEST(Tiers, LargeTilesOfFloatsAreExact) {
   });
 }
 
-#if defined(__x86_64__)
+#if defined(SWATH_HAS_CPU_MODEL)
 bool has_amx_or_its_model() {
   return detect_isas().has(Isa::kAmx) || std::ranges::count(modelled_tiers(), "amx") > 0;
 }
