@@ -32,7 +32,7 @@ bool spin_until(const Condition& done) {
       if (done()) return true;
 #if defined(__x86_64__)
       __builtin_ia32_pause();
-#else
+#elif defined(__aarch64__) || defined(SWATH_ARM32)
       asm volatile("isb");
 #endif
     }

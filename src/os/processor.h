@@ -18,7 +18,7 @@ int sve_vector_bytes();
 
 // A core's MIDR register, or 0 if the system does not say.
 uint64_t arm_core_id(int core);
-#else
+#elif defined(__x86_64__)
 // Asks for AMX's registers, for every thread of the process. Linux refuses before version 5.16, and
 // if a thread's signal stack is too small to save them.
 bool permit_tile_data();

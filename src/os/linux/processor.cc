@@ -46,7 +46,7 @@ uint64_t arm_core_id(int core) {
   std::ifstream(folder_of_core(core) + "/regs/identification/midr_el1") >> std::hex >> midr;
   return midr;
 }
-#else
+#elif defined(__x86_64__)
 bool permit_tile_data() {
   // Older headers lack ARCH_REQ_XCOMP_PERM. The state's number is its bit in XCR0.
   constexpr int kRequestPermission = 0x1023, kTileData = 18;
