@@ -81,7 +81,7 @@ class DirectAttention {
     const TensorView v = matrix_at(heads_.io.v, heads_.batch, head);
     const auto address = [](const TensorView& matrix, int64_t row) {
       return reinterpret_cast<uintptr_t>(matrix.data()) +
-             row * matrix.strides()[0] * size_of(matrix.dtype());
+             static_cast<uintptr_t>(row * matrix.strides()[0] * size_of(matrix.dtype()));
     };
     const auto rows_at = [&](const TensorView& matrix, Interval keys, const TensorView& next,
                              int64_t next_key) -> kernels::CachedRows {
