@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstring>
 #include <system_error>
+#include <utility>
 
 #include "os/path.h"
 #include "swath/error.h"
@@ -37,6 +38,7 @@ MappedFile::MappedFile(const std::string& path) {
   if (S_ISDIR(status.st_mode)) fail_to_read(path, "it is a folder");
   if (!S_ISREG(status.st_mode)) fail_to_read(path, "it is not a regular file");
   if (status.st_size == 0) return;
+  if (!std::in_range<ptrdiff_t>(status.st_size)) fail_to_read(path, "it is too large to address");
   const void* memory = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
   if (memory == MAP_FAILED) fail_to_read(path);
   bytes_ = {static_cast<const char*>(memory), static_cast<size_t>(status.st_size)};
