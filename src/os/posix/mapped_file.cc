@@ -8,7 +8,9 @@
 #include <cerrno>
 #include <cstring>
 #include <system_error>
+#include <utility>
 
+#include "os/path.h"
 #include "swath/error.h"
 
 namespace swath::os {
@@ -29,14 +31,14 @@ struct Descriptor {
 }  // namespace
 
 MappedFile::MappedFile(const std::string& path) {
-  if (path.find('\0') != std::string::npos) throw Error("the path holds a zero byte");
   // Opening a pipe would otherwise wait for a writer.
-  const Descriptor file{open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
+  const Descriptor file{open(to_path(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
   struct stat status {};
   if (file.number < 0 || fstat(file.number, &status) != 0) fail_to_read(path);
   if (S_ISDIR(status.st_mode)) fail_to_read(path, "it is a folder");
   if (!S_ISREG(status.st_mode)) fail_to_read(path, "it is not a regular file");
   if (status.st_size == 0) return;
+  if (!std::in_range<ptrdiff_t>(status.st_size)) fail_to_read(path, "it is too large to address");
   const void* memory = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.number, 0);
   if (memory == MAP_FAILED) fail_to_read(path);
   bytes_ = {static_cast<const char*>(memory), static_cast<size_t>(status.st_size)};
