@@ -8,7 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # Highest first. A folder may include its own row, the rows below and the public headers.
-LAYERS = [["onnx"], ["graph"], ["ops", "image"], ["kernels"], ["cpu"], ["base"], ["os"]]
+LAYERS = [["c_api"], ["onnx"], ["graph"], ["ops", "image"], ["kernels"], ["cpu"], ["base"], ["os"]]
 DEPTH = {folder: depth for depth, row in enumerate(LAYERS) for folder in row}
 # These see the public headers only.
 OUTSIDE = ["include", "cli", "python", "examples"]
@@ -32,6 +32,8 @@ def objection(source: Path, header: str) -> str | None:
         return None
     if source.parts[0] in OUTSIDE:
         return f"{source.parts[0]}/ sees include/swath/ only"
+    if source.parts[1] == "c_api" != folder:
+        return "src/c_api/ sees include/swath/ only"
     if DEPTH[folder] < DEPTH[source.parts[1]]:
         return f"src/{folder}/ is above src/{source.parts[1]}/"
     return None
