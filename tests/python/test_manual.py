@@ -3,6 +3,7 @@
 python   Runs. The blocks of one page share their names.
 cpp      Is compiled and run: a whole program, or statements, which may use `context` and `x`, a
          float32 [1, 4, 8, 8] tensor. <swath/swath.h> and the usual standard headers are included.
+c        Is a whole C99 program, which is compiled and run.
 sh       Lines that start with `swath` run. In the others, the scripts, `./dev` commands and CMake
          options must exist.
 json     Parses.
@@ -14,6 +15,7 @@ must be in that file, in order. A line of "..." or "// ..." stands for what is l
 Blocks run in a folder with the files of `stand_ins`, and with `examples/`.
 """
 
+import ctypes
 import json
 import re
 import shutil
@@ -30,6 +32,8 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
+LIBRARY = Path(shutil.which("swath")).parents[1] / "src"
+LINK = [f"-L{LIBRARY}", f"-Wl,-rpath,{LIBRARY}", "-lswath", "-pthread"]
 FENCE = re.compile(r"^ *```(\S*) *(\S*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 
 
@@ -104,13 +108,14 @@ def run(*command, **options):
 
 
 def test_every_language_is_known():
-    known = {"python", "cpp", "sh", "json", "text", ""}
+    known = {"python", "cpp", "c", "sh", "json", "text", ""}
     assert [str(b) for b in BLOCKS if b.language not in known and not b.source] == []
-    assert all(written_in(language) for language in ["python", "cpp", "sh"])
+    assert all(written_in(language) for language in ["python", "cpp", "c", "sh"])
 
 
 @pytest.mark.parametrize("page", sorted({block.page for block in written_in("python")}))
 def test_python(page):
+    ctypes.CDLL(LIBRARY / "libswath.so")  # so that its name finds it, as if it were installed
     names = {"__name__": "__main__"}
     for block in written_in("python"):
         if block.page == page:
@@ -148,9 +153,14 @@ def test_cpp():
         definitions.append(f"namespace block{index} {{\n{code}\n}}")
         calls.append(f'std::cerr << "{block}\\n"; if (block{index}::main() != 0) return 1;')
     Path("manual.cc").write_text("\n".join([*includes, *definitions, "int main() {", *calls, "}"]))
-    library = Path(shutil.which("swath")).parents[1] / "src"
-    link = [f"-L{library}", f"-Wl,-rpath,{library}", "-lswath", "-pthread"]
-    run("c++", "-std=c++20", f"-I{ROOT}/include", "manual.cc", *link, "-o", "manual")
+    run("c++", "-std=c++20", f"-I{ROOT}/include", "manual.cc", *LINK, "-o", "manual")
+    run("./manual")
+
+
+@pytest.mark.parametrize("block", written_in("c"), ids=str)
+def test_c(block):
+    compiler = ["cc", "-std=c99", "-pedantic", "-Wall", "-Werror", f"-I{ROOT}/include"]
+    run(*compiler, "-x", "c", "-", *LINK, "-o", "manual", input=block.code)
     run("./manual")
 
 
@@ -162,8 +172,9 @@ def test_shell(block):
             run("bash", "-o", "pipefail", "-c", line)
     for path in re.findall(r"(?<!\S)(?:bench|cmake|examples|tests)/[\w./-]+", block.code):
         assert (ROOT / path).exists()
+    scripts = [ROOT / "dev", *ROOT.glob(".ci/commands/*.sh")]
     for command in re.findall(r"\./dev (\w+)", block.code):
-        assert f"dev_{command}()" in (ROOT / "dev").read_text()
+        assert any(f"dev_{command}()" in script.read_text() for script in scripts)
     cache = (Path(shutil.which("swath")).parents[1] / "CMakeCache.txt").read_text()
     for option in re.findall(r"-D(\w+)=", block.code):
         assert f"\n{option}:" in cache

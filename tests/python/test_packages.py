@@ -52,11 +52,20 @@ def run_consumer(folder, *options, emulator=()):
     assert run(*emulator, folder / "consumer").startswith("down 0.881")
 
 
+def run_c_consumer(prefix, folder, *options):
+    build(ROOT / "tests/consumer/c", folder, f"-DCMAKE_PREFIX_PATH={prefix}", *options)
+    return run(folder / "consumer")
+
+
 def run_with_pkg_config(prefix, folder, *options):
     (found,) = prefix.rglob("swath.pc")
     flags = run("pkg-config", "--cflags", "--libs", *options, found).split()
-    run("c++", "-std=c++20", ROOT / "examples/build_network.cc", *flags, "-o", folder / "program")
-    assert run(folder / "program", LD_LIBRARY_PATH=found.parents[1]).startswith("down 0.881")
+    for command, answer in [
+        (["c++", "-std=c++20", ROOT / "examples/build_network.cc"], "down 0.881"),
+        (["cc", "-std=c99", ROOT / "tests/consumer/c/main.c"], "missing.onnx"),
+    ]:
+        run(*command, *flags, "-o", folder / "program")
+        assert answer in run(folder / "program", LD_LIBRARY_PATH=found.parents[1])
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +91,19 @@ def test_find_package(prefix, tmp_path):
     run_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
+@pytest.mark.parametrize("language", ["C", "CXX"])
+def test_find_package_for_the_c_interface(prefix, tmp_path, language):
+    assert "missing.onnx" in run_c_consumer(prefix, tmp_path, f"-DLANGUAGE={language}")
+
+
+def test_a_parent_project_gets_no_install_rules(tmp_path):
+    """Nothing is built, so a rule for a target would fail, and any other would make the folder."""
+    options = ["-DFROM_SOURCE=ON", "-DSWATH_BUILD_CLI=ON", ONE_TIER]
+    run("cmake", "-S", ROOT / "tests/consumer", "-B", tmp_path, "-G", "Ninja", *options)
+    run("cmake", "--install", tmp_path, "--prefix", tmp_path / "prefix")
+    assert not (tmp_path / "prefix").exists()
+
+
 def test_pkg_config(prefix, tmp_path):
     run_with_pkg_config(prefix, tmp_path)
 
@@ -89,7 +111,11 @@ def test_pkg_config(prefix, tmp_path):
 def test_only_the_public_interface_is_exported(prefix, library):
     public = " ".join(header.read_text() for header in (prefix / "include/swath").glob("*.h"))
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", library).splitlines()
-    paths = [re.match(r"\w+ \w (?:[\w ]+ for )?swath::([\w:]*)", symbol) for symbol in symbols]
+    # test_c_api.py looks at the C functions. The others are tied to this release.
+    version = "SWATH_CXX_" + sw.__version__.rpartition(".")[0]
+    symbols = [line for line in symbols if not line.endswith(("SWATH_C", f" A {version}"))]
+    pattern = rf"\w+ \w (?:[\w ]+ for )?swath::([\w:]*).*@@{version}$"
+    paths = [re.match(pattern, symbol) for symbol in symbols]
     assert len(paths) > 100
     assert all(paths)
     names = {name for path in paths for name in re.findall(r"\w+", path[1])}
@@ -117,7 +143,7 @@ def test_everything_in_python_has_a_stub():
 @pytest.mark.full
 def test_a_small_static_library_from_clang(tmp_path):
     source = tmp_path / "source"
-    options = ["-DCMAKE_CXX_COMPILER=clang++-19", PLAIN, ONE_TIER]
+    options = ["-DCMAKE_CXX_COMPILER=clang++-19", "-DSWATH_INSTALL=ON", PLAIN, ONE_TIER]
     run_consumer(
         source, "-DFROM_SOURCE=ON", "-DSWATH_WITHOUT_TYPES=float16;bfloat16;uint16", *options
     )
@@ -128,9 +154,12 @@ def test_a_small_static_library_from_clang(tmp_path):
     assert archive.name == "libswath.a"
     run_consumer(tmp_path / "installed", f"-DCMAKE_PREFIX_PATH={prefix}")
     run_with_pkg_config(prefix, tmp_path, "--static")
+    assert "missing.onnx" in run_c_consumer(prefix, tmp_path / "c")
 
     build(ROOT / "tests/consumer", source, "-DSWATH_MODELS=OFF", target="left_out")
     assert next(source.rglob("libswath.a")).stat().st_size < 0.8 * archive.stat().st_size
+    run("cmake", "--install", source, "--prefix", tmp_path / "small")
+    assert "leaves out the model runtime" in run_c_consumer(tmp_path / "small", tmp_path / "c2")
     lines = run(source / "left_out").splitlines()
     parts = ["float16", "uint16", "bfloat16", "the model runtime"]
     for line, part in zip(lines, parts, strict=False):
