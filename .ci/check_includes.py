@@ -9,7 +9,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Highest first. A folder may include its own row, the rows below and the public headers.
 LAYERS = [
-    ["onnx", "opencl", "c_api"],
+    ["c_api"],
+    ["onnx", "opencl"],
     ["graph"],
     ["ops", "image"],
     ["kernels"],
@@ -42,6 +43,8 @@ def objection(source: Path, header: str) -> str | None:
         return None
     if source.parts[0] in OUTSIDE:
         return f"{source.parts[0]}/ sees include/swath/ only"
+    if source.parts[1] == "c_api" != folder:
+        return "src/c_api/ sees include/swath/ only"
     if DEPTH[folder] < DEPTH[source.parts[1]]:
         return f"src/{folder}/ is above src/{source.parts[1]}/"
     return None

@@ -1,6 +1,6 @@
 # Adds the OpenCL back end to `sources` and `swath_internal`, or leaves it out. It needs only
 # Khronos's headers, since the loader is opened at run time.
-find_path(SWATH_OPENCL_DIR CL/cl.h CMAKE_FIND_ROOT_PATH_BOTH)
+find_path(SWATH_OPENCL_DIR CL/cl.h PATHS /usr/local/include /usr/include CMAKE_FIND_ROOT_PATH_BOTH)
 if(SWATH_OPENCL_DIR)
   set(has_opencl_headers ON)
 endif()

@@ -26,6 +26,7 @@ swath_compile_by_folder(swath_test_support)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
 list(FILTER sources EXCLUDE REGEX "${swath_other_systems}")
+list(FILTER sources EXCLUDE REGEX "/tests/opencl/[^/]*$")
 add_executable(swath_tests ${sources})
 target_link_libraries(swath_tests PRIVATE swath_test_support)
 target_precompile_headers(swath_tests PRIVATE ${swath_standard_headers} <gtest/gtest.h>)
@@ -34,6 +35,9 @@ swath_compile_by_folder(swath_tests)
 target_compile_options(swath_tests PRIVATE -O0)
 
 add_subdirectory(fuzz)
+if(SWATH_OPENCL)
+  add_subdirectory(opencl)
+endif()
 
 if(WIN32 AND BUILD_SHARED_LIBS)
   add_executable(swath_exits os/windows/exits.cc)

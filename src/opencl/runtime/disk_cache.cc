@@ -5,6 +5,7 @@
 #include <random>
 
 #include "base/check.h"
+#include "os/path.h"
 
 namespace swath::opencl {
 namespace {
@@ -25,7 +26,7 @@ std::string hash_of(std::string_view bytes) {
 DiskCache::DiskCache(const std::string& folder, std::string owner) : owner_(std::move(owner)) {
   if (folder.empty()) return;
   std::error_code error;
-  folder_ = std::filesystem::absolute(folder, error);
+  folder_ = std::filesystem::absolute(os::to_path(folder), error);
   if (!error) std::filesystem::create_directories(folder_, error);
   require(!error, "cannot make the cache folder ", folder, ": ", error.message());
 }
