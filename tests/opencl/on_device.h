@@ -5,6 +5,7 @@
 
 #include "opencl/ops/ops.h"
 #include "support/cases.h"
+#include "swath/model.h"
 
 namespace swath::test {
 

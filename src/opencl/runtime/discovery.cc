@@ -76,7 +76,7 @@ Limits::Limits(cl_device_id device)
           std::min(device_info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), kLargestBuffer))),
       group_items(static_cast<int64_t>(device_info<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE))),
       group_lengths{1, 1, 1},
-      vector_floats(device_info<cl_uint>(device, CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)),
+      vector_floats(device_info<cl_uint>(device, CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)),
       has_float16(has_extension(device, "cl_khr_fp16")),
       has_int64(device_text(device, CL_DEVICE_PROFILE) == "FULL_PROFILE" ||
                 has_extension(device, "cles_khr_int64")),

@@ -1,7 +1,11 @@
-"""Runs a model in Swath, with its passes on and off, and in ONNX Runtime."""
+"""Runs a model in Swath, with its passes on and off, and in ONNX Runtime.
+
+SWATH_TEST_DEVICE may name another device than the CPU.
+"""
 
 import functools
 import multiprocessing
+import os
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
 import numpy as np
@@ -58,7 +62,8 @@ def answers(model, samples, threads, **options):
     # The seed chooses the tier. It is kept in the model, so that it survives shrinking.
     tiers = sw.cpu_info().tiers
     context = context_with(threads, tiers[model.model_version % len(tiers)])
-    loaded = sw.Model(model.SerializeToString(), context=context, **options)
+    device = os.environ.get("SWATH_TEST_DEVICE", "cpu")
+    loaded = sw.Model(model.SerializeToString(), context=context, device=device, **options)
     return [y for feeds in samples for y in loaded.run(feeds).values()]
 
 
