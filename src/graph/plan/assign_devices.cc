@@ -89,11 +89,10 @@ class DeviceAssigner {
     // The host must map the arena before it first uses it.
     const bool is_ready = !plan_.actions.empty() || !device_.is_mapped;
     if (device == is_on_device_ && is_ready) return;
-    static const auto kToDevice = std::make_shared<const Operation>(Operation{"", "ToDevice"});
-    static const auto kToCpu = std::make_shared<const Operation>(Operation{"", "ToCpu"});
+    const auto operation = std::make_shared<const Operation>(Operation{"", device ? "ToDevice" : "ToCpu"});
     is_on_device_ = device;
     crossing_ = plan_.actions.size();
-    plan_.actions.push_back({{{device ? kToDevice : kToCpu}, CrossingWork{device}}});
+    plan_.actions.push_back({{{operation}, CrossingWork{device}}});
   }
 
   // Brings bytes of the arena up to date on the side that the run is on.

@@ -4,6 +4,8 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
+int4 clamp_levels(int4 levels, int highest) { return min(max(levels, (int4)0), (int4)highest); }
+
 // The rounded product of numbers with 15 fraction bits.
 int4 multiply15(int4 a, int4 b) { return (a * b + (1 << 14)) >> 15; }
 

@@ -14,7 +14,7 @@ typedef VECTOR(WORK, 4) Work;
 #define TRUTH(comparison) (-(comparison))
 
 #define formula_copy a
-#define formula_saturate JOIN(CONVERT(RESULT, 4), _sat)(a)
+#define formula_saturate JOIN(CONVERT(RESULT, 4), _sat)(a != a ? ZERO : a)
 #define formula_is_not_zero TRUTH(a != ZERO)
 #define formula_is_zero TRUTH(a == ZERO)
 #define formula_activate ACTIVATE(a, alpha, beta)

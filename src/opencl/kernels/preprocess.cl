@@ -31,7 +31,7 @@ int4 decode(int2 at, FRAME_PARAMETERS) {
   const int4 wide = samples << (sizeof(X_T) == 1 ? 8 : 0);
   const int4 grey = multiply15((int4)(wide.x >> 1), (int4)luma_terms.x) + luma_terms.y;
   const int4 tint = multiply15((int4)(wide.y - 32768), second_gains) + multiply15((int4)(wide.z - 32768), third_gains);
-  return clamp((grey + tint) >> 6, 0, 255);
+  return clamp_levels((grey + tint) >> 6, 255);
 #else
   return samples;
 #endif
@@ -74,7 +74,7 @@ kernel void preprocess_across(int4 range, FRAME_PARAMETERS, int2 size,
   const int place = get_global_id(1) * range.x + column;
 #if IS_FIXED
   sum = (sum + (1 << 7)) >> 8;
-  vstore4(convert_short4_sat(saturates ? clamp(sum, 0, 255 << 6) : sum), place, between + between_start);
+  vstore4(convert_short4_sat(saturates ? clamp_levels(sum, 255 << 6) : sum), place, between + between_start);
 #else
   vstore4(saturates ? clamp(sum, 0.0f, 255.0f) : sum, place, between + between_start);
 #endif
@@ -98,9 +98,9 @@ kernel void preprocess_down(int4 range, TENSOR(const Between, between), int4 pic
       sum += TO_SUMS(vload4(place, between + between_start)) * (Sums)weights[weights_start + at.y * longest + tap];
     }
 #if IS_FIXED
-    levels = clamp((sum + (1 << 19)) >> 20, 0, 255);
+    levels = clamp_levels((sum + (1 << 19)) >> 20, 255);
 #else
-    levels = clamp(convert_int4_rte(sum), 0, 255);
+    levels = clamp_levels(convert_int4_rte(sum), 255);
 #endif
   }
   float4 values = convert_float4(levels) * gains + biases;

@@ -10,7 +10,7 @@ kernel void count_up(int4 range, int length, TENSOR(Y_T, y), int y_step, ulong s
   const int first = get_global_id(0) * 4;
   const long4 numbers = as_long4(start + convert_ulong4(first + (int4)(0, 1, 2, 3)) * step);
 #if IS_FLOAT
-  const float4 slice = ldexp(convert_float4(numbers), exponent);
+  const float4 slice = ldexp(convert_float4(numbers), (int4)exponent);
 #else
   const VECTOR(RESULT, 4) slice = CONVERT(RESULT, 4)(numbers);
 #endif

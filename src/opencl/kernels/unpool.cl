@@ -25,7 +25,7 @@ kernel void unpool_bid(int4 range, int8 x_lengths, TENSOR(const INDEX_T, indices
     is_valid = all(at.s012 >= 0 && at.s012 < y_lengths.s012);
   } else if (is_valid) {
     // An axis that the index does not count keeps the element's own coordinate.
-    at = steps != 0 ? (int8)(int)index / max(steps, 1) % max(y_lengths, 1) : at;
+    at = steps != 0 ? (int8)(int)index / max(steps, (int8)1) % max(y_lengths, (int8)1) : at;
   }
   if (!is_valid) {
     atomic_or(fault + fault_start, 1);
