@@ -70,7 +70,9 @@ def measure(name: str, device: sw.Device, rounds: int) -> tuple[list[object], fl
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("networks", nargs="*", default=NETWORKS)
     parser.add_argument("--device", default="opencl")
     parser.add_argument("--tune", action="store_true", help="time work-group sizes first")

@@ -26,8 +26,12 @@ void move_out(const Plan& plan, int value, Tensor& tensor, const Program::Extras
   if (void* own = (*extras.allocate)(index, tensor.info())) tensor = moved_to(tensor, own, 0);
 }
 
-std::byte* host_arena(const Plan& plan, Program::Workspace& workspace) {
-  return workspace.arena.at_least(plan.device && plan.device->is_mapped ? 0 : plan.arena_bytes);
+int64_t host_arena_bytes(const Plan& plan) {
+  return plan.device && plan.device->is_mapped ? 0 : plan.arena_bytes;
+}
+
+int64_t device_arena_bytes(const Plan& plan) {
+  return plan.device ? plan.device->tensor_bytes + plan.device->scratch_bytes : 0;
 }
 
 void move_into(std::byte* arena, const Plan& plan, std::span<Value> values) {
@@ -170,7 +174,8 @@ std::shared_ptr<const Plan> Program::plan_for(const Workspace& workspace, bool m
 void Program::run_plan(const Code& code, const std::shared_ptr<const Plan>& plan,
                        Workspace& workspace, Sink sink, const Run& run,
                        const Extras& extras) const {
-  const RunBudget::Receipt arena = RunBudget::take(plan->arena_bytes);
+  const RunBudget::Receipt arena =
+      RunBudget::take(host_arena_bytes(*plan) + device_arena_bytes(*plan));
   set_up(plan, workspace, extras);
   for (const Plan::Home& home : plan->movable) {
     Tensor& tensor = workspace.values[home.value].tensor;
@@ -217,7 +222,7 @@ void Program::set_up(const std::shared_ptr<const Plan>& plan, Workspace& workspa
     values = plan->values;
     workspace.outputs.clear();
     for (const int value : plan->outputs) workspace.outputs.push_back(&values[value]);
-    move_into(host_arena(*plan, workspace), *plan, values);
+    move_into(workspace.arena.at_least(host_arena_bytes(*plan)), *plan, values);
     if (plan->device) {
       if (!workspace.device) workspace.device.emplace(*environment_.backend);
       workspace.device->set_up(*plan);
@@ -258,7 +263,7 @@ void Program::execute(const Plan::Action& action, Workspace& workspace, const Ru
   if (run.profiler != nullptr) run.profiler->begin(action);
   if (const auto* crossing = std::get_if<CrossingWork>(&action.work)) {
     const Plan& plan = *workspace.plan;
-    std::byte* const before = host_arena(plan, workspace);
+    std::byte* const before = workspace.arena.at_least(host_arena_bytes(plan));
     std::byte* const after = workspace.device.value().cross(plan, *crossing, before);
     if (after != before) move_into(after, plan, values);
   } else if (action.is_on_device()) {

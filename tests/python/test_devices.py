@@ -30,6 +30,8 @@ def test_without_a_driver_there_is_only_the_cpu(tmp_path):
     program = "import swath as sw; print(sw.devices()); sw.Device('opencl')"
     environment = {**os.environ, "OCL_ICD_VENDORS": str(tmp_path)}
     environment.pop("OCL_ICD_FILENAMES", None)
-    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=environment, capture_output=True, text=True
+    )
     assert done.stdout == "['cpu']\n"
     assert "swath.Error: device is 'opencl', but no OpenCL " in done.stderr

@@ -3,6 +3,7 @@
 import json
 import pickle
 import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -98,7 +99,9 @@ def test_the_first_operators_run_there_as_nodes():
     }"""
     numbers = {"start": np.float32(0), "stop": np.float32(20000), "step": np.float32(0.5)}
     feeds = {"x": floats(1, 4, 6, 6)}
-    model = expect_as_onnx_runtime(parse(graph, w=floats(4, 1, 3, 3), **numbers), feeds, device="opencl")
+    model = expect_as_onnx_runtime(
+        parse(graph, w=floats(4, 1, 3, 3), **numbers), feeds, device="opencl"
+    )
     assert on_cpu(model, feeds) == []
     assert "Range" in [step.op for step in model.profile(feeds)]
 
@@ -115,22 +118,53 @@ def test_the_body_of_a_loop_runs_there():
     assert [op for op, _ in on_cpu(model, feeds)] == ["Loop"]
 
 
+def test_a_forked_child_is_refused_and_does_not_hang(mixed):
+    program = f"""
+import os, numpy as np, swath as sw
+model, feeds = sw.Model({str(mixed)!r}, device="opencl"), {{"x": np.ones((1, 3, 8, 8), "f4")}}
+model.run(feeds)
+if os.fork() == 0:
+    print(sw.devices())
+    model.run(feeds)
+os.wait()
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, timeout=120
+    )
+    assert done.stdout == "['cpu']\n"
+    assert "was forked from one that had used OpenCL" in done.stderr
+
+
+def test_a_limit_counts_the_memory_on_the_device():
+    graph = "(float[1000] x) => (float y) { y = ReduceMax<keepdims = 0>(x) }"
+    limits = sw.ModelLimits(run_bytes=3000)
+    load(graph, limits=limits).run({"x": floats(1000)})
+    with pytest.raises(sw.Error, match="3000"):
+        load(graph, limits=limits, device="opencl").run({"x": floats(1000)})
+
+
 def test_the_command(mixed, tmp_path):
     def swath(*arguments):
-        return subprocess.run(["swath", *arguments], cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            ["swath", *arguments], cwd=tmp_path, check=True, capture_output=True, text=True
+        ).stdout
 
     np.save(tmp_path / "x.npy", floats(1, 3, 8, 8))
     swath("run", mixed, "x.npy", "-o", "y.npy", "--device", "opencl", "--cache-folder", "kept")
     expected = sw.Model(mixed, device="opencl").run({"x": floats(1, 3, 8, 8)})["y"]
     np.testing.assert_array_equal(np.load(tmp_path / "y.npy"), expected)
     assert any((tmp_path / "kept").iterdir())
-    timed = json.loads(swath("bench", mixed, "x.npy", "--device", "opencl", "--runs", "2", "--json"))
+    timed = json.loads(
+        swath("bench", mixed, "x.npy", "--device", "opencl", "--runs", "2", "--json")
+    )
     assert timed["device"] == sw.Device("opencl").name
     assert [layer["op"] for layer in timed["layers"] if layer["why_on_cpu"]] == ["LRN"]
     assert NO_KERNEL in swath("inspect", mixed, "--device", "opencl")
 
 
-@pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 300), marks=pytest.mark.full)], ids=str)
+@pytest.mark.parametrize(
+    "seeds", [range(12), pytest.param(range(12, 300), marks=pytest.mark.full)], ids=str
+)
 def test_random_graphs(seeds, monkeypatch):
     monkeypatch.setenv("SWATH_TEST_DEVICE", "opencl")
     with compare.Judge() as judge:

@@ -55,7 +55,6 @@ class DeviceAssigner {
     for (const Plan::Home& home : plan_.in_arena) {
       in_arena_[home.value] = shifted(byte_span(tensor(home.value)), home.offset);
     }
-    device_.tensor_bytes = plan_.arena_bytes;
     // What an unplanned step makes may be a view of the arena, which must then stay where it is.
     device_.is_mapped = backend_.shares_memory() && plan_.unplanned_values.empty();
     plan_.movable.clear();
@@ -63,7 +62,9 @@ class DeviceAssigner {
 
   void assign() {
     for (Plan::Action& action : plan_.actions) offer(action);
-    device_.is_mapped &= std::ranges::any_of(plan_.actions, &Plan::Action::is_on_device);
+    const bool is_used = std::ranges::any_of(plan_.actions, &Plan::Action::is_on_device);
+    device_.tensor_bytes = is_used ? plan_.arena_bytes : 0;
+    device_.is_mapped &= is_used;
     for (Plan::Action& action : std::exchange(plan_.actions, {})) {
       go_to(action.is_on_device());
       for (const int value : action.step.inputs) read(value);
@@ -89,7 +90,8 @@ class DeviceAssigner {
     // The host must map the arena before it first uses it.
     const bool is_ready = !plan_.actions.empty() || !device_.is_mapped;
     if (device == is_on_device_ && is_ready) return;
-    const auto operation = std::make_shared<const Operation>(Operation{"", device ? "ToDevice" : "ToCpu"});
+    const auto operation =
+        std::make_shared<const Operation>(Operation{"", device ? "ToDevice" : "ToCpu"});
     is_on_device_ = device;
     crossing_ = plan_.actions.size();
     plan_.actions.push_back({{{operation}, CrossingWork{device}}});

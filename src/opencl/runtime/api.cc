@@ -61,6 +61,13 @@ Api& api() {
   return loaded;
 }
 
+const Api& driver() {
+  require(!driver_is_gone(),
+          "OpenCL: this process was forked from one that had used OpenCL, and "
+          "lacks the driver's threads; start it afresh, or fork earlier");
+  return api();
+}
+
 void check(cl_int status, const char* function) {
   if (status == CL_SUCCESS) return;
   fail("OpenCL: ", meaning_of(status), " (", function, " returned ", status, ")");

@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "base/check.h"
+#include "os/threads.h"
 
 #define SWATH_OPENCL_FUNCTIONS(F) \
   F(clBuildProgram)               \
@@ -46,7 +47,7 @@
 
 // Calls a function that returns a status, and throws unless that is success.
 #define SWATH_CL(function, ...) \
-  ::swath::opencl::check(::swath::opencl::api().function(__VA_ARGS__), #function)
+  ::swath::opencl::check(::swath::opencl::driver().function(__VA_ARGS__), #function)
 
 namespace swath::opencl {
 
@@ -57,20 +58,30 @@ struct Api {
 
   // Why the functions are null, if they are.
   std::string problem;
+  // The one that loaded them. A forked child lacks the driver's threads, and would wait for ever.
+  int64_t process = os::process_id();
 };
 
 // Tests replace its functions, to count calls and to make them fail.
 Api& api();
+inline bool driver_is_gone() { return os::threads_are_gone(api().process); }
+// The same, or an error if it is.
+const Api& driver();
 
 void check(cl_int status, const char* function);
 
 // A destructor could do nothing about a failure, so these ignore their status.
 struct Release {
-  void operator()(cl_command_queue queue) const { api().clReleaseCommandQueue(queue); }
-  void operator()(cl_context context) const { api().clReleaseContext(context); }
-  void operator()(cl_kernel kernel) const { api().clReleaseKernel(kernel); }
-  void operator()(cl_mem memory) const { api().clReleaseMemObject(memory); }
-  void operator()(cl_program program) const { api().clReleaseProgram(program); }
+  template <class Handle>
+  void operator()(Handle handle) const {
+    if (!driver_is_gone()) release(handle);
+  }
+
+  static void release(cl_command_queue queue) { api().clReleaseCommandQueue(queue); }
+  static void release(cl_context context) { api().clReleaseContext(context); }
+  static void release(cl_kernel kernel) { api().clReleaseKernel(kernel); }
+  static void release(cl_mem memory) { api().clReleaseMemObject(memory); }
+  static void release(cl_program program) { api().clReleaseProgram(program); }
 };
 
 template <class Handle>

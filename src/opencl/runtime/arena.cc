@@ -7,6 +7,7 @@
 namespace swath::opencl {
 
 Arena::~Arena() {
+  if (driver_is_gone()) return;
   // There is nobody left to tell of a failure.
   cl_command_queue queue = queue_->queue.get();
   if (mapped_ != nullptr) {

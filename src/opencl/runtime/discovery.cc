@@ -20,7 +20,7 @@ bool has_extension(cl_device_id device, std::string_view name) {
 
 void add_devices(cl_platform_id platform, std::vector<cl_device_id>& all) {
   cl_uint count = 0;
-  const cl_int status = api().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+  const cl_int status = driver().clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
   if (status == CL_DEVICE_NOT_FOUND) return;
   check(status, "clGetDeviceIDs");
   std::vector<cl_device_id> ids(count);
@@ -32,11 +32,12 @@ void add_devices(cl_platform_id platform, std::vector<cl_device_id>& all) {
 
 DeviceList list_devices() {
   if (!api().problem.empty()) return {{}, api().problem};
+  if (const auto usable = attempt([] { return &driver(); }); !usable) return {{}, usable.reason()};
   // Some drivers set themselves up in their first call, without a lock.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
   cl_uint count = 0;
-  const cl_int status = api().clGetPlatformIDs(0, nullptr, &count);
+  const cl_int status = driver().clGetPlatformIDs(0, nullptr, &count);
   if (status != kNoPlatform) check(status, "clGetPlatformIDs");
   if (status == kNoPlatform || count == 0) return {{}, "no OpenCL driver is installed"};
   std::vector<cl_platform_id> platforms(count);

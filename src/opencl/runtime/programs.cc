@@ -59,7 +59,7 @@ const Kernel& Programs::kernel(const Program& program, const char* name) {
   if (const auto known = kernels.find(name); known != kernels.end()) return known->second;
 
   cl_int status = CL_SUCCESS;
-  Owned<cl_kernel> made(api().clCreateKernel(handle.get(), name, &status));
+  Owned<cl_kernel> made(driver().clCreateKernel(handle.get(), name, &status));
   check(status, "clCreateKernel");
   const auto ask = [&](cl_kernel_work_group_info what) {
     size_t value = 0;
@@ -80,18 +80,19 @@ Owned<cl_program> Programs::from_cache(const std::string& key) const {
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary->data());
   cl_int status = CL_SUCCESS;
   Owned<cl_program> program(
-      api().clCreateProgramWithBinary(context_, 1, &device_, &size, &bytes, nullptr, &status));
+      driver().clCreateProgramWithBinary(context_, 1, &device_, &size, &bytes, nullptr, &status));
   if (status != CL_SUCCESS) return nullptr;
-  status = api().clBuildProgram(program.get(), 1, &device_, options_.c_str(), nullptr, nullptr);
+  status = driver().clBuildProgram(program.get(), 1, &device_, options_.c_str(), nullptr, nullptr);
   return status == CL_SUCCESS ? std::move(program) : nullptr;
 }
 
 Owned<cl_program> Programs::from_source(std::string_view file, const std::string& source) const {
   const char* start = source.c_str();
   cl_int status = CL_SUCCESS;
-  Owned<cl_program> program(api().clCreateProgramWithSource(context_, 1, &start, nullptr, &status));
+  Owned<cl_program> program(
+      driver().clCreateProgramWithSource(context_, 1, &start, nullptr, &status));
   check(status, "clCreateProgramWithSource");
-  status = api().clBuildProgram(program.get(), 1, &device_, options_.c_str(), nullptr, nullptr);
+  status = driver().clBuildProgram(program.get(), 1, &device_, options_.c_str(), nullptr, nullptr);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
     size_t size = 0;
     SWATH_CL(clGetProgramBuildInfo, program.get(), device_, CL_PROGRAM_BUILD_LOG, 0, nullptr,

@@ -3,6 +3,7 @@
 namespace swath {
 
 using opencl::api;
+using opencl::driver;
 using opencl::Owned;
 
 namespace {
@@ -37,9 +38,10 @@ std::shared_ptr<Device::State> Device::State::open(cl_device_id id, const Device
   const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                               reinterpret_cast<cl_context_properties>(platform), 0};
   cl_int status = CL_SUCCESS;
-  Owned<cl_context> context(api().clCreateContext(properties, 1, &id, nullptr, nullptr, &status));
+  Owned<cl_context> context(
+      driver().clCreateContext(properties, 1, &id, nullptr, nullptr, &status));
   opencl::check(status, "clCreateContext");
-  Owned<cl_command_queue> queue(api().clCreateCommandQueue(context.get(), id, 0, &status));
+  Owned<cl_command_queue> queue(driver().clCreateCommandQueue(context.get(), id, 0, &status));
   opencl::check(status, "clCreateCommandQueue");
   return std::make_shared<State>(id, std::move(context), std::move(queue), options);
 }
@@ -88,8 +90,8 @@ Buffer::Buffer(std::shared_ptr<Queue> queue, int64_t bytes, std::string_view pur
   if (bytes == 0) contents = nullptr;
   if (contents != nullptr) flags |= CL_MEM_COPY_HOST_PTR;
   cl_int status = CL_SUCCESS;
-  memory_.reset(api().clCreateBuffer(queue_->context.get(), flags, std::max<int64_t>(bytes, 1),
-                                     const_cast<void*>(contents), &status));
+  memory_.reset(driver().clCreateBuffer(queue_->context.get(), flags, std::max<int64_t>(bytes, 1),
+                                        const_cast<void*>(contents), &status));
   check(status, "clCreateBuffer");
   queue_->bytes_in_use += counted_bytes_ = bytes;
 }
@@ -109,8 +111,9 @@ Buffer::~Buffer() { queue_->bytes_in_use -= counted_bytes_; }
 
 std::byte* Buffer::map(Interval bytes, cl_map_flags access) const {
   cl_int status = CL_SUCCESS;
-  void* mapped = api().clEnqueueMapBuffer(queue_->queue.get(), get(), CL_TRUE, access, bytes.begin,
-                                          bytes.size(), 0, nullptr, nullptr, &status);
+  void* mapped =
+      driver().clEnqueueMapBuffer(queue_->queue.get(), get(), CL_TRUE, access, bytes.begin,
+                                  bytes.size(), 0, nullptr, nullptr, &status);
   check(status, "clEnqueueMapBuffer");
   return static_cast<std::byte*>(mapped);
 }
