@@ -287,7 +287,7 @@ void bind_descriptions(nb::module_& module) {
         const ModelOptions options{.device = to_device(device)};
         return without_gil([&] { return inspect(name, options); });
       },
-      "path"_a.none(), nb::kw_only(), "device"_a = "cpu",
+      "path"_a.none(), nb::kw_only(), "device"_a.none() = "cpu",
       "Describes an ONNX file, whether or not it can run.");
 
   module.def("pass_names", pass_names, "The graph rewrites, in the order in which they run.");
@@ -327,7 +327,7 @@ void bind_model(nb::module_& module) {
           },
           "path_or_bytes"_a.none(), nb::kw_only(), "context"_a = nb::none(), "precision"_a = "f32",
           "low_memory"_a = false, "disabled_passes"_a = nb::tuple(), "limits"_a = nb::none(),
-          "device"_a = "cpu")
+          "device"_a.none() = "cpu")
       .def_prop_ro(
           "inputs", [](const PythonModel& self) { return self.model.inputs(); },
           "Those that must be given.")

@@ -77,6 +77,16 @@ TEST(OpenClConv, PointwiseWithFewPixels) {
   });
 }
 
+TEST(OpenClConv, ATeamSharesTheInputsOfASmallLayer) {
+  for_each_device_case(4, [](Case& c, const Device&) {
+    const int64_t inputs = c.between(33, 70), side = c.seed % 2 == 0 ? 1 : 3,
+                  groups = c.seed / 2 + 1;
+    expect_convolution(c, like_a_card(), f32({1, groups * inputs, side, 2 * side - 1}),
+                       {groups * 19, inputs, side, side}, {.padding = side / 2, .groups = groups},
+                       "opencl/product_in_teams");
+  });
+}
+
 TEST(OpenClConv, DepthwiseWithAnyWindow) {
   for_each_device_case(15, [](Case& c, const Device& device) {
     const int64_t channels = c.between(2, 19);
@@ -150,6 +160,14 @@ TEST(OpenClRows, SoftmaxAlongAnyAxis) {
         c, device, {c.sometimes_scattered(x)}, evaluate(Softmax(cpu(), options), x),
         [&](Commands& commands, DeviceViews v) { opencl::softmax(commands, options, v[0], v[1]); });
   });
+}
+
+TEST(OpenClRows, TheLogarithmOfNearCertainty) {
+  const Tensor x = Tensor::of<float>({2}, {0, -20}), y = Random(0).tensor(x.info());
+  run_on(real_device(), {x}, {y}, [](Commands& commands, DeviceViews v) {
+    opencl::softmax(commands, {.log = true}, v[0], v[1]);
+  });
+  EXPECT_NEAR(y.data<float>()[0] / -std::exp(-20.0), 1, 1e-5);
 }
 
 TEST(OpenClRows, LayerNormFarFromZero) {

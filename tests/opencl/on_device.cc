@@ -25,6 +25,7 @@ Device like_a_card() {
     opencl::Limits& limits = made.state()->limits;
     limits.vector_floats = 1;
     limits.group_items = std::min<int64_t>(limits.group_items, 16);
+    limits.busy_items = 4096;
     limits.shares_memory = false;
     return made;
   }());

@@ -91,13 +91,15 @@ def test_operators_and_their_refusals():
 
 
 def test_the_first_operators_run_there_as_nodes():
-    graph = """(float[1, 4, 6, 6] x) => (float[1, 4, 6, 6] y, int64[1, 4, 3, 3] i, float[40000] z) {
+    graph = """(float[1, 4, 6, 6] x) => (float[1, 4, 6, 6] y, int64[1, 4, 3, 3] i, float[36864] z) {
         a = Conv<group = 4, pads = [2, 0, 0, 2]>(x, w)
         p, i = MaxPool<kernel_shape = [2, 2], strides = [2, 2]>(a)
         y = MaxUnpool<kernel_shape = [2, 2], strides = [2, 2]>(p, i)
+        n = Size(x)
+        stop = Cast<to = 1>(n)
         z = Range(start, stop, step)
     }"""
-    numbers = {"start": np.float32(0), "stop": np.float32(20000), "step": np.float32(0.5)}
+    numbers = {"start": np.float32(0), "step": np.float32(1 / 256)}
     feeds = {"x": floats(1, 4, 6, 6)}
     model = expect_as_onnx_runtime(
         parse(graph, w=floats(4, 1, 3, 3), **numbers), feeds, device="opencl"

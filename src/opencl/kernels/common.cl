@@ -1,7 +1,8 @@
 // What all kernels share.
 //
-// For each tensor, say X, the host defines X_T as the type of its elements, and X_ACCESS as `plain`,
-// or as `packed` for float16 on a device that can only store that type. Strides count elements.
+// For each tensor, say X, the host defines X_T as the type of its elements, and X_ACCESS as
+// `plain`, or as `packed` for float16 on a device that can only store that type. Strides count
+// elements.
 #ifdef HAS_FLOAT16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #endif
@@ -34,35 +35,42 @@
 
 // These define read_X and write_X, which move a slice of n elements that are `step` apart. Only the
 // first `count` exist: the others read as zero, and are not written. So no tensor needs padding.
-#define READER(X, type, n) \
-  VECTOR(type, n) read_##X(global const X##_T* from, int step, int count) { \
-    if (step == 1 && count >= n) return CONVERT(type, n)(LOAD_N(X, n, from)); \
-    type lanes[n]; \
+#define READER(X, type, n)                                                                        \
+  VECTOR(type, n) read_##X(global const X##_T* from, int step, int count) {                       \
+    if (step == 1 && count >= n) return CONVERT(type, n)(LOAD_N(X, n, from));                     \
+    type lanes[n];                                                                                \
     UNROLL for (int i = 0; i < n; ++i) lanes[i] = i < count ? (type)LOAD(X, from + i * step) : 0; \
-    return load_plain_n(n, lanes); \
+    return load_plain_n(n, lanes);                                                                \
   }
 
-#define WRITER(X, type, n) \
+#define WRITER(X, type, n)                                                       \
   void write_##X(VECTOR(type, n) slice, global X##_T* to, int step, int count) { \
-    if (step == 1 && count >= n) { \
-      STORE_N(X, n, slice, to); \
-      return; \
-    } \
-    type lanes[n]; \
-    store_plain_n(type, n, slice, lanes); \
-    UNROLL for (int i = 0; i < n; ++i) { \
-      if (i < count) STORE(X, lanes[i], to + i * step); \
-    } \
+    if (step == 1 && count >= n) {                                               \
+      STORE_N(X, n, slice, to);                                                  \
+      return;                                                                    \
+    }                                                                            \
+    type lanes[n];                                                               \
+    store_plain_n(type, n, slice, lanes);                                        \
+    UNROLL for (int i = 0; i < n; ++i) {                                         \
+      if (i < count) STORE(X, lanes[i], to + i * step);                          \
+    }                                                                            \
   }
 
 // The coordinates of one place in a loop, innermost first. `axes` is a constant, so only the
 // divisions that are needed remain.
 int8 coordinates(int index, int8 lengths, int axes) {
   int8 at = 0;
-#define NEXT_AXIS(i) \
+#define NEXT_AXIS(i)                                                   \
   if (i < axes) at.s##i = i + 1 < axes ? index % lengths.s##i : index; \
-  if (i + 1 < axes) index /= lengths.s##i;
-  NEXT_AXIS(0) NEXT_AXIS(1) NEXT_AXIS(2) NEXT_AXIS(3) NEXT_AXIS(4) NEXT_AXIS(5) NEXT_AXIS(6) NEXT_AXIS(7)
+  if (i + 1 < axes) index /= lengths.s##i
+  NEXT_AXIS(0);
+  NEXT_AXIS(1);
+  NEXT_AXIS(2);
+  NEXT_AXIS(3);
+  NEXT_AXIS(4);
+  NEXT_AXIS(5);
+  NEXT_AXIS(6);
+  NEXT_AXIS(7);
   return at;
 }
 
@@ -71,8 +79,11 @@ int offset4(int4 at, int4 strides) {
   return parts.x + parts.y + parts.z + parts.w;
 }
 
-int offset8(int8 at, int8 strides) { return offset4(at.lo, strides.lo) + offset4(at.hi, strides.hi); }
+int offset8(int8 at, int8 strides) {
+  return offset4(at.lo, strides.lo) + offset4(at.hi, strides.hi);
+}
 
 // A tensor in a loop of slices, along which its elements are `step` apart.
 #define LOOPED(type, name) TENSOR(type, name), int name##_step, int8 name##_strides
-#define SLICE(name, first, at) (name + name##_start + (first) * name##_step + offset8(at, name##_strides))
+#define SLICE(name, first, at) \
+  (name + name##_start + (first)*name##_step + offset8(at, name##_strides))

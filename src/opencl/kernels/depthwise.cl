@@ -32,7 +32,8 @@ kernel void depthwise(int4 range, TENSOR(const X_T, x), int x_step, int4 x_strid
           values[i] = is_inside ? read_X(x + offset4(at, x_strides), x_step, count) : 0.0f;
         }
         UNROLL for (int tap = 0; tap < TAPS; ++tap) {
-          UNROLL for (int i = 0; i < COLUMNS; ++i) sums[i] += values[i * STRIDE + tap] * weights[tap];
+          UNROLL for (int i = 0; i < COLUMNS; ++i) sums[i] +=
+              values[i * STRIDE + tap] * weights[tap];
         }
       }
     }

@@ -22,9 +22,11 @@ kernel void matmul(int4 range, int rows, int columns, int terms, int8 lengths, T
     float4 slices[4], by_term[4];
     UNROLL for (int i = 0; i < 4; ++i) {
 #if B_IS_TRANSPOSED
-      slices[i] = read_B(b + term * b_steps.y + i * b_steps.x, b_steps.y, column + i < columns ? terms - term : 0);
+      slices[i] = read_B(b + term * b_steps.y + i * b_steps.x, b_steps.y,
+                         column + i < columns ? terms - term : 0);
 #else
-      by_term[i] = read_B(b + (term + i) * b_steps.y, b_steps.x, term + i < terms ? columns - column : 0);
+      by_term[i] =
+          read_B(b + (term + i) * b_steps.y, b_steps.x, term + i < terms ? columns - column : 0);
 #endif
     }
 #if B_IS_TRANSPOSED
@@ -34,7 +36,8 @@ kernel void matmul(int4 range, int rows, int columns, int terms, int8 lengths, T
     by_term[3] = (float4)(slices[0].w, slices[1].w, slices[2].w, slices[3].w);
 #endif
     UNROLL for (int i = 0; i < 4; ++i) {
-      const float4 slice = read_A(a + i * a_steps.y + term * a_steps.x, a_steps.x, row + i < rows ? terms - term : 0);
+      const float4 slice = read_A(a + i * a_steps.y + term * a_steps.x, a_steps.x,
+                                  row + i < rows ? terms - term : 0);
       sums[i] += slice.x * by_term[0];
       sums[i] += slice.y * by_term[1];
       sums[i] += slice.z * by_term[2];

@@ -39,10 +39,12 @@ kernel void pool(int4 range, int channels, TENSOR(const X_T, x), int x_step, int
         counted += all(at >= counted_begin && at < counted_end);
 #endif
         if (!all(as_uint4(at) < as_uint4(x_lengths))) continue;
-        const float4 slice = read_X(x + x_start + offset4(at, x_strides) + channel * x_step, x_step, count);
+        const float4 slice =
+            read_X(x + x_start + offset4(at, x_strides) + channel * x_step, x_step, count);
 #if TAKES_MAXIMUM
         // The first maximum wins, and NaN wins over every number.
-        const int4 wins = counted++ == 0 ? (int4)-1 : slice > result || (isnan(slice) && !isnan(result));
+        const int4 wins =
+            counted++ == 0 ? (int4)-1 : slice > result || (isnan(slice) && !isnan(result));
         result = wins ? slice : result;
 #ifdef INDEX_T
         winner = wins ? (int4)offset4(counts_taps ? tap : at, per_place) : winner;

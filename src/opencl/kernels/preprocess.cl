@@ -17,20 +17,24 @@ typedef float4 Sums;
 
 // Every format is three planes: luma and its two chromas, or the target's three channels.
 #define PLANE(name) TENSOR(const X_T, name), int2 name##_strides
-#define FRAME_PARAMETERS \
-  PLANE(first), PLANE(second), PLANE(third), int2 chroma_shift, int2 luma_terms, int4 second_gains, int4 third_gains
-#define FRAME_ARGUMENTS \
+#define FRAME_PARAMETERS                                                         \
+  PLANE(first), PLANE(second), PLANE(third), int2 chroma_shift, int2 luma_terms, \
+      int4 second_gains, int4 third_gains
+#define FRAME_ARGUMENTS                                                                        \
   first, first_start, first_strides, second, second_start, second_strides, third, third_start, \
       third_strides, chroma_shift, luma_terms, second_gains, third_gains
-#define SAMPLE(name, at) (int)name[name##_start + (at).x * name##_strides.x + (at).y * name##_strides.y]
+#define SAMPLE(name, at) \
+  (int)name[name##_start + (at).x * name##_strides.x + (at).y * name##_strides.y]
 
 // See kernels/color/yuv_simd.cc.
 int4 decode(int2 at, FRAME_PARAMETERS) {
-  const int4 samples = (int4)(SAMPLE(first, at), SAMPLE(second, at >> chroma_shift), SAMPLE(third, at >> chroma_shift), 0);
+  const int4 samples = (int4)(SAMPLE(first, at), SAMPLE(second, at >> chroma_shift),
+                              SAMPLE(third, at >> chroma_shift), 0);
 #if IS_YUV
   const int4 wide = samples << (sizeof(X_T) == 1 ? 8 : 0);
   const int4 grey = multiply15((int4)(wide.x >> 1), (int4)luma_terms.x) + luma_terms.y;
-  const int4 tint = multiply15((int4)(wide.y - 32768), second_gains) + multiply15((int4)(wide.z - 32768), third_gains);
+  const int4 tint = multiply15((int4)(wide.y - 32768), second_gains) +
+                    multiply15((int4)(wide.z - 32768), third_gains);
   return clamp_levels((grey + tint) >> 6, 255);
 #else
   return samples;
@@ -65,7 +69,8 @@ kernel void preprocess_across(int4 range, FRAME_PARAMETERS, int2 size,
   for (int tap = 0; tap < span.y; ++tap, ++at.x) {
 #if HAS_LENS
     const int number = at.y * size.x + at.x;
-    const int4 pixel = correct((float2)(map_x[map_x_start + number], map_y[map_y_start + number]), size, FRAME_ARGUMENTS);
+    const int4 pixel = correct((float2)(map_x[map_x_start + number], map_y[map_y_start + number]),
+                               size, FRAME_ARGUMENTS);
 #else
     const int4 pixel = decode(at, FRAME_ARGUMENTS);
 #endif
@@ -74,7 +79,8 @@ kernel void preprocess_across(int4 range, FRAME_PARAMETERS, int2 size,
   const int place = get_global_id(1) * range.x + column;
 #if IS_FIXED
   sum = (sum + (1 << 7)) >> 8;
-  vstore4(convert_short4_sat(saturates ? clamp_levels(sum, 255 << 6) : sum), place, between + between_start);
+  vstore4(convert_short4_sat(saturates ? clamp_levels(sum, 255 << 6) : sum), place,
+          between + between_start);
 #else
   vstore4(saturates ? clamp(sum, 0.0f, 255.0f) : sum, place, between + between_start);
 #endif
@@ -95,7 +101,8 @@ kernel void preprocess_down(int4 range, TENSOR(const Between, between), int4 pic
     Sums sum = 0;
     for (int tap = 0; tap < span.y; ++tap) {
       const int place = (span.x + tap) * (picture.z - picture.x) + at.x;
-      sum += TO_SUMS(vload4(place, between + between_start)) * (Sums)weights[weights_start + at.y * longest + tap];
+      sum += TO_SUMS(vload4(place, between + between_start)) *
+             (Sums)weights[weights_start + at.y * longest + tap];
     }
 #if IS_FIXED
     levels = clamp_levels((sum + (1 << 19)) >> 20, 255);

@@ -78,9 +78,11 @@ kernel void remap(int4 range, int channels, TENSOR(const X_T, x), int4 x_strides
   bool touches = false;
   UNROLL for (int i = 0; i < SIDE; ++i) {
     UNROLL for (int j = 0; j < SIDE; ++j) {
-      const int4 at = (int4)(border_index(left + j, size.x, border), border_index(top + i, size.y, border), pixel.z, 0);
+      const int4 at = (int4)(border_index(left + j, size.x, border),
+                             border_index(top + i, size.y, border), pixel.z, 0);
       const bool exists = at.x >= 0 && at.y >= 0;
-      cell[i][j] = exists ? read_X(x + x_start + offset4(at, x_strides), x_strides.z, count) : beyond;
+      cell[i][j] =
+          exists ? read_X(x + x_start + offset4(at, x_strides), x_strides.z, count) : beyond;
       touches |= exists;
     }
   }

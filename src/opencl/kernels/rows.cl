@@ -34,11 +34,12 @@ kernel void softmax(int4 range, int length, int8 lengths, LOOPED(Y_T, y), LOOPED
                     int zeroes_masked_rows) {
   local float shared[MOST_ITEMS];
   const int8 at = coordinates(get_global_id(1), lengths, AXES);
-#define SCORES(first) \
-  or_else(masked(scale * read_X(SLICE(x, first, at), x_step, length - first), \
+#define SCORES(first)                                                                        \
+  or_else(masked(scale* read_X(SLICE(x, first, at), x_step, length - first),                 \
                  masking != 0 ? read_A(SLICE(a, first, at), a_step, length - first) : 0.0f), \
           length - first, -INFINITY)
-#define masked(scores, mask) (masking == 2 ? ((mask) != 0.0f ? (scores) : -INFINITY) : (scores) + (mask))
+#define masked(scores, mask) \
+  (masking == 2 ? ((mask) != 0.0f ? (scores) : -INFINITY) : (scores) + (mask))
 
   float4 own = -INFINITY;
   FOR_EACH_SLICE(first) own = fmax(own, SCORES(first));
@@ -46,11 +47,18 @@ kernel void softmax(int4 range, int length, int8 lengths, LOOPED(Y_T, y), LOOPED
   const bool is_masked = zeroes_masked_rows && largest == -INFINITY;
   if (is_masked) largest = 0;
 
+  // The largest counts one. Summed apart from it, tiny terms survive in the logarithm.
   own = 0.0f;
-  FOR_EACH_SLICE(first) own += exp(SCORES(first) - largest);
-  const float sum = fold_group(own, false, shared);
+  float4 ones = 0.0f;
+  FOR_EACH_SLICE(first) {
+    const float4 shifted = SCORES(first) - largest;
+    own += shifted == 0.0f ? 0.0f : exp(shifted);
+    ones -= convert_float4(shifted == 0.0f);
+  }
+  const float others = fold_group(own, false, shared), peaks = fold_group(ones, false, shared);
 
-  const float factor = is_masked && sum == 0 ? 0 : 1 / sum, log_of_sum = log(sum);
+  const float sum = others + peaks, log_of_sum = log1p(others + (peaks - 1));
+  const float factor = is_masked && sum == 0 ? 0 : 1 / sum;
   FOR_EACH_SLICE(first) {
     const float4 shifted = SCORES(first) - largest;
     write_Y(takes_log ? shifted - log_of_sum : exp(shifted) * factor, SLICE(y, first, at), y_step,
@@ -70,7 +78,8 @@ kernel void layer_norm(int4 range, int length, int8 lengths, LOOPED(Y_T, y), LOO
   const float total = fold_group(own, false, shared);
   const float center = is_rms ? 0 : total / length;
 
-  // The center is rounded, which matters far from zero. The mean of the differences makes up for it.
+  // The center is rounded, which matters far from zero. The mean of the differences makes up for
+  // it.
   own = 0.0f;
   float4 squares = 0.0f;
   FOR_EACH_SLICE(first) {
@@ -87,6 +96,7 @@ kernel void layer_norm(int4 range, int length, int8 lengths, LOOPED(Y_T, y), LOO
     const int count = length - first;
     const float4 scale = read_A(SLICE(a, first, at), a_step, count);
     const float4 bias = read_B(SLICE(b, first, at), b_step, count);
-    write_Y((VALUES(first) - center - rest) * factor * scale + bias, SLICE(y, first, at), y_step, count);
+    write_Y((VALUES(first) - center - rest) * factor * scale + bias, SLICE(y, first, at), y_step,
+            count);
   }
 }

@@ -42,5 +42,6 @@ kernel void unpool_fetch(int4 range, TENSOR(const int, winners), int8 x_lengths,
   if (IS_OUTSIDE(range)) return;
   const int place = get_global_id(0), winner = winners[winners_start + place];
   y[y_start + offset8(coordinates(place, y_lengths, 5), y_strides)] =
-      winner < 0 ? (Y_T)zero_point : x[x_start + offset8(coordinates(winner, x_lengths, 5), x_strides)];
+      winner < 0 ? (Y_T)zero_point
+                 : x[x_start + offset8(coordinates(winner, x_lengths, 5), x_strides)];
 }

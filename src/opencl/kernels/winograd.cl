@@ -39,7 +39,8 @@ kernel void winograd_inputs(int4 range, TENSOR(const X_T, x), int x_step, int4 x
     UNROLL for (int j = 0; j < 6; ++j) {
       const int4 at = corner + (int4)(j, i, 0, 0);
       if (!all(as_uint4(at) < as_uint4(x_lengths))) continue;
-      down[j] += factor * read_X(x + x_start + offset4(at, x_strides) + channel * x_step, x_step, count);
+      down[j] +=
+          factor * read_X(x + x_start + offset4(at, x_strides) + channel * x_step, x_step, count);
     }
   }
   UNROLL for (int column = 0; column < 6; ++column) {

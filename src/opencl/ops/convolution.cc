@@ -1,3 +1,4 @@
+#include <bit>
 #include <cstring>
 
 #include "opencl/ops/ops.h"
@@ -10,6 +11,7 @@ namespace {
 constexpr int64_t kTilePixels = 4;
 constexpr int64_t kSlice = 4;
 constexpr int64_t kWidestVector = 16;
+constexpr int64_t kTeamItems = 128;
 
 // One slice, or a whole vector where the device has wider ones.
 int64_t vector_channels(const Limits& limits, int64_t channels) {
@@ -58,6 +60,19 @@ struct Epilogue {
   std::optional<View> residual{};
 };
 
+// How the items of a launch that would leave the device idle share each tile's inputs.
+std::optional<Teamwork> sharing_inputs(const Limits& limits, const Range& range, int64_t inputs,
+                                       int64_t tile_sums) {
+  constexpr int64_t kMostTurns = 16, kLeastInputsPerTurn = 4 * kSlice;
+  const int64_t turns = std::min({limits.busy_items / (range[0] * range[1] * range[2]),
+                                  inputs / kLeastInputsPerTurn, kMostTurns});
+  if (turns < 2 || kTeamItems * tile_sums * size_of(DType::kFloat32) > limits.local_bytes)
+    return {};
+  const auto depth = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(turns)));
+  const int64_t height = range[1] >= 4 ? 4 : 1;
+  return Teamwork{2, {kTeamItems / depth / height, height, depth}};
+}
+
 // `x` is the first group's input, and the next one's is `group_step` further on.
 void multiply(Commands& commands, const ops::Window& window, const View& x, int64_t group_step,
               const View& weights, const Epilogue& epilogue) {
@@ -71,6 +86,9 @@ void multiply(Commands& commands, const ops::Window& window, const View& x, int6
   program.define("IS_FLOAT16", int{is_float16})
       .define("IS_POINTWISE", int{ops::is_pointwise(window)});
   program.define("X_IS_INTERLEAVED", int{x.strides()[1] == 1});
+  const Range range{blocks, ceil_div(pixels_of(y), pixels), groups};
+  const auto teamwork = sharing_inputs(commands.limits(), range, inputs, pixels * channels);
+  if (teamwork) program.define("TEAM_ITEMS", kTeamItems);
 
   Tensor zeros({x.dtype(), {inputs}});
   std::memset(zeros.data(), 0, zeros.info().bytes());
@@ -79,10 +97,11 @@ void multiply(Commands& commands, const ops::Window& window, const View& x, int6
       reframed(x, with_axis(x.shape(), 0, groups), with_axis(x.strides(), 0, group_step));
   const auto [taps, stride, dilation, padding] = WindowArguments(window);
   commands.launch(
-      program, "product", {blocks, ceil_div(pixels_of(y), pixels), groups},
+      program, teamwork ? "product_in_teams" : "product", range,
       epilogue.after(commands, {all, x.strides()[1], group_step, pixel_strides(x), pixel_lengths(x),
                                 commands.constant(zeros), weights, inputs, y.shape()[1] / groups,
-                                taps, stride, dilation, padding, pixel_lengths(y)}));
+                                taps, stride, dilation, padding, pixel_lengths(y)}),
+      teamwork);
 }
 
 void convolve_depthwise(Commands& commands, const ops::Filter& filter, const ops::Window& window,

@@ -89,7 +89,7 @@ void Commands::prepare() {
 void Commands::size_groups(Launch& launch) const {
   if (const std::optional<Teamwork>& team = launch.teamwork) {
     launch.group = within_limits(limits(), *launch.kernel, team->group);
-    launch.range[team->axis] = launch.group[team->axis];
+    launch.range[team->axis] *= launch.group[team->axis];
     return;
   }
   // A kernel may work in place, so it is timed on zeros and not on the operands.

@@ -64,7 +64,8 @@ inline Argument int2(const Dims& values) { return Argument::vector(2, values); }
 inline Argument int4(const Dims& values) { return Argument::vector(4, values); }
 inline Argument int8(const Dims& values) { return Argument::vector(8, values); }
 
-// The items of a group work together along one axis, whose whole range is then that one group.
+// The items of a group work together along one axis, so each place of the range along it gets a
+// whole group.
 struct Teamwork {
   int axis;
   // The size to aim for. The kernel must take any smaller powers of two.

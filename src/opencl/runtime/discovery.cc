@@ -13,9 +13,17 @@ constexpr cl_int kNoPlatform = -1001;
 // Kernels count elements in 32 bits.
 constexpr cl_ulong kLargestBuffer = std::numeric_limits<int32_t>::max();
 
+// A GPU hides the wait for memory by switching between items. This many fit in a unit of Mali's or
+// NVIDIA's when each has 64 registers or more.
+constexpr int64_t kItemsPerGpuUnit = 512;
+
 bool has_extension(cl_device_id device, std::string_view name) {
   return text(" ", device_text(device, CL_DEVICE_EXTENSIONS), " ").find(text(" ", name, " ")) !=
          std::string::npos;
+}
+
+bool is_gpu(cl_device_id device) {
+  return (device_info<cl_device_type>(device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
 }
 
 void add_devices(cl_platform_id platform, std::vector<cl_device_id>& all) {
@@ -58,9 +66,7 @@ cl_device_id find_device(std::string_view name) {
   const auto [ids, problem] = list_devices();
   require(!ids.empty(), "device is '", name, "', but ", problem);
   if (name == "opencl") {
-    const auto gpu = std::ranges::find_if(ids, [](cl_device_id id) {
-      return (device_info<cl_device_type>(id, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_GPU) != 0;
-    });
+    const auto gpu = std::ranges::find_if(ids, is_gpu);
     return gpu != ids.end() ? *gpu : ids.front();
   }
   std::string choices;
@@ -75,6 +81,9 @@ Limits::Limits(cl_device_id device)
     : memory_bytes(static_cast<int64_t>(device_info<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE))),
       buffer_bytes(static_cast<int64_t>(
           std::min(device_info<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE), kLargestBuffer))),
+      local_bytes(static_cast<int64_t>(device_info<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE))),
+      busy_items(device_info<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS) *
+                 (is_gpu(device) ? kItemsPerGpuUnit : 1)),
       group_items(static_cast<int64_t>(device_info<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE))),
       group_lengths{1, 1, 1},
       vector_floats(device_info<cl_uint>(device, CL_DEVICE_PREFERRED_VECTOR_WIDTH_FLOAT)),

@@ -23,7 +23,9 @@ cl_device_id find_device(std::string_view name);
 struct Limits {
   explicit Limits(cl_device_id device);
 
-  int64_t memory_bytes, buffer_bytes;
+  int64_t memory_bytes, buffer_bytes, local_bytes;
+  // About how many work items it takes to keep the device busy.
+  int64_t busy_items;
   // The most work items in a group, in all and along each axis.
   int64_t group_items;
   std::array<int64_t, 3> group_lengths;
