@@ -65,7 +65,7 @@ function(swath_add_kernels library name isa target)
   target_link_libraries(${library} PRIVATE swath_internal)
   target_compile_definitions(${library} PRIVATE
     HWY_DISABLE_PCLMUL_AES SWATH_TIER=${name} SWATH_TIER_ISA=${isa})
-  target_precompile_headers(${library} PRIVATE ${swath_standard_headers} <hwy/highway.h>)
+  target_precompile_headers(${library} PRIVATE ${swath_standard_headers} kernels/highway.h)
   target_compile_options(${library} PRIVATE $<$<CONFIG:Checked>:-O1>)
   if(name STREQUAL portable)
     # Highway refuses this target before GCC 12.3, whose analysis of aliases miscompiles it.
@@ -73,9 +73,7 @@ function(swath_add_kernels library name isa target)
       HWY_COMPILE_ONLY_EMU128 HWY_BROKEN_EMU128=0 SWATH_HWY_TARGET=${target})
     target_compile_options(${library} PRIVATE -fno-strict-aliasing)
   elseif(name STREQUAL neon)
-    # Highway fuses a multiply and an add on Armv7 only if it sees this macro, which GCC lacks.
-    target_compile_definitions(${library} PRIVATE HWY_COMPILE_ONLY_STATIC
-      $<$<STREQUAL:${swath_architecture},arm32>:__ARM_VFPV4__>)
+    target_compile_definitions(${library} PRIVATE HWY_COMPILE_ONLY_STATIC)
     # Scheduling before registers are assigned hoists loads until a full register tile spills.
     target_compile_options(${library} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   else()

@@ -2,14 +2,13 @@
 // older versions lack or get wrong. Only `*_simd.cc` files include this, after their other headers.
 #pragma once
 
-#include <hwy/highway.h>
-
 #include <bit>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
 
 #include "kernels/built_rows.h"
+#include "kernels/highway.h"
 #include "kernels/selection.h"
 #include "kernels/simd_target.h"
 #include "swath/tensor.h"

@@ -2,10 +2,9 @@
 // those of other targets, and bytes must agree on every CPU. The ones below hide them.
 #pragma once
 
-#include <hwy/highway.h>
+#include <type_traits>
 
-#include <cmath>
-
+#include "kernels/highway.h"
 #include "kernels/simd_target.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -57,6 +56,25 @@ HWY_INLINE Vec128<float, kCount> Ceil(Vec128<float, kCount> x) {
 }
 
 #if SWATH_ON_NEON32
+// Not fused, since a product by one lane cannot be, and kernels of both kinds must agree.
+template <class V>
+HWY_INLINE V MulAdd(V a, V b, V sum) {
+  if constexpr (std::is_same_v<V, Vec128<float>>) return V(vmlaq_f32(sum.raw, a.raw, b.raw));
+  return a * b + sum;
+}
+
+template <class V>
+HWY_INLINE V NegMulAdd(V a, V b, V sum) {
+  if constexpr (std::is_same_v<V, Vec128<float>>) return V(vmlsq_f32(sum.raw, a.raw, b.raw));
+  return sum - a * b;
+}
+
+// Highway 1.0.3 swaps the halves.
+HWY_INLINE Vec128<int16_t> ReorderDemote2To(Full128<int16_t>, Vec128<int32_t> lower,
+                                            Vec128<int32_t> upper) {
+  return Vec128<int16_t>(vcombine_s16(vqmovn_s32(lower.raw), vqmovn_s32(upper.raw)));
+}
+
 // NEON only estimates roots and quotients. The scalar unit, which shares its registers, is exact.
 HWY_INLINE Vec128<float> Sqrt(Vec128<float> x) {
   const auto root = [](float lane) HWY_ATTR {

@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "base/shape_cache.h"
+#include "ops/weights/weight_memory.h"
 #include "support/expect.h"
 
 namespace swath::test {
@@ -20,6 +21,8 @@ TEST(Scratch, NestsAndIsReused) {
   nest();
   EXPECT_EQ(count_allocations(nest), 0);
   EXPECT_TRUE(throws([] { Scratch(int64_t{1} << 60); }, "out of memory"));
+  // In 32 bits, this would be a small size.
+  EXPECT_TRUE(throws([] { ops::allocate_weights((int64_t{1} << 60) + 64); }, "out of memory"));
   nest();
 }
 

@@ -71,7 +71,9 @@ TEST(Tensor, CopiesShareMemoryAndCopyOfDoesNot) {
 }
 
 TEST(Tensor, RunningOutOfMemoryIsAnError) {
-  EXPECT_TRUE(throws([] { Tensor(f32({int64_t{1} << 48})); }, "out of memory"));
+  constexpr int64_t kMost = std::min<int64_t>(int64_t{1} << 48, PTRDIFF_MAX / 4);
+  EXPECT_TRUE(throws([] { Tensor(f32({kMost})); }, "out of memory"));
+  EXPECT_TRUE(throws([] { Tensor(f32({kMost + 1})); }, "too large"));
 }
 
 // Each value converts to itself, and the numbers around each midpoint to the nearer neighbour.

@@ -133,13 +133,13 @@ TEST(Parallel, TasksGetTheirOwnFloatModeAndTheCallerKeepsIts) {
         std::atomic<int> arrived = 0;
         const auto task = [&](int64_t, std::byte*) {
           EXPECT_FALSE(rounds_upward());
-          EXPECT_EQ(flushes_denormals(), wanted == Denormals::kFlush);
+          EXPECT_EQ(flushes_denormals(), kCanFlushDenormals && wanted == Denormals::kFlush);
           meet(arrived, threads);
           fail("stopped");
         };
         EXPECT_TRUE(throws([&] { parallel_for(context, 2, {0, wanted}, task); }, "stopped"));
         EXPECT_TRUE(rounds_upward());
-        EXPECT_EQ(flushes_denormals(), callers == Denormals::kFlush);
+        EXPECT_EQ(flushes_denormals(), kCanFlushDenormals && callers == Denormals::kFlush);
       }
     }
     std::fesetround(FE_TONEAREST);

@@ -61,7 +61,7 @@ TEST(Fuzz, NoOperatorChangesTheCallersFloatMode) {
   std::fesetround(FE_UPWARD);
   const auto checked = [](std::string_view bytes) {
     const bool answered = fuzz::operators(bytes);
-    EXPECT_TRUE(rounds_upward() && flushes_denormals());
+    EXPECT_TRUE(rounds_upward() && flushes_denormals() == kCanFlushDenormals);
     return answered;
   };
   expect_both_endings(checked, 1000, kAnyBytes);

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "support/cases.h"
+#include "support/float_probes.h"
 #include "support/guarded.h"
 
 namespace swath::test {
@@ -147,7 +148,8 @@ TEST(Model, KeepsTheCallersFloatingPointMode) {
   graph.output("negative", graph.add("Neg", {graph.add("Add", {x, x})}));
   const Model::Outputs outputs = Model(Context({.threads = 2}), graph).run({{"x", tiny}});
   EXPECT_EQ(outputs.at("product").data<float>()[0], 0);
-  EXPECT_LT(outputs.at("negative").data<float>()[0], 0);
+  const float doubled = kVectorsFlushDenormals ? 0 : 2 * tiny.data<float>()[0];
+  EXPECT_EQ(outputs.at("negative").data<float>()[0], -doubled);
   const volatile float denormal = 1e-40F;
   EXPECT_GT(denormal * 2, denormal);
 }

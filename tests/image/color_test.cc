@@ -161,7 +161,7 @@ TEST(Channels, Refuses) {
   EXPECT_TRUE(throws([&] { merge_channels(context, unlike); }, "like the first"));
   EXPECT_TRUE(throws([&] { merge_channels(context, {}); }, "at least one"));
   EXPECT_TRUE(throws([&] { split_channels(context, zeros(f32({2, 2, 3})), {}); }, "3 channels"));
-  EXPECT_TRUE(throws([&] { split_channels(context, zeros(f32({0, 2, 1 << 30}))); }, "at most"));
+  EXPECT_TRUE(throws([&] { split_channels(context, zeros(f32({0, 2, 1 << 27}))); }, "at most"));
 }
 
 }  // namespace

@@ -310,7 +310,8 @@ TEST(ConnectedComponents, MatchReference) {
 TEST(ImageFeatures, FlatAndEmptyImagesHaveNone) {
   const Context& on = default_context();
   const Tensor model = Array({1, 1, 2, 2, 9}, 1).to_tensor(kFloat32);
-  for (const Shape& shape : {Shape{0, 0}, {0, int64_t{1} << 40}, {5, 0}, {1, 1}, {20, 90}}) {
+  constexpr int64_t kHuge = int64_t{1} << (sizeof(void*) == 4 ? 24 : 40);
+  for (const Shape& shape : {Shape{0, 0}, {0, kHuge}, {5, 0}, {1, 1}, {20, 90}}) {
     const Tensor x = Array(shape, 9).to_tensor(kUInt8);
     EXPECT_EQ(fast_corners(on, x, 0).places.shape(), (Shape{0, 2}));
     EXPECT_EQ(good_features(on, x, 9, {.quality = 0}).shape(), (Shape{0, 2}));
@@ -360,7 +361,7 @@ TEST(ImageFeatures, Refuse) {
   const Context& on = default_context();
   const TensorInfo grey{kUInt8, {9, 9}};
   EXPECT_TRUE(refuses(HarrisResponse(on), "one channel", f32({4, 4, 3})));
-  EXPECT_TRUE(refuses(GoodFeatures(on, 1), "2^30", f32({1 << 16, 1 << 16})));
+  EXPECT_TRUE(refuses(GoodFeatures(on, 1), "2^30", TensorInfo{kUInt8, {1 << 15, (1 << 15) + 1}}));
   EXPECT_TRUE(refuses(Hog(on), "1 to 4 channels", TensorInfo{kUInt8, {4, 4, 5}}));
   EXPECT_TRUE(refuses(AdaptiveThreshold(on, 3), "image is float32", f32({4, 4})));
   EXPECT_TRUE(refuses(SuppressNonMaxima(on), "response is int16", TensorInfo{kInt16, {4, 4}}));

@@ -364,7 +364,8 @@ TEST(Filters, Refuse) {
   EXPECT_TRUE(refuses(box, "fill has 2", f32({4, 4, 3})));
   EXPECT_TRUE(refuses(Erode(on, 3), "image is int16", TensorInfo{kInt16, {4, 4}}));
   EXPECT_TRUE(refuses(Canny(on, 1, 2), "one channel", TensorInfo{kUInt8, {4, 4, 3}}));
-  EXPECT_TRUE(refuses(Canny(on, 1, 2), "2^32", TensorInfo{kUInt8, {1 << 17, 1 << 17}}));
+  EXPECT_TRUE(refuses(Canny(on, 1, 2), sizeof(void*) == 4 ? "too large" : "2^32",
+                      TensorInfo{kUInt8, {1 << 17, 1 << 17}}));
   EXPECT_TRUE(refuses(PyramidUp(on, Size{9, 8}), "twice", f32({4, 4})));
 
   const TensorView x = zeros(f32({4, 4}));
@@ -382,7 +383,7 @@ TEST(Filters, Refuse) {
       {[&] { BoxFilter(on, 3, {.scale = NAN}); }, "scale is"},
       {[&] { Filter2D(on, zeros(f32({3}))); }, "must be 2-D"},
       {[&] {
-         Filter2D(on, zeros(f32({1 << 20, 1 << 20})));
+         Filter2D(on, zeros(f32({1 << 14, 1 << 14})));
        },
        "from 1 to 1023"},
       {[&] {

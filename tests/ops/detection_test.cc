@@ -167,7 +167,7 @@ TEST(Detection, Refuses) {
 }
 
 TEST(RoiAlign, AnEmptyMapWithAHugeSideGivesZeros) {
-  const Tensor x(f32({1, 1, 0, int64_t{1} << 41}));
+  const Tensor x(f32({1, 1, 0, int64_t{1} << (sizeof(void*) == 4 ? 28 : 41)}));
   const Tensor rois = Tensor::of<float>({1, 5}, {0, 0, 0, 4, 4});
   EXPECT_TRUE(holds(evaluate(RoiAlign(default_context(), 1), x, rois), {0}));
 }

@@ -110,7 +110,7 @@ TEST(Einsum, Refuses) {
   refused("ij->ii", {m}, "repeats 'i'");
   refused("ij,ij", {m, {DType::kInt32, {2, 3}}}, "one type");
   refused("i", {{DType::kBool, {2}}}, "is bool");
-  refused("i,j", {f32({1 << 30}), f32({1 << 30})}, "too large");
+  refused("i,j", {f32({1 << 28}), f32({1 << 28})}, "too large");
   const Tensor x(f32({2, 2}));
   const TensorView operands[] = {x};
   EXPECT_TRUE(throws([&] { Einsum(default_context(), "ij->ji").run(operands, x); }, "overlaps"));

@@ -3,6 +3,7 @@
 
 #include "ops/elementwise/broadcast.h"
 #include "reference/math.h"
+#include "support/float_probes.h"
 #include "support/tables.h"
 
 namespace swath::test {
@@ -39,6 +40,20 @@ DType some_type(Case& c, bool first_turn, FunctionRef<bool(DType)> takes) {
   return dtype;
 }
 
+// Where vectors flush, the functions that are polynomials take and give denormal floats as zero.
+reference::Expected expected_unary(UnaryKind kind, const TensorView& x) {
+  using enum UnaryKind;
+  const bool flushes = kVectorsFlushDenormals && x.dtype() != DType::kFloat64 &&
+                       (kind == kExp || kind == kLog || kind == kErf || kind == kSin);
+  if (!flushes) return reference::unary(kind, x);
+  const auto flushed = [](Array numbers) {
+    for (double& value : numbers.values) value *= std::abs(value) < 0x1p-126 ? 0 : 1;
+    return numbers;
+  };
+  const reference::Expected exact = reference::unary(kind, flushed(x).to_tensor(x.dtype()));
+  return {flushed(exact.value), exact.tolerance};
+}
+
 void check_unary(Case& c, UnaryKind kind, bool first_turn) {
   const auto make = [&](const Context& on) { return Unary(on, kind); };
   const DType dtype = some_type(c, first_turn, [&](DType type) {
@@ -47,7 +62,7 @@ void check_unary(Case& c, UnaryKind kind, bool first_turn) {
   const double limit = c.pick({1.0, 9.0, 110.0});
   const Tensor x = operand(c, dtype, first_turn ? Shape{3, 211} : some_shape(c), -limit, limit);
   c.describe(kind);
-  EXPECT_TRUE(matches(c.run_operator(make, x), reference::unary(kind, x)));
+  EXPECT_TRUE(matches(c.run_operator(make, x), expected_unary(kind, x)));
 }
 
 void check_binary(Case& c, BinaryKind kind, bool first_turn) {
@@ -168,11 +183,31 @@ TEST(Elementwise, FollowsIeeeAtTheEdges) {
   const Tensor column = unsqueezed(x, 1);
   for_each_tier([&](const Context& context) {
     for (auto kind = UnaryKind::kAbs; kind != UnaryKind::kNot; kind = UnaryKind(int(kind) + 1)) {
-      EXPECT_TRUE(matches(unary(context, kind, x), reference::unary(kind, x))) << to_string(kind);
+      EXPECT_TRUE(matches(unary(context, kind, x), expected_unary(kind, x))) << to_string(kind);
     }
     for (const BinaryKind kind :
          {BinaryKind::kMin, BinaryKind::kMax, BinaryKind::kEqual, BinaryKind::kNotEqual,
           BinaryKind::kLess, BinaryKind::kGreaterEqual}) {
+      EXPECT_TRUE(matches(binary(context, kind, x, column), reference::binary(kind, x, column)))
+          << to_string(kind);
+    }
+  });
+}
+
+// Highway's own versions get some of these wrong on Armv7 and on the portable tier.
+TEST(Elementwise, RoundsAndComparesExactly) {
+  const Tensor x = Tensor::of<float>({10}, {0.49999997F, -0.49999997F, -0.3F, -0.0F, 0, 1e-40F,
+                                            -1e-40F, 2e-40F, -2e-40F, 8388607.5F});
+  const Tensor column = unsqueezed(x, 1);
+  for_each_tier([&](const Context& context) {
+    for (const UnaryKind kind : {UnaryKind::kRound, UnaryKind::kFloor, UnaryKind::kCeil}) {
+      const Tensor y = unary(context, kind, x);
+      EXPECT_TRUE(matches(y, reference::unary(kind, x).value)) << to_string(kind);
+      for (int i = 0; i < 10; ++i) {
+        EXPECT_EQ(std::signbit(y.data<float>()[i]), std::signbit(x.data<float>()[i])) << i;
+      }
+    }
+    for (const BinaryKind kind : {BinaryKind::kEqual, BinaryKind::kLess, BinaryKind::kLessEqual}) {
       EXPECT_TRUE(matches(binary(context, kind, x, column), reference::binary(kind, x, column)))
           << to_string(kind);
     }
@@ -186,7 +221,7 @@ TEST(Elementwise, VectorFunctionsHoldTheirPrecisionAtEveryMagnitude) {
   for_each_tier([&](const Context& context) {
     for (const UnaryKind kind :
          {UnaryKind::kExp, UnaryKind::kLog, UnaryKind::kErf, UnaryKind::kSin, UnaryKind::kCos}) {
-      EXPECT_TRUE(matches(unary(context, kind, x), reference::unary(kind, x))) << to_string(kind);
+      EXPECT_TRUE(matches(unary(context, kind, x), expected_unary(kind, x))) << to_string(kind);
     }
   });
 }
@@ -236,7 +271,7 @@ TEST(Elementwise, Refuses) {
   const Binary add(context, BinaryKind::kAdd);
   EXPECT_TRUE(refuses(add, "[2, 3] and [2] do not broadcast", f32({2, 3}), f32({2})));
   EXPECT_TRUE(refuses(add, "a is float32 and b is int32", f32({2}), integers));
-  EXPECT_TRUE(refuses(add, "too large", f32({1 << 30, 1}), f32({1 << 30})));
+  EXPECT_TRUE(refuses(add, "too large", f32({1 << 28, 1}), f32({1 << 28})));
   EXPECT_TRUE(refuses(Binary(context, BinaryKind::kXor), "xor: a is float32", f32({}), f32({})));
   EXPECT_TRUE(refuses(Unary(context, UnaryKind::kExp), "exp: x is int32", integers));
   EXPECT_TRUE(refuses(Unary(context, UnaryKind{99}), "no kind number 99", integers));

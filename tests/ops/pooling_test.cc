@@ -267,7 +267,8 @@ TEST(Pool, Refuses) {
   EXPECT_TRUE(refuses(max({.input_quantization = {2, 0}}), "is for uint8 and int8", x));
   EXPECT_TRUE(refuses(max({.input_quantization = {0, 0}}), "has the scale 0", bytes));
   EXPECT_TRUE(refuses(max({.output_quantization = {{1, -1}}}), "zero point -1", bytes));
-  EXPECT_TRUE(refuses(max({.kernel = 2, .indices = IndexKind::kSource}), "the limit is 4294967296",
+  EXPECT_TRUE(refuses(max({.kernel = 2, .indices = IndexKind::kSource}),
+                      sizeof(void*) == 4 ? "too large" : "the limit is 4294967296",
                       f32({1, 1 << 20, 1 << 20})));
 
   const Tensor in(x);

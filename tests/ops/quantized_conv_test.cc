@@ -325,7 +325,7 @@ TEST(QuantizedConv, AllocatesNothingWhenWarm) {
 
 TEST(QuantizedConv, EmptyWeightsCannotAskForHugeTables) {
   const Context& context = default_context();
-  const int64_t huge = (int64_t{1} << 31) - 1;
+  const int64_t huge = (int64_t{1} << (sizeof(void*) == 4 ? 27 : 31)) - 1;
   const char* words = "are empty, and their other axes multiply to past the limit";
   for (const Shape& shape : {Shape{1, 0, huge}, Shape{0, huge, 3}, Shape{huge, 0, 1}}) {
     const Shape x{0, shape[1], shape[2]};

@@ -141,7 +141,7 @@ TEST(Recurrent, Refuses) {
 TEST(Recurrent, AnEmptySequenceWithAHugeBatchNeedsNoState) {
   const Recurrent rnn(default_context(), RecurrentKind::kRnn,
                       {zeros(f32({1, 2, 5})), zeros(f32({1, 2, 2}))});
-  constexpr int64_t kBatch = int64_t{1} << 40;
+  constexpr int64_t kBatch = int64_t{1} << (sizeof(void*) == 4 ? 26 : 40);
   EXPECT_EQ(evaluate(rnn, Tensor(f32({0, kBatch, 5}))).shape(), (Shape{0, 1, kBatch, 2}));
 }
 

@@ -34,6 +34,11 @@ HWY_INLINE FloatVec formula(FloatVec a, [[maybe_unused]] FloatVec b, [[maybe_unu
   if constexpr (kOp == Op::kDiv) return a / b;
   if constexpr (kOp == Op::kMin) return min_or_nan(a, b);
   if constexpr (kOp == Op::kMax) return max_or_nan(a, b);
+  if constexpr (kOp == Op::kEqual || kOp == Op::kLess || kOp == Op::kLessEqual) {
+    const FloatVec left = comparable(a, b);
+    b = comparable(b, a);
+    a = left;
+  }
   if constexpr (kOp == Op::kPrelu) return hn::IfThenElse(a < splat(0), a * b, a);
   if constexpr (kOp == Op::kEqual) return hn::IfThenElseZero(a == b, splat(1));
   if constexpr (kOp == Op::kEqualInt32) {

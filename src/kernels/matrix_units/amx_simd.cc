@@ -1,6 +1,6 @@
 // Products with AMX, whose eight registers are tiles of 16 rows of 16 lanes. One instruction adds
 // the matrix product of two tiles to a third.
-#include <hwy/highway.h>
+#include "kernels/simd_target.h"
 
 #if HWY_TARGET == HWY_AVX3 && !defined(SWATH_CANNOT_BUILD_AMX)
 #include <limits>
