@@ -35,5 +35,15 @@ function(swath_find_architecture)
     message(FATAL_ERROR "Swath needs float arithmetic without excess precision. On 32-bit x86, "
                         "start a new build folder with CXXFLAGS='-msse2 -mfpmath=sse'")
   endif()
+  # GCC 12 for RISC-V, for one, leaves some atomic operations to a library.
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_source_compiles([[
+    #include <atomic>
+    std::atomic<char> small;
+    std::atomic<long long> large;
+    int main() { return small.exchange(1) + large.exchange(1); }]] SWATH_TARGET_HAS_ATOMICS)
+  if(NOT SWATH_TARGET_HAS_ATOMICS)
+    set(swath_atomic_library atomic PARENT_SCOPE)
+  endif()
 endfunction()
 swath_find_architecture()

@@ -114,7 +114,7 @@ set_target_properties(swath_static PROPERTIES LINKER_LANGUAGE CXX)
 
 foreach(library swath swath_static)
   target_compile_features(${library} PUBLIC cxx_std_20)
-  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} ${swath_atomic_library})
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
