@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "kernels/highway.h"
+#include "kernels/opaque.h"
 #include "kernels/simd_target.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -54,6 +55,14 @@ template <size_t kCount>
 HWY_INLINE Vec128<float, kCount> Ceil(Vec128<float, kCount> x) {
   return Neg(hn::Floor(Neg(x)));
 }
+
+#if SWATH_ON_PORTABLE
+// Where GCC 12 sees this pattern, it packs the lanes into a word and multiplies them as one number.
+HWY_INLINE Vec128<uint16_t> MulHigh(Vec128<uint16_t> a, Vec128<uint16_t> b) {
+  for (int i = 0; i < 8; ++i) a.raw[i] = opaque(uint32_t{a.raw[i]} * b.raw[i]) >> 16;
+  return a;
+}
+#endif
 
 #if SWATH_ON_NEON32
 // Not fused, since a product by one lane cannot be, and kernels of both kinds must agree.

@@ -7,6 +7,7 @@
 #include "ops/movement/copy.h"
 #include "reference/activation.h"
 #include "reference/products.h"
+#include "support/float_probes.h"
 #include "support/tables.h"
 
 namespace swath::test {
@@ -370,7 +371,8 @@ TEST(Conv, EmptyTensorsFlowThrough) {
 
 TEST(Conv, FlushesDenormalsAndRestoresTheMode) {
   const Tensor y = conv(default_context(), line({1, 2}), line({1e-40F}));
-  EXPECT_TRUE(holds(y, {0, 0}));
+  const float unit = kCanFlushDenormals ? 0 : 1e-40F;
+  EXPECT_TRUE(holds(y, {unit, 2 * unit}));
   const volatile float tiny = 1e-40F;
   EXPECT_GT(tiny * 2, 0);
 }
