@@ -48,12 +48,21 @@ set(sve_sources ${simd_sources})
 list(FILTER sve_sources INCLUDE REGEX "/sve_[^/]*$")
 set_source_files_properties(${sve_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
+# No run of a model or of an operator calls these, so they are optimised for size.
+set(loading_pattern "/src/(onnx/|graph/(passes|expansions)/|kernels/catalog)[^/]*$")
+set(loading_sources ${sources})
+list(FILTER loading_sources INCLUDE REGEX ${loading_pattern})
+list(FILTER sources EXCLUDE REGEX ${loading_pattern})
 add_library(swath_portable OBJECT ${sources})
-target_link_libraries(swath_portable PRIVATE swath_internal)
-target_precompile_headers(swath_portable PRIVATE ${swath_standard_headers})
+add_library(swath_loading OBJECT ${loading_sources})
+target_compile_options(swath_loading PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
+foreach(library swath_portable swath_loading)
+  target_link_libraries(${library} PRIVATE swath_internal)
+  target_precompile_headers(${library} PRIVATE ${swath_standard_headers})
+  swath_compile_by_folder(${library})
+endforeach()
 set_source_files_properties(ops/machine.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SWATH_VERSION="${PROJECT_VERSION}")
-swath_compile_by_folder(swath_portable)
 set(objects $<TARGET_OBJECTS:swath_portable>)
 
 # Adds these sources to `objects`, compiled into the namespace `name` as the rows of the tier `isa`.
@@ -103,6 +112,9 @@ foreach(tier IN LISTS highway_tiers)
   endif()
   swath_add_kernels(swath_tier_${name} ${name} ${isa} ${target} ${tier_sources})
 endforeach()
+
+# These come last, since the linker keeps the first copy of an inline function.
+list(APPEND objects $<TARGET_OBJECTS:swath_loading>)
 
 add_library(swath ${objects})
 add_library(swath::swath ALIAS swath)
