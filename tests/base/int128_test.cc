@@ -16,10 +16,11 @@ Wide from_words(int64_t high, uint64_t low) {
 
 TEST(TwoWordInteger, KnownAnswers) {
   const TwoWordInteger most = UINT64_MAX;
-  EXPECT_TRUE(most + 1 == TwoWordInteger(1) << 64);
+  EXPECT_TRUE(most + 1 == (TwoWordInteger(1) << 64));
   EXPECT_TRUE(most * INT64_MIN == from_words<TwoWordInteger>(INT64_MIN, uint64_t{1} << 63));
   EXPECT_TRUE(most * -7 / most == -7 && (most * -7 - 3) % most == -3 && -most < INT64_MIN);
-  EXPECT_TRUE(TwoWordInteger(-0x1p100) == TwoWordInteger(-1) << 100 && TwoWordInteger(-2.9) == -2);
+  EXPECT_TRUE(TwoWordInteger(-0x1p100) == (TwoWordInteger(-1) << 100) &&
+              TwoWordInteger(-2.9) == -2);
   // A tie goes to the even neighbour, but the last bit of all breaks it.
   const TwoWordInteger tie = (TwoWordInteger(1) << 120) + (TwoWordInteger(1) << 67);
   EXPECT_EQ(static_cast<double>(tie), 0x1p120);
@@ -44,7 +45,7 @@ TEST(TwoWordInteger, MatchesTheCompilers) {
       ASSERT_TRUE(x + y == soft(a + b) && x - y == soft(a - b) && (x < y) == (a < b));
       ASSERT_TRUE(b == 0 || (x / y == soft(a / b) && x % y == soft(a % b)));
       ASSERT_TRUE(a_bits + b_bits > 127 ||
-                  (x * y == soft(a * b) && x << b_bits == soft(a << b_bits)));
+                  (x * y == soft(a * b) && (x << b_bits) == soft(a << b_bits)));
       const auto real = static_cast<double>(a);
       ASSERT_EQ(static_cast<double>(x), real);
       ASSERT_TRUE(TwoWordInteger(real) == soft(static_cast<Native>(real)));
