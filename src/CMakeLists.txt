@@ -48,12 +48,21 @@ set(sve_sources ${simd_sources})
 list(FILTER sve_sources INCLUDE REGEX "/sve_[^/]*$")
 set_source_files_properties(${sve_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
+# No run of a model or of an operator calls these, so they are optimised for size.
+set(loading_pattern "/src/(onnx/|graph/(passes|expansions)/|kernels/catalog)[^/]*$")
+set(loading_sources ${sources})
+list(FILTER loading_sources INCLUDE REGEX ${loading_pattern})
+list(FILTER sources EXCLUDE REGEX ${loading_pattern})
 add_library(swath_portable OBJECT ${sources})
-target_link_libraries(swath_portable PRIVATE swath_internal)
-target_precompile_headers(swath_portable PRIVATE ${swath_standard_headers})
+add_library(swath_loading OBJECT ${loading_sources})
+target_compile_options(swath_loading PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
+foreach(library swath_portable swath_loading)
+  target_link_libraries(${library} PRIVATE swath_internal)
+  target_precompile_headers(${library} PRIVATE ${swath_standard_headers})
+  swath_compile_by_folder(${library})
+endforeach()
 set_source_files_properties(ops/machine.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SWATH_VERSION="${PROJECT_VERSION}")
-swath_compile_by_folder(swath_portable)
 set(objects $<TARGET_OBJECTS:swath_portable>)
 
 # Adds these sources to `objects`, compiled into the namespace `name` as the rows of the tier `isa`.
@@ -65,7 +74,7 @@ function(swath_add_kernels library name isa target)
   target_link_libraries(${library} PRIVATE swath_internal)
   target_compile_definitions(${library} PRIVATE
     HWY_DISABLE_PCLMUL_AES SWATH_TIER=${name} SWATH_TIER_ISA=${isa})
-  target_precompile_headers(${library} PRIVATE ${swath_standard_headers} <hwy/highway.h>)
+  target_precompile_headers(${library} PRIVATE ${swath_standard_headers} kernels/highway.h)
   target_compile_options(${library} PRIVATE $<$<CONFIG:Checked>:-O1>)
   if(name STREQUAL portable)
     # Highway refuses this target before GCC 12.3, whose analysis of aliases miscompiles it.
@@ -73,9 +82,7 @@ function(swath_add_kernels library name isa target)
       HWY_COMPILE_ONLY_EMU128 HWY_BROKEN_EMU128=0 SWATH_HWY_TARGET=${target})
     target_compile_options(${library} PRIVATE -fno-strict-aliasing)
   elseif(name STREQUAL neon)
-    # Highway fuses a multiply and an add on Armv7 only if it sees this macro, which GCC lacks.
-    target_compile_definitions(${library} PRIVATE HWY_COMPILE_ONLY_STATIC
-      $<$<STREQUAL:${swath_architecture},arm32>:__ARM_VFPV4__>)
+    target_compile_definitions(${library} PRIVATE HWY_COMPILE_ONLY_STATIC)
     # Scheduling before registers are assigned hoists loads until a full register tile spills.
     target_compile_options(${library} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   else()
@@ -106,6 +113,9 @@ foreach(tier IN LISTS highway_tiers)
   swath_add_kernels(swath_tier_${name} ${name} ${isa} ${target} ${tier_sources})
 endforeach()
 
+# These come last, since the linker keeps the first copy of an inline function.
+list(APPEND objects $<TARGET_OBJECTS:swath_loading>)
+
 add_library(swath ${objects})
 add_library(swath::swath ALIAS swath)
 set_target_properties(swath PROPERTIES LINKER_LANGUAGE CXX)
@@ -116,7 +126,7 @@ set_target_properties(swath_static PROPERTIES LINKER_LANGUAGE CXX)
 
 foreach(library swath swath_static)
   target_compile_features(${library} PUBLIC cxx_std_20)
-  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS} ${swath_atomic_library})
   target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
