@@ -32,6 +32,10 @@ target_precompile_headers(swath_tests PRIVATE ${swath_standard_headers} <gtest/g
 swath_compile_by_folder(swath_tests)
 # The time goes in the references and the library; optimising the tests would only slow the build.
 target_compile_options(swath_tests PRIVATE -O0)
+if(MINGW)
+  # The C++ library's DLL would keep its own `operator new`, whose calls the tests could not count.
+  target_link_options(swath_tests PRIVATE -static)
+endif()
 
 add_subdirectory(fuzz)
 

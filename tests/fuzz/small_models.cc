@@ -152,4 +152,15 @@ std::string model_with_external_data(const std::string& location) {
   return model({1}, constant("w", kFloat, {1}, external) + node("y", "Add", "x w"));
 }
 
+std::string model_with_nested_branches(int depth) {
+  const auto result = [&](int level) { return level == depth ? "y" : "r" + std::to_string(level); };
+  Bytes inner = node("r0", "Neg", "x");
+  for (int level = 1; level <= depth; ++level) {
+    const Bytes branches = subgraph("then_branch", inner + output(result(level - 1).c_str())) +
+                           subgraph("else_branch", node("e", "Identity", "x") + output("e"));
+    inner = node(result(level).c_str(), "If", "above", branches);
+  }
+  return model({1}, node("minus", "Neg", "x") + node("above", "Greater", "x minus") + inner);
+}
+
 }  // namespace swath::fuzz

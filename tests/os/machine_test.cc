@@ -2,12 +2,14 @@
 #include <atomic>
 #include <cstring>
 
+#include "fuzz/small_models.h"
 #include "os/pages.h"
 #include "os/per_thread.h"
 #include "os/shared_library.h"
 #include "os/threads.h"
 #include "support/expect.h"
 #include "support/system.h"
+#include "swath/model.h"
 
 namespace swath::test {
 namespace {
@@ -46,6 +48,15 @@ TEST(Threads, TheSystemListsTheCores) {
   EXPECT_FALSE(os::cores_of_caller().empty());
   EXPECT_EQ(os::cores_of_process(), os::cores_of_caller());
   EXPECT_FALSE(os::threads_are_gone(os::process_id()));
+}
+
+// musl gives a thread 128 KiB of stack, and macOS 512.
+TEST(Threads, TheDeepestModelFitsADefaultStack) {
+  const std::string file = fuzz::model_with_nested_branches(ModelOptions().limits.nesting);
+  std::thread([&] {
+    const Model model = Model::load(Context({.threads = 1}), std::as_bytes(std::span(file)));
+    EXPECT_TRUE(holds(model.run({{"x", Tensor::of<float>({1}, {2})}}).at("y"), {-2}));
+  }).join();
 }
 
 TEST(SharedLibrary, HasOpenClsFunctionsOrSaysWhyNot) {

@@ -22,8 +22,9 @@ void* operator new(size_t bytes) {
   throw std::bad_alloc();
 }
 
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t) noexcept { std::free(memory); }
+// Where these are inlined, GCC warns that `free` gets what `new` returned.
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 
 int64_t swath::test::count_allocations(FunctionRef<void()> action) {
   const int64_t before = allocations;
