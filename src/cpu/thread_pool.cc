@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "cpu/cores.h"
 #include "os/threads.h"
+#include "os/waiting.h"
 
 namespace swath {
 namespace {
@@ -98,11 +99,11 @@ class ThreadPool::Worker {
 
   void wait_while(State state, State sleeping) {
     const auto changed = [&] { return state_.load() != state; };
-    if (!spin_until(changed) && change(state, sleeping)) state_.wait(sleeping);
+    if (!spin_until(changed) && change(state, sleeping)) os::sleep_while(state_, sleeping);
   }
 
   void announce(State state, State sleeping) {
-    if (state_.exchange(state) == sleeping) state_.notify_all();
+    if (state_.exchange(state) == sleeping) os::wake_all(state_);
   }
 
   alignas(kCacheLine) std::atomic<State> state_{State::kIdle};
