@@ -7,6 +7,8 @@
 #include <xmmintrin.h>
 #endif
 
+#include "os/math_mode.h"
+
 namespace swath {
 
 // Matrix kernels flush denormals, which can slow a multiplication a hundredfold.
@@ -49,6 +51,7 @@ class FloatMode {
 
   Register saved_;
   bool changed_;
+  [[maybe_unused]] os::MathMode math_mode_;
 };
 
 }  // namespace swath
