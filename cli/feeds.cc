@@ -5,6 +5,7 @@
 
 #include "image_input.h"
 #include "io/console.h"
+#include "io/file.h"
 
 namespace swath::cli {
 namespace {
@@ -20,11 +21,11 @@ std::string describe_inputs(const Model& model) {
 std::vector<std::string> files_in(const std::string& folder) {
   std::vector<std::string> files;
   int64_t others = 0;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_of(folder))) {
     // Hidden files include the "._photo.jpg" that macOS leaves beside each photo.
-    if (entry.path().filename().string().starts_with('.')) continue;
-    if (has_tensor_extension(entry.path().string()) && !entry.is_directory()) {
-      files.push_back(entry.path().string());
+    if (name_of(entry.path().filename()).starts_with('.')) continue;
+    if (has_tensor_extension(name_of(entry.path())) && !entry.is_directory()) {
+      files.push_back(name_of(entry.path()));
     } else {
       ++others;
     }
@@ -74,7 +75,7 @@ std::vector<Files> list_runs(const Model& model, const std::vector<std::string>&
     const auto [name, path] = *assign_to_inputs(model, {argument}).begin();
     std::error_code unreadable;  // reported when its turn comes
     for (const auto& file :
-         fs::is_directory(path, unreadable) ? files_in(path) : std::vector{path}) {
+         fs::is_directory(path_of(path), unreadable) ? files_in(path) : std::vector{path}) {
       runs.push_back({{name, file}});
     }
   }

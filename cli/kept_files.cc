@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 std::string identity_of(const std::string& path) {
   if (const std::optional<std::string> identity = file_identity(path)) return *identity;
   try {
-    return fs::weakly_canonical(fs::absolute(path)).string();
+    return name_of(fs::weakly_canonical(fs::absolute(path_of(path))));
   } catch (const std::system_error&) {
     return "";  // what cannot be reached cannot be replaced either
   }
@@ -43,7 +43,7 @@ void KeptFiles::check_destination(const std::string& path) const {
 // digits. A chance match among the weights would only keep one more file.
 std::vector<std::string> data_files_of(const std::string& model) {
   std::set<std::string> paths;
-  const std::string folder = fs::path(model).remove_filename().string();
+  const std::string folder = name_of(path_of(model).remove_filename());
   std::ifstream file(model, std::ios::binary);
   for (std::string before_tag; std::getline(file, before_tag, '\x12');) {
     if (!before_tag.ends_with("location")) continue;

@@ -7,6 +7,7 @@
 
 #include "commands.h"
 #include "io/console.h"
+#include "io/file.h"
 #include "swath/machine.h"
 
 namespace swath::cli {
@@ -227,7 +228,8 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     swath::cli::note("swath: out of memory");
   } catch (const std::filesystem::filesystem_error& error) {
-    swath::cli::note("swath: " + error.path1().string() + ": " + error.code().message());
+    swath::cli::note("swath: " + swath::cli::name_of(error.path1()) + ": " +
+                     error.code().message());
   } catch (const std::exception& error) {
     swath::cli::note(std::string("swath: ") + error.what());
   }

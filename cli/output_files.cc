@@ -56,7 +56,7 @@ Tensor as_image(const TensorView& tensor, const std::vector<double>& range) {
 }
 
 bool names_a_folder(const std::string& path) {
-  return !is_stream(path) && (fs::is_directory(path) || extension_of(path).empty());
+  return !is_stream(path) && (fs::is_directory(path_of(path)) || extension_of(path).empty());
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ OutputFiles::OutputFiles(const RunArguments& arguments, const std::vector<Files>
   const std::string& path = arguments.output;
   if (is_folder_) {
     std::error_code error;
-    fs::create_directories(path, error);
+    fs::create_directories(path_of(path), error);
     if (error) throw Error("cannot make the folder " + path + ": " + error.message());
     return;
   }
@@ -100,9 +100,10 @@ std::string OutputFiles::path_for(const Files& run, std::string name) const {
       name.begin(), name.end(),
       [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0 && c != '-'; }, '_');
   std::vector<std::string> parts;
-  if (run.size() == 1) parts.push_back(fs::path(run.begin()->second).stem().string());
+  if (run.size() == 1) parts.push_back(name_of(path_of(run.begin()->second).stem()));
   if (run.size() != 1 || several_outputs_) parts.push_back(name);
-  return (fs::path(arguments_.output) / (joined(parts, ".") + "." + arguments_.format)).string();
+  return name_of(path_of(arguments_.output) /
+                 path_of(joined(parts, ".") + "." + arguments_.format));
 }
 
 std::string OutputFiles::save(const Files& run, const std::string& name, const TensorView& tensor) {

@@ -6,6 +6,7 @@
 
 #include "commands.h"
 #include "feeds.h"
+#include "io/file.h"
 #include "io/numbers.h"
 #include "io/stopwatch.h"
 #include "json.h"
@@ -22,8 +23,8 @@ constexpr int64_t kMostValuesShown = 8;
 
 std::string find_labels(const RunArguments& arguments) {
   if (!arguments.labels.empty()) return arguments.labels;
-  const auto beside = std::filesystem::path(arguments.model.path).replace_extension(".labels.txt");
-  return arguments.tensors.empty() && std::filesystem::exists(beside) ? beside.string() : "";
+  const auto beside = path_of(arguments.model.path).replace_extension(".labels.txt");
+  return arguments.tensors.empty() && std::filesystem::exists(beside) ? name_of(beside) : "";
 }
 
 std::string title_of(const Files& run) {

@@ -47,8 +47,8 @@ void writing(const std::string& path, const std::function<void()>& work) {
 class Draft {
  public:
   explicit Draft(const fs::path& target)
-      : path_((target.parent_path() / (".swath-" + std::to_string(process_number()) + ".partial"))
-                  .string()) {
+      : path_(name_of(target.parent_path() /
+                      (".swath-" + std::to_string(process_number()) + ".partial"))) {
     remove_if_stopped(path_.c_str());
   }
   Draft(const Draft&) = delete;
@@ -64,6 +64,13 @@ class Draft {
 };
 
 }  // namespace
+
+fs::path path_of(const std::string& name) { return std::u8string(name.begin(), name.end()); }
+
+std::string name_of(const fs::path& path) {
+  const std::u8string name = path.u8string();
+  return {name.begin(), name.end()};
+}
 
 void read_file(const std::string& path, const std::function<void(std::FILE*)>& read) {
   try {
@@ -82,10 +89,10 @@ void require_writable(const std::string& path) {
   writing(path, [&] {
     // Windows has no status for its devices and pipes.
     if (is_device_or_pipe(path) && !file_identity(path)) return;
-    const fs::file_status status = fs::status(path);
+    const fs::file_status status = fs::status(path_of(path));
     if (fs::is_directory(status)) throw Error("it is a folder");
     if (!fs::exists(status)) {
-      if (!fs::is_directory(fs::absolute(path).parent_path()))
+      if (!fs::is_directory(fs::absolute(path_of(path)).parent_path()))
         throw Error("there is no such folder");
       return;
     }
@@ -104,18 +111,19 @@ void write_file(const std::string& path, const std::function<void(std::FILE*)>& 
     // Opening it again would empty a log that it appends to.
     if (is_standard_output(path)) return with_file(duplicate_standard_output(), write);
     if (is_stream(path)) return with_file(std::fopen(path.c_str(), "wb"), write);
-    const fs::path target = fs::weakly_canonical(path);
+    const fs::path target = fs::weakly_canonical(path_of(path));
     const Draft draft(target);
     with_file(create_file(draft.path()), write);
-    if (fs::exists(target)) fs::permissions(draft.path(), fs::status(target).permissions());
-    fs::rename(draft.path(), target);
+    if (fs::exists(target))
+      fs::permissions(path_of(draft.path()), fs::status(target).permissions());
+    fs::rename(path_of(draft.path()), target);
   });
 }
 
 int peek(std::FILE* file) { return std::ungetc(std::getc(file), file); }
 
 std::string extension_of(const std::string& path) {
-  std::string extension = fs::path(path).extension().string();
+  std::string extension = name_of(path_of(path).extension());
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return extension;
 }

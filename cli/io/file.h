@@ -2,12 +2,17 @@
 #pragma once
 
 #include <cstdio>
+#include <filesystem>
 #include <functional>
 #include <string>
 
 #include "swath/error.h"
 
 namespace swath::cli {
+
+/// Names are in UTF-8. On Windows, a `path` that is made straight from a string garbles them.
+std::filesystem::path path_of(const std::string& name);
+std::string name_of(const std::filesystem::path& path);
 
 /// Hands the open file to `read`, and puts `path` before the message of any error.
 void read_file(const std::string& path, const std::function<void(std::FILE*)>& read);

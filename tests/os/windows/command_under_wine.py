@@ -57,7 +57,9 @@ def is_the_negative(path):
 def test_a_model_a_photo_and_a_result_have_foreign_names():
     before = listing()
     for _ in ("writes", "replaces"):
-        assert "résultat-結果.npy" in swath("run", MODEL, PHOTO, *AS_STORED, "-o", "résultat-結果.npy")
+        assert "résultat-結果.npy" in swath(
+            "run", MODEL, PHOTO, *AS_STORED, "-o", "résultat-結果.npy"
+        )
         assert is_the_negative("résultat-結果.npy")
     assert listing().keys() - before.keys() == {"résultat-結果.npy"}
 
@@ -78,7 +80,9 @@ def test_a_jpeg_is_turned_upright_and_written():
 
 
 def test_labels_are_found_beside_the_model():
-    Path("modèles/größe-模型.labels.txt").write_text("".join(f"猫{i}\n" for i in range(144)), "utf-8")
+    Path("modèles/größe-模型.labels.txt").write_text(
+        "".join(f"猫{i}\n" for i in range(144)), "utf-8"
+    )
     model = onnx.load(MODEL)
     model.graph.node[0].output[0] = "image"
     model.graph.node.append(helper.make_node("Flatten", ["image"], ["y"]))
