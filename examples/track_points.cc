@@ -10,6 +10,7 @@
 #include <span>
 
 #include "io/console.h"
+#include "io/file.h"
 #include "io/tensor_file.h"
 #include "swath/color.h"
 #include "swath/corners.h"
@@ -121,7 +122,8 @@ void draw_path(const Tensor& picture, const Path& path) {
 
 void track(const std::string& output, std::span<char*> files) {
   for (const char* file : files) {
-    if (std::error_code absent; std::filesystem::equivalent(output, file, absent)) {
+    if (std::error_code absent;
+        std::filesystem::equivalent(cli::path_of(output), cli::path_of(file), absent)) {
       throw Error(output + " is one of the frames, so it is left as it is");
     }
   }

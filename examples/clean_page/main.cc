@@ -8,6 +8,7 @@
 #include "embedded.h"
 #include "geometry.h"
 #include "io/console.h"
+#include "io/file.h"
 #include "io/stopwatch.h"
 #include "io/tensor_file.h"
 #include "sample_photo.h"
@@ -119,7 +120,8 @@ int main(int argc, char** argv) {
   }
   try {
     if (std::error_code absent;
-        argc == 3 && std::filesystem::equivalent(argv[1], argv[2], absent)) {
+        argc == 3 && std::filesystem::equivalent(swath::cli::path_of(argv[1]),
+                                                 swath::cli::path_of(argv[2]), absent)) {
       throw swath::Error(std::string(argv[1]) + " is the photo, so it is left as it is");
     }
     const swath::Context& context = swath::default_context();
