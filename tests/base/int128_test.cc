@@ -44,7 +44,7 @@ TEST(TwoWordInteger, MatchesTheCompilers) {
       ASSERT_TRUE(x + y == soft(a + b) && x - y == soft(a - b) && (x < y) == (a < b));
       ASSERT_TRUE(b == 0 || (x / y == soft(a / b) && x % y == soft(a % b)));
       ASSERT_TRUE(a_bits + b_bits > 127 ||
-                  (x * y == soft(a * b) && x << b_bits == soft(a << b_bits)));
+                  (x * y == soft(a * b) && (x << b_bits) == soft(a << b_bits)));
       const auto real = static_cast<double>(a);
       ASSERT_EQ(static_cast<double>(x), real);
       ASSERT_TRUE(TwoWordInteger(real) == soft(static_cast<Native>(real)));
