@@ -50,9 +50,9 @@ TEST(Threads, TheSystemListsTheCores) {
   EXPECT_FALSE(os::threads_are_gone(os::process_id()));
 }
 
-// musl gives a thread 128 KiB of stack, and macOS 512.
-TEST(Threads, TheDeepestModelFitsADefaultStack) {
-  const std::string file = fuzz::model_with_nested_branches(ModelOptions().limits.nesting);
+// musl gives a thread 128 KiB of stack, and macOS 512. docs/platforms.md promises this depth.
+TEST(Threads, AModelNested16DeepFitsADefaultStack) {
+  const std::string file = fuzz::model_with_nested_branches(16);
   std::thread([&] {
     const Model model = Model::load(Context({.threads = 1}), std::as_bytes(std::span(file)));
     EXPECT_TRUE(holds(model.run({{"x", Tensor::of<float>({1}, {2})}}).at("y"), {-2}));
