@@ -85,7 +85,7 @@ TEST(SelectDetections, KeepsTheBestOfEachClassesSurvivors) {
             {-table.values[static_cast<int64_t>(index * classes + label)], label, index});
     }
     std::sort(rows.begin(), rows.end());
-    rows.resize(std::min(most, std::ssize(rows)));
+    rows.resize(std::min<int64_t>(most, std::ssize(rows)));
     std::vector<double> labels, indices;
     for (const auto& row : rows) labels.push_back(row[1]), indices.push_back(row[2]);
     const DetectedBoxes found = select_detections(

@@ -237,7 +237,8 @@ class Preprocess::State {
     const double per_pixel = options_.maps                    ? kCyclesPerCorrectedPixel
                              : image::is_yuv(options_.source) ? kCyclesPerConvertedPixel
                                                               : 0;
-    const int64_t rows = std::min(taps.down.extent().size(), std::ssize(taps.down.weights()));
+    const int64_t rows =
+        std::min<int64_t>(taps.down.extent().size(), std::ssize(taps.down.weights()));
     return per_pixel * static_cast<double>(rows * taps.across.extent().size()) /
            static_cast<double>(size_.height);
   }

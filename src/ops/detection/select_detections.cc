@@ -72,7 +72,7 @@ std::vector<Detection> across_classes(const Context& context, const Candidates& 
     }
     std::sort(labels.begin(), labels.end());
     found.insert(found.end(), labels.begin(),
-                 labels.begin() + std::min(classes_per_box, std::ssize(labels)));
+                 labels.begin() + std::min<int64_t>(classes_per_box, std::ssize(labels)));
   }
   return found;
 }
@@ -122,8 +122,8 @@ DetectedBoxes select_detections(const Context& context, const TensorView& boxes,
           ? within_classes(context, all, suppression)
           : across_classes(context, all, suppression, options.classes_per_box);
   std::sort(found.begin(), found.end());
-  return as_tensors(all,
-                    std::span(found).first(std::min(options.max_detections, std::ssize(found))));
+  return as_tensors(
+      all, std::span(found).first(std::min<int64_t>(options.max_detections, std::ssize(found))));
 }
 
 }  // namespace swath
