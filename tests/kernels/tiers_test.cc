@@ -146,17 +146,20 @@ TEST(Tiers, SmeSavesItsCallersDataAndLeavesStreamingMode) {
   const Tensor data = random.tensor(u8({side, side}), 0, 255), saved = random.tensor(data.info());
   const uint64_t lazy_save[2] = {reinterpret_cast<uint64_t>(saved.data()), uint64_t(side)};
 
-  asm volatile("smstart za");
+  asm volatile(".arch_extension sme\n\tsmstart za");
   for (int64_t slice = 0; slice < side; ++slice) {
-    asm volatile("mov x12, %0\n\tldr za[w12, 0], [%1]"
+    asm volatile(".arch_extension sme\n\tmov x12, %0\n\tldr za[w12, 0], [%1]"
                  :
                  : "r"(slice), "r"(data.data<uint8_t>() + slice * side)
                  : "x12", "memory");
   }
-  asm volatile("msr tpidr2_el0, %0" : : "r"(lazy_save) : "memory");
+  asm volatile(".arch_extension sme\n\tmsr tpidr2_el0, %0" : : "r"(lazy_save) : "memory");
   MatMul(context).run(a, b, y);
   uint64_t pending = 1, modes = 1;
-  asm volatile("mrs %0, tpidr2_el0\n\tmrs %1, svcr" : "=r"(pending), "=r"(modes) : : "memory");
+  asm volatile(".arch_extension sme\n\tmrs %0, tpidr2_el0\n\tmrs %1, svcr"
+               : "=r"(pending), "=r"(modes)
+               :
+               : "memory");
 
   EXPECT_EQ(pending, 0);
   EXPECT_EQ(modes, 0);

@@ -28,12 +28,12 @@ void commit_lazy_save() {
   if (save == nullptr) return;
   uint8_t* to = save->buffer;
   for (int slice = 0; to != nullptr && slice < save->slices; ++slice) {
-    asm volatile("mov w12, %w1\n\tstr za[w12, 0], [%0]\n\taddsvl %0, %0, #1"
+    asm volatile(".arch_extension sme\n\tmov w12, %w1\n\tstr za[w12, 0], [%0]\n\taddsvl %0, %0, #1"
                  : "+r"(to)
                  : "r"(slice)
                  : "x12", "memory");
   }
-  asm volatile("msr tpidr2_el0, xzr" ::: "memory");
+  asm volatile(".arch_extension sme\n\tmsr tpidr2_el0, xzr" ::: "memory");
 }
 
 // Loads or stores the rows of ZA's four tiles that exist, from row x9 and column x10 of the sums.

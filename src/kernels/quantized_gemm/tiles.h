@@ -170,8 +170,9 @@ constexpr QuantizedKernel kMatrixKernel{multiply_panel<Dot>, Dot::kForm,  kLanes
 // adds kGroup taps to four vectors of sums in block order.
 
 // For the epilogues that want the sums in plain order.
-HWY_NOINLINE void finish_pixel(const QuantizedBlock& block, const Finisher& finisher,
-                               const int32_t* in_block_order, int64_t row) {
+[[maybe_unused]] HWY_NOINLINE void finish_pixel(const QuantizedBlock& block,
+                                                const Finisher& finisher,
+                                                const int32_t* in_block_order, int64_t row) {
   HWY_ALIGN int32_t sums[kByteLanes];
   for (int i = 0; i < kByteLanes; i += 4) {
     std::memcpy(sums + plain_position(i, kLanes), in_block_order + i, 16);
