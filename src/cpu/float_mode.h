@@ -9,6 +9,8 @@
 #include <cfenv>
 #endif
 
+#include "os/math_mode.h"
+
 namespace swath {
 
 // Matrix kernels flush denormals, which can slow a multiplication a hundredfold.
@@ -63,6 +65,7 @@ class FloatMode {
 
   Register saved_;
   bool changed_;
+  [[maybe_unused]] os::MathMode math_mode_;
 };
 #else
 // Standard C++ has no way to flush denormals, so they are kept.
