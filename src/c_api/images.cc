@@ -72,7 +72,7 @@ RemapOptions options_of(const swath_remap_options& given) {
 }
 
 // A `Frame` or a `FrameInfo`.
-template <class Whole, class CPlane, class Plane>
+template <class Whole, class Plane, class CPlane>
 Whole frame_of(const CPlane* planes, size_t count, Plane (*convert)(const CPlane&, Argument)) {
   if (count < 1 || count > 3) {
     Argument("plane_count").refuse("is " + std::to_string(count) + "; it must be 1, 2 or 3");
@@ -113,7 +113,7 @@ swath_status swath_preprocess_validate(const swath_preprocess* preprocess,
                                        const swath_rect* crop, swath_tensor_info* output) {
   return guarded(__func__, [&] {
     const swath::Preprocess& op = required(preprocess, "preprocess").preprocess;
-    const auto frame = frame_of<swath::FrameInfo>(planes, plane_count, info_of);
+    const auto frame = frame_of<swath::FrameInfo, swath::TensorInfo>(planes, plane_count, info_of);
     required(output, "output") = c_info_of(op.validate(frame, crop_of(crop)).value());
   });
 }
@@ -123,7 +123,7 @@ swath_status swath_preprocess_run(const swath_preprocess* preprocess, const swat
                                   const swath_mutable_view* output) {
   return guarded(__func__, [&] {
     const swath::Preprocess& op = required(preprocess, "preprocess").preprocess;
-    const auto frame = frame_of<swath::Frame>(planes, plane_count, view_of);
+    const auto frame = frame_of<swath::Frame, swath::TensorView>(planes, plane_count, view_of);
     op.run(frame, view_of(required(output, "output"), "output"), crop_of(crop));
   });
 }
@@ -143,7 +143,7 @@ swath_status swath_preprocess_validate_boxes(const swath_preprocess* preprocess,
                                              swath_tensor_info* output) {
   return guarded(__func__, [&] {
     const swath::Preprocess& op = required(preprocess, "preprocess").preprocess;
-    const auto frame = frame_of<swath::FrameInfo>(planes, plane_count, info_of);
+    const auto frame = frame_of<swath::FrameInfo, swath::TensorInfo>(planes, plane_count, info_of);
     const swath::TensorInfo rows = info_of(required(boxes, "boxes"), "boxes");
     required(output, "output") = c_info_of(op.validate_boxes(frame, rows).value());
   });
@@ -154,7 +154,7 @@ swath_status swath_preprocess_run_boxes(const swath_preprocess* preprocess,
                                         const swath_view* boxes, const swath_mutable_view* output) {
   return guarded(__func__, [&] {
     const swath::Preprocess& op = required(preprocess, "preprocess").preprocess;
-    const auto frame = frame_of<swath::Frame>(planes, plane_count, view_of);
+    const auto frame = frame_of<swath::Frame, swath::TensorView>(planes, plane_count, view_of);
     op.run_boxes(frame, required_view(boxes, "boxes"),
                  view_of(required(output, "output"), "output"));
   });
