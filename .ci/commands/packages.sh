@@ -61,10 +61,12 @@ build_wheel() {
   mkdir -p "$folder"
   (cd "$libraries/share/doc" && tail -n +1 -- */copyright) >"$folder/NOTICES"
   # With the C++ runtime linked in and hidden, a wheel needs only the system's C library.
+  # conda-forge's own specs would have it search this machine's folders for that.
   SWATH_BUILD_CLI=ON CMAKE_ARGS="${options[*]@Q}" PATH=$wheel_tools/bin:$PATH \
-    LDFLAGS='-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL' \
+    LDFLAGS='-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -specs=builtin.specs' \
     "$python" -m pip wheel . --verbose --no-deps --no-build-isolation --wheel-dir "$folder/$2/plain" \
-    -C build-dir="$folder/cmake" -C wheel.py-api=cp312 -C wheel.license-files="LICENSE;$folder/NOTICES"
+    -C build-dir="$folder/cmake" -C wheel.py-api=cp312 \
+    -C wheel.license-files="LICENSE;$folder/NOTICES"
   PATH=$wheel_tools/bin:$PATH "$wheel_tools/bin/auditwheel" repair --plat "manylinux_2_28_$1" \
     --only-plat --wheel-dir "$folder/$2" "$folder/$2"/plain/*.whl
 }
@@ -75,6 +77,8 @@ test_wheel() {
   local folder=$root/build/wheels/$1/$2
   "$python" -m venv --without-pip "$folder/venv"
   "$python" -m pip --python "$folder/venv/bin/python" install --quiet --no-compile "$folder"/*.whl
+  [[ $(readelf -d "$folder"/venv/{bin/swath,lib/*/site-packages/swath/*.so}) != *PATH\)* ]] ||
+    die "the wheel looks for libraries in this machine's folders"
   [[ $1 == x86_64 ]] || emulate "$1" "$folder/venv/bin/swath"
   PATH=$folder/venv/bin:$PATH python -I tests/wheel/check_wheel.py
 }
@@ -87,7 +91,7 @@ dev_wheels() {
   [[ $(uname -m) == x86_64 && -e /etc/debian_version ]] || die "wheels needs Debian on x86-64"
   export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
   local wheel_tools=$root/.cache/wheel-tools
-  need_packages qemu-user
+  need_packages binutils qemu-user
   need_conda wheel-tools gxx_impl_linux-{64,aarch64}=14 sysroot_linux-{64,aarch64}=2.28 \
     cmake ninja auditwheel patchelf
   mkdir -p dist
