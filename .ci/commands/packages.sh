@@ -67,7 +67,7 @@ build_wheel() {
     "$python" -m pip wheel . --verbose --no-deps --no-build-isolation --wheel-dir "$folder/$2/plain" \
     -C build-dir="$folder/cmake" -C wheel.py-api=cp312 \
     -C wheel.license-files="LICENSE;$folder/NOTICES"
-  PATH=$wheel_tools/bin:$PATH "$wheel_tools/bin/auditwheel" repair --plat "manylinux_2_28_$1" \
+  PATH=$wheel_tools/bin:$PATH "$python" -m auditwheel repair --plat "manylinux_2_28_$1" \
     --only-plat --wheel-dir "$folder/$2" "$folder/$2"/plain/*.whl
 }
 
@@ -93,7 +93,7 @@ dev_wheels() {
   local wheel_tools=$root/.cache/wheel-tools
   need_packages binutils qemu-user
   need_conda wheel-tools gxx_impl_linux-{64,aarch64}=14 sysroot_linux-{64,aarch64}=2.28 \
-    cmake ninja auditwheel patchelf
+    cmake ninja patchelf
   mkdir -p dist
   for architecture in $architectures; do
     need_wheel_libraries "$architecture"
