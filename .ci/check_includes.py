@@ -43,8 +43,8 @@ def objection(source: Path, header: str) -> str | None:
         return None
     if source.parts[0] in OUTSIDE:
         return f"{source.parts[0]}/ sees include/swath/ only"
-    if source.parts[1] == "c_api" != folder:
-        return "src/c_api/ sees include/swath/ only"
+    if source.parts[1] == "c_api" and folder not in ("c_api", "os"):
+        return "src/c_api/ sees include/swath/ and src/os/ only"
     if DEPTH[folder] < DEPTH[source.parts[1]]:
         return f"src/{folder}/ is above src/{source.parts[1]}/"
     return None

@@ -48,22 +48,22 @@ set(sve_sources ${simd_sources})
 list(FILTER sve_sources INCLUDE REGEX "/sve_[^/]*$")
 set_source_files_properties(${sve_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
-# No run of a model or of an operator calls these, so they are optimised for size.
-set(loading_pattern "/src/(onnx/|graph/(passes|expansions)/|kernels/catalog)[^/]*$")
+# These are optimised for size. A warm run either never calls them, or spends its time in a driver.
+set(loading_pattern "/src/(onnx/|graph/(passes|expansions)/|kernels/catalog|opencl/([a-z]+/)?)[^/]*$")
 set(loading_sources ${sources})
 list(FILTER loading_sources INCLUDE REGEX ${loading_pattern})
 list(FILTER sources EXCLUDE REGEX ${loading_pattern})
-add_library(swath_portable OBJECT ${sources})
+add_library(swath_common OBJECT ${sources})
 add_library(swath_loading OBJECT ${loading_sources})
 target_compile_options(swath_loading PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
-foreach(library swath_portable swath_loading)
+foreach(library swath_common swath_loading)
   target_link_libraries(${library} PRIVATE swath_internal)
   target_precompile_headers(${library} PRIVATE ${swath_standard_headers})
   swath_compile_by_folder(${library})
 endforeach()
 set_source_files_properties(ops/machine.cc PROPERTIES SKIP_PRECOMPILE_HEADERS ON
                             COMPILE_DEFINITIONS SWATH_VERSION="${PROJECT_VERSION}")
-set(objects $<TARGET_OBJECTS:swath_portable>)
+set(objects $<TARGET_OBJECTS:swath_common>)
 
 # Adds these sources to `objects`, compiled into the namespace `name` as the rows of the tier `isa`.
 #

@@ -12,9 +12,11 @@ with_driver() {
 # The tests of faults and threads have no kernels of their own, and would only be slow.
 check_with_oclgrind() {
   local log=$root/build/opencl/oclgrind.log
-  GTEST_FILTER='-OpenClFaults*:OpenClThreads*' OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 \
-    with_driver /usr/lib/oclgrind/liboclgrind-rt-icd.so gtest "$1" 2> >(tee "$log" >&2)
-  ! grep -qE 'Kernel: |Oclgrind|OCLGRIND' "$log" || die "Oclgrind found faults, which are listed above"
+  # It cannot simulate all that its optimiser makes of vector code.
+  GTEST_FILTER='-OpenClFaults*:OpenClThreads*' OCLGRIND_BUILD_OPTIONS=-cl-opt-disable \
+    OCLGRIND_DATA_RACES=1 OCLGRIND_UNIFORM_WRITES=1 OCLGRIND_CHECK_API=1 \
+    with_driver /usr/lib/oclgrind/liboclgrind-rt-icd.so gtest "$1" 2>"$log" || echo failed >>"$log"
+  ! grep -vE '^$|^== |warnings? generated' "$log" >&2 || die "Oclgrind found faults: see $log"
 }
 
 # Intel's runtime for CPUs computes in float16, which the other two cannot.

@@ -146,6 +146,9 @@ typedef struct swath_model_options {
   int64_t max_nodes;          ///< in the file; a million
   int64_t max_run_bytes;      ///< for all the memory of one run; no limit
   double max_run_seconds;     ///< for the time of one run; no limit
+  const char* device;         ///< such as "opencl" or "opencl:1"; "cpu"
+  const char* cache_folder;   ///< keeps an OpenCL device's programs and tunings; none
+  int32_t tune;               ///< nonzero times an OpenCL device's work-group sizes
 } swath_model_options;
 
 /// Loads an ONNX file. A model that cannot run gets one message that lists every reason.

@@ -3,18 +3,21 @@
 #include <limits>
 #include <new>
 
+#include "os/per_thread.h"
+
 namespace swath::c_api {
 namespace {
 
-thread_local std::string kept_message;
+struct KeptMessage : std::string {};
 thread_local const char* last_message = "";
 
 // The C++ interface's own messages already say what refused.
 swath_status report(swath_status status, const char* function, const char* message) noexcept {
   try {
+    std::string& kept_message = os::per_thread<KeptMessage>();
     kept_message = status == SWATH_REFUSED ? message : std::string(function) + ": " + message;
     last_message = kept_message.c_str();
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     last_message = "out of memory";
   }
   return status;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "c_api/boundary.h"
+#include "os/per_thread.h"
 
 namespace swath::c_api {
 namespace {
@@ -56,10 +57,7 @@ class ViewList {
   const std::vector<Named<View>>& views() const { return views_; }
 
  private:
-  static std::vector<Named<View>>& spare() {
-    thread_local std::vector<Named<View>> views;
-    return views;
-  }
+  static std::vector<Named<View>>& spare() { return os::per_thread<std::vector<Named<View>>>(); }
 
   std::vector<Named<View>> views_;
 };
@@ -118,6 +116,9 @@ ModelOptions options_of(const swath_model_options& given) {
   set_unless_zero(options.limits.nodes, given.max_nodes);
   set_unless_zero(options.limits.run_bytes, given.max_run_bytes);
   set_unless_zero(options.limits.run_seconds, given.max_run_seconds);
+  const DeviceOptions device{given.cache_folder != nullptr ? given.cache_folder : "",
+                             given.tune != 0};
+  if (given.device != nullptr) options.device = Device(given.device, device);
   return options;
 }
 

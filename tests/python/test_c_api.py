@@ -326,6 +326,20 @@ LIMITS = {
 }
 
 
+def test_an_unknown_device_is_refused(context):
+    file, settings = PRODUCT.SerializeToString(), options(c.model_options, device=b"cuda")
+    arguments = context, file, len(file), settings, byref(c_void_p())
+    assert "device is 'cuda'" in refusal(c.REFUSED, c.model_load_bytes, *arguments)
+
+
+@pytest.mark.opencl
+def test_a_model_on_a_device_fills_its_cache(load, make, tmp_path):
+    model = load(PRODUCT, device=b"opencl", cache_folder=bytes(tmp_path), tune=1)
+    results = make(c.model_evaluate, model, *inputs(x=np.float32([[1, -1]])), None, 0, None)
+    assert unpacked(results)["y"].tolist() == [[-2, -2]]
+    assert any(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("member", LIMITS)
 def test_limits_are_refused_as_in_python(load, member):
     name, limit = LIMITS[member]

@@ -63,6 +63,14 @@ def written_in(language):
     return [block for block in BLOCKS if block.language == language and not block.source]
 
 
+def needs_opencl(page):
+    return page == "docs/opencl.md"
+
+
+def marked(value, is_for_opencl):
+    return pytest.param(value, marks=[pytest.mark.opencl] if is_for_opencl else [], id=str(value))
+
+
 CLASSIFIER = """(float[1, 3, 224, 224] image) => (float[1, 1000] scores) {
     means = GlobalAveragePool(image)
     row = Flatten(means)
@@ -113,7 +121,10 @@ def test_every_language_is_known():
     assert all(written_in(language) for language in ["python", "cpp", "c", "sh"])
 
 
-@pytest.mark.parametrize("page", sorted({block.page for block in written_in("python")}))
+@pytest.mark.parametrize(
+    "page",
+    [marked(page, needs_opencl(page)) for page in sorted({b.page for b in written_in("python")})],
+)
 def test_python(page):
     ctypes.CDLL(LIBRARY / "libswath.so")  # so that its name finds it, as if it were installed
     names = {"__name__": "__main__"}
@@ -139,10 +150,13 @@ const swath::Tensor x = swath::fill(context, {swath::DType::kFloat32, {1, 4, 8, 
 """
 
 
-def test_cpp():
+@pytest.mark.parametrize("on_opencl", [marked(False, False), marked(True, True)])
+def test_cpp(on_opencl):
     """All blocks are one program, since each compilation takes seconds."""
     includes, definitions, calls = [PRELUDE], [], []
-    for index, block in enumerate(written_in("cpp")):
+    for index, block in enumerate(
+        b for b in written_in("cpp") if needs_opencl(b.page) == on_opencl
+    ):
         includes += re.findall(r"(?m)^#include.*", block.code)
         code = f'#line {block.line} "{block.page}"\n' + re.sub(r"(?m)^#include.*", "", block.code)
         if "int main()" in code:
@@ -164,7 +178,7 @@ def test_c(block):
     run("./manual")
 
 
-@pytest.mark.parametrize("block", written_in("sh"), ids=str)
+@pytest.mark.parametrize("block", [marked(b, needs_opencl(b.page)) for b in written_in("sh")])
 def test_shell(block):
     run("bash", "-n", input=block.code)
     for line in block.code.replace("\\\n", "").splitlines():

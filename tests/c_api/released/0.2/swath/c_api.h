@@ -78,6 +78,9 @@ typedef struct swath_model_options {
   int64_t max_nodes;
   int64_t max_run_bytes;
   double max_run_seconds;
+  const char* device;        ///< such as "opencl" or "opencl:1"; "cpu"
+  const char* cache_folder;  ///< keeps an OpenCL device's programs and tunings; none
+  int32_t tune;              ///< nonzero times an OpenCL device's work-group sizes
 } swath_model_options;
 SWATH_API swath_status swath_model_load(const swath_context* context, const char* path,
                                         const swath_model_options* options, swath_model** model);
