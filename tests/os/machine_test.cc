@@ -59,6 +59,16 @@ TEST(Threads, AModelNested16DeepFitsADefaultStack) {
   }).join();
 }
 
+TEST(Threads, TheDeepestModelLoadsOnADefaultStackAndRunsOrIsRefused) {
+  const std::string file = fuzz::model_with_nested_branches(ModelLimits().nesting);
+  std::thread([&] {
+    const Model model = Model::load(Context({.threads = 1}), std::as_bytes(std::span(file)));
+    const auto y = attempt([&] { return model.run({{"x", Tensor::of<float>({1}, {2})}}).at("y"); });
+    EXPECT_TRUE(y ? bool{holds(y.value(), {-2})} : y.reason().ends_with("thread's stack"))
+        << y.reason();
+  }).join();
+}
+
 TEST(SharedLibrary, HasOpenClsFunctionsOrSaysWhyNot) {
   const os::SharedLibrary library = os::SharedLibrary::opencl();
   EXPECT_EQ(library.function("clGetPlatformIDs") != nullptr, library.problem().empty());
