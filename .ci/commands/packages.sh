@@ -60,10 +60,11 @@ build_wheel() {
   rm -rf "$folder/$2" "$folder/cmake/CMakeCache.txt"
   mkdir -p "$folder"
   (cd "$libraries/share/doc" && tail -n +1 -- */copyright) >"$folder/NOTICES"
-  # With the C++ runtime linked in and hidden, a wheel needs only the system's C library.
-  # conda-forge's own specs would have it search this machine's folders for that.
+  # The C++ runtime is linked in and hidden. The unwinder stays the system's libgcc_s: Python ends a
+  # daemon thread by unwinding it with that one, and a second copy aborts.
+  # conda-forge's own specs would have the wheel search this machine's folders for libraries.
   SWATH_BUILD_CLI=ON CMAKE_ARGS="${options[*]@Q}" PATH=$wheel_tools/bin:$PATH \
-    LDFLAGS='-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -specs=builtin.specs' \
+    LDFLAGS='-static-libstdc++ -Wl,--exclude-libs,ALL -specs=builtin.specs' \
     "$python" -m pip wheel . --verbose --no-deps --no-build-isolation --wheel-dir "$folder/$2/plain" \
     -C build-dir="$folder/cmake" -C wheel.py-api=cp312 \
     -C wheel.license-files="LICENSE;$folder/NOTICES"

@@ -66,6 +66,25 @@ def check_errors():
     raise AssertionError("a damaged model was accepted")
 
 
+DAEMONS = """
+import threading, time, numpy, swath
+
+def work():
+    while True:
+        swath.activate(numpy.ones(1 << 16, numpy.float32), "relu")
+
+for _ in range(4):
+    threading.Thread(target=work, daemon=True).start()
+time.sleep(0.2)
+"""
+
+
+def check_exit():
+    """Python unwinds these threads through the extension, with the system's unwinder."""
+    for _ in range(3):
+        subprocess.run([sys.executable, "-I", "-c", DAEMONS], check=True)
+
+
 def check_command(folder):
     """It agrees with the package, and reads and writes both kinds of picture."""
     assert command("--version").split() == [b"swath", sw.__version__.encode()]
@@ -90,6 +109,7 @@ check_files()
 check_tiers()
 check_answers()
 check_errors()
+check_exit()
 with tempfile.TemporaryDirectory() as scratch:
     check_command(Path(scratch))
 print(f"Swath {sw.__version__} on Python {platform.python_version()}:", *sw.cpu_info().tiers)
