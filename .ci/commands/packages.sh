@@ -81,7 +81,8 @@ test_wheel() {
   [[ $(readelf -d "$folder"/venv/{bin/swath,lib/*/site-packages/swath/*.so}) != *PATH\)* ]] ||
     die "the wheel looks for libraries in this machine's folders"
   [[ $1 == x86_64 ]] || emulate "$1" "$folder/venv/bin/swath"
-  PATH=$folder/venv/bin:$PATH python -I tests/wheel/check_wheel.py
+  # QEMU's root has the C library alone, so libgcc_s comes from beside the Python.
+  LD_LIBRARY_PATH=${python%/bin/*}/lib PATH=$folder/venv/bin:$PATH python -I tests/wheel/check_wheel.py
 }
 
 # wheels [ARCH [PYTHON]]. Python 3.12's wheel has the stable ABI, and serves the later versions too.
