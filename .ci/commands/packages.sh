@@ -60,10 +60,11 @@ build_wheel() {
   rm -rf "$folder/$2" "$folder/cmake/CMakeCache.txt"
   mkdir -p "$folder"
   (cd "$libraries/share/doc" && tail -n +1 -- */copyright) >"$folder/NOTICES"
-  # With the C++ runtime linked in and hidden, a wheel needs only the system's C library.
-  # conda-forge's own specs would have it search this machine's folders for that.
+  # The C++ runtime is linked in and hidden. The unwinder stays the system's libgcc_s: Python ends a
+  # daemon thread by unwinding it with that one, and a second copy aborts.
+  # conda-forge's own specs would have the wheel search this machine's folders for libraries.
   SWATH_BUILD_CLI=ON CMAKE_ARGS="${options[*]@Q}" PATH=$wheel_tools/bin:$PATH \
-    LDFLAGS='-static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -specs=builtin.specs' \
+    LDFLAGS='-static-libstdc++ -Wl,--exclude-libs,ALL -specs=builtin.specs' \
     "$python" -m pip wheel . --verbose --no-deps --no-build-isolation --wheel-dir "$folder/$2/plain" \
     -C build-dir="$folder/cmake" -C wheel.py-api=cp312 \
     -C wheel.license-files="LICENSE;$folder/NOTICES"
@@ -80,7 +81,8 @@ test_wheel() {
   [[ $(readelf -d "$folder"/venv/{bin/swath,lib/*/site-packages/swath/*.so}) != *PATH\)* ]] ||
     die "the wheel looks for libraries in this machine's folders"
   [[ $1 == x86_64 ]] || emulate "$1" "$folder/venv/bin/swath"
-  PATH=$folder/venv/bin:$PATH python -I tests/wheel/check_wheel.py
+  # QEMU's root has the C library alone, so libgcc_s comes from beside the Python.
+  LD_LIBRARY_PATH=${python%/bin/*}/lib PATH=$folder/venv/bin:$PATH python -I tests/wheel/check_wheel.py
 }
 
 # wheels [ARCH [PYTHON]]. Python 3.12's wheel has the stable ABI, and serves the later versions too.
