@@ -15,7 +15,8 @@ size_t qemu_plugin_tb_n_insns(void* block);
 static uint64_t count;
 
 static void on_block(uint64_t id, void* block) {
-  qemu_plugin_register_vcpu_tb_exec_inline(block, kInlineAdd, &count, qemu_plugin_tb_n_insns(block));
+  qemu_plugin_register_vcpu_tb_exec_inline(block, kInlineAdd, &count,
+                                           qemu_plugin_tb_n_insns(block));
 }
 
 static void on_system_call(uint64_t id, unsigned cpu, int64_t number) {

@@ -66,6 +66,14 @@ def check_errors():
     raise AssertionError("a damaged model was accepted")
 
 
+def check_opencl():
+    """Whether or not there is a driver, the back end must be there to look for one."""
+    try:
+        sw.Device("opencl")
+    except sw.Error as error:
+        assert "leaves out" not in str(error)
+
+
 DAEMONS = """
 import threading, time, numpy, swath
 
@@ -109,6 +117,7 @@ check_files()
 check_tiers()
 check_answers()
 check_errors()
+check_opencl()
 check_exit()
 with tempfile.TemporaryDirectory() as scratch:
     check_command(Path(scratch))
