@@ -29,7 +29,8 @@ TEST(Stack, SubgraphsThatWouldOverflowItAreRefused) {
   const Model model = Model::load(Context({.threads = 1}), std::as_bytes(std::span(file)),
                                   {.limits = {.nesting = 99}});
   const auto run = [&] { return model.run({{"x", Tensor::of<float>({1}, {2})}}).at("y"); };
-  on_a_stack_of(192 << 10, [&] { EXPECT_TRUE(throws(run, "too deep for this thread's stack")); });
+  on_a_stack_of(192 << 10,
+                [&] { EXPECT_TRUE(throws([&] { run(); }, "too deep for this thread's stack")); });
   on_a_stack_of(4 << 20, [&] { EXPECT_TRUE(holds(run(), {-2})); });
 }
 
