@@ -31,6 +31,14 @@ string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 add_compile_options(-Wall -Wextra -Wno-psabi -Wno-missing-field-initializers
                     $<$<BOOL:${SWATH_WERROR}>:-Werror>)
 
+# GCC spends a tenth of a large file's time collecting garbage, which plenty of memory makes needless.
+cmake_host_system_information(RESULT host QUERY TOTAL_PHYSICAL_MEMORY NUMBER_OF_LOGICAL_CORES)
+list(JOIN host " / " megabytes_per_core)
+math(EXPR megabytes_per_core ${megabytes_per_core})
+if(PROJECT_IS_TOP_LEVEL AND CMAKE_CXX_COMPILER_ID STREQUAL GNU AND megabytes_per_core GREATER 3000)
+  add_compile_options(--param=ggc-min-heapsize=1572864)
+endif()
+
 # Most of a small file's compile time goes in parsing these, so each target precompiles them.
 # That would defeat a compiler cache.
 set(swath_standard_headers <algorithm> <array> <atomic> <cmath> <cstring> <functional> <map>

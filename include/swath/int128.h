@@ -6,6 +6,8 @@
 #include <concepts>
 #include <cstdint>
 
+#include "swath/error.h"
+
 namespace swath::detail {
 
 /// Behaves as `__int128` does, for compilers that have none. Overflow wraps.

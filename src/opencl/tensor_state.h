@@ -5,7 +5,7 @@
 
 namespace swath {
 
-struct DeviceTensor::State {
+struct [[gnu::visibility("hidden")]] DeviceTensor::State {
   opencl::View view(int slot) const { return {slot, info, strides}; }
   opencl::Place place() const { return {buffer.get(), offset}; }
   // Of the buffer.

@@ -50,9 +50,11 @@ def test_whatever_computes_takes_a_context():
     }
     without = {name for name, value in computing.items() if "context:" not in signature(value)}
     assert without == {
+        "DeviceOperator",
         "FrameTransform",
         "Session",
         "cpu_info",
+        "devices",
         "inspect",
         "pass_names",
         "supported_operators",

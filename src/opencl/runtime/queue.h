@@ -9,7 +9,8 @@
 
 namespace swath {
 
-class Device::State {
+// A class that is nested in an exported one would be exported too.
+class [[gnu::visibility("hidden")]] Device::State {
  public:
   // Makes a context and a queue.
   static std::shared_ptr<State> open(cl_device_id id, const DeviceOptions& options);
