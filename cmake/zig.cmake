@@ -7,5 +7,7 @@ set(CMAKE_CXX_COMPILER ${SWATH_ZIG} c++)
 foreach(language C CXX)
   # Unlike other compilers, Zig adds debug information and run-time checks unless it is told not to.
   set(CMAKE_${language}_FLAGS_INIT "-target ${zig_target} -g0 -fno-sanitize=undefined")
-  set(CMAKE_${language}_CREATE_STATIC_LIBRARY "\"${SWATH_ZIG}\" ar qcs <TARGET> <OBJECTS>")
+  # `ar q` appends, and the linker would take the oldest copy of each object.
+  set(CMAKE_${language}_CREATE_STATIC_LIBRARY "<CMAKE_COMMAND> -E rm -f <TARGET>"
+      "\"${SWATH_ZIG}\" ar qcs <TARGET> <OBJECTS>")
 endforeach()

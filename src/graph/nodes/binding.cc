@@ -135,7 +135,7 @@ void Binding::alias(int i, int source, const TensorView& view) {
 void Binding::set(int i, Value value) { declare(i, {OutputKind::kKnown, std::move(value)}); }
 
 std::vector<Value> Subgraph::run(const Binding& binding, std::vector<Value> arguments) const {
-  constexpr int64_t kStackForABody = 40 << 10;
+  constexpr int64_t kStackForABody = 32 << 10;
   require(os::has_stack_for(kStackForABody), "the subgraphs nest too deep for this thread's stack");
   require(arguments.size() == inputs.size(), "the subgraph takes ", inputs.size(),
           " inputs, but gets ", arguments.size());
