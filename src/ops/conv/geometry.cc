@@ -120,11 +120,4 @@ Window kernel_window(const Shape& weights, const ConvOptions& options) {
   return window;
 }
 
-bool is_pointwise(const Window& window) {
-  return std::all_of(window.begin(), window.end(), [](const WindowAxis& axis) {
-    return axis.kernel == 1 && axis.stride == 1 && axis.pad_before == 0 &&
-           axis.input == axis.output;
-  });
-}
-
 }  // namespace swath::ops

@@ -49,23 +49,4 @@ View split_groups(const View& weights, int64_t groups) {
   return reframed(spatial, shape, with_axis(spatial.strides(), 0, shape[1] * spatial.strides()[0]));
 }
 
-// Whether each output pixel depends on the input pixel in the same place alone.
-bool is_pointwise(const Window& window);
-
-// A stretch of outputs as a convolution of its own, whose input starts at `first_input`.
-struct CroppedAxis {
-  WindowAxis axis;
-  int64_t first_input;
-};
-
-inline CroppedAxis crop(const WindowAxis& whole, Interval outputs) {
-  const Interval reach = whole.reach(outputs);
-  const int64_t first = std::clamp<int64_t>(reach.begin, 0, whole.input);
-  WindowAxis axis = whole;
-  axis.input = std::clamp(reach.end, first, whole.input) - first;
-  axis.output = outputs.size();
-  axis.pad_before = first - reach.begin;
-  return {axis, first};
-}
-
 }  // namespace swath::ops

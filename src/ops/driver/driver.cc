@@ -1,6 +1,5 @@
 #include "ops/driver/driver.h"
 
-#include "ops/conv/geometry.h"
 #include "ops/driver/prologue.h"
 
 namespace swath::ops {

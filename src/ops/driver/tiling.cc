@@ -4,7 +4,6 @@
 
 #include "base/dtypes.h"
 #include "cpu/parallel.h"
-#include "ops/conv/geometry.h"
 #include "ops/driver/prologue.h"
 #include "ops/gemm/split.h"
 #include "ops/movement/copy.h"

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "cpu/context_state.h"
 #include "cpu/parallel.h"
-#include "ops/conv/geometry.h"
 
 namespace swath::ops {
 namespace {

@@ -15,6 +15,13 @@ void pad_to_same(WindowAxis& axis, PaddingMode mode) {
 
 }  // namespace
 
+bool is_pointwise(const Window& window) {
+  return std::all_of(window.begin(), window.end(), [](const WindowAxis& axis) {
+    return axis.kernel == 1 && axis.stride == 1 && axis.pad_before == 0 &&
+           axis.input == axis.output;
+  });
+}
+
 Dims expand_per_axis(std::string_view op, std::string_view argument, const PerAxis& values,
                      int axes, int64_t least) {
   const Dims& given = values.values;

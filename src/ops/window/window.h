@@ -45,6 +45,25 @@ struct WindowAxis {
 // Depth, height and width. Fewer spatial axes are the last ones, after axes of length one.
 using Window = std::array<WindowAxis, 3>;
 
+// Whether each output pixel depends on the input pixel in the same place alone.
+bool is_pointwise(const Window& window);
+
+// A stretch of outputs as a window of its own, whose input starts at `first_input`.
+struct CroppedAxis {
+  WindowAxis axis;
+  int64_t first_input;
+};
+
+inline CroppedAxis crop(const WindowAxis& whole, Interval outputs) {
+  const Interval reach = whole.reach(outputs);
+  const int64_t first = std::clamp<int64_t>(reach.begin, 0, whole.input);
+  WindowAxis axis = whole;
+  axis.input = std::clamp(reach.end, first, whole.input) - first;
+  axis.output = outputs.size();
+  axis.pad_before = first - reach.begin;
+  return {axis, first};
+}
+
 struct WindowOptions {
   PerAxis kernel, stride, dilation;
   Padding padding;
