@@ -8,18 +8,11 @@ namespace {
 
 constexpr std::string_view kOp = "conv";
 
-ConvOperands with_five_axes(Layout layout, const Prologue* prologue, const TensorView& x,
-                            const TensorView* addend, const MutableView& y) {
-  ConvOperands operands{as_ncdhw(x, layout), {}, as_ncdhw(y, layout), nullptr, prologue};
-  if (addend != nullptr) operands.addend = as_ncdhw(broadcast_to(*addend, y.shape()), layout);
-  return operands;
-}
-
 }  // namespace
 
 void PreparedConvolution::run_after(const Prologue* prologue, const TensorView& x,
                                     const TensorView* addend, const MutableView& y) const {
-  driver_.run(with_five_axes(layout_, prologue, x, addend, y));
+  driver_.run(conv_operands(layout_, x, addend, y, nullptr, prologue));
 }
 
 std::optional<BandStage> PreparedConvolution::band_stage() const {
@@ -71,8 +64,8 @@ std::shared_ptr<const PreparedConvolution> Convolution::prepare_after(const Prol
                                                                       const TensorView& y) const {
   check_operands(kOp, x, addend, y);
   return std::make_shared<const PreparedConvolution>(
-      filter_.prepare(resolve(x.info()).window,
-                      with_five_axes(options_.layout, prologue, x, addend, without_data(y))),
+      filter_.prepare(resolve(x.info()).window, conv_operands(options_.layout, x, addend,
+                                                              without_data(y), nullptr, prologue)),
       options_.layout, band_stage(x.info(), y.dtype()));
 }
 

@@ -36,6 +36,14 @@ bool is_planar(const TensorView& view) { return !has_pixels_of(view.dtype(), vie
 
 }  // namespace
 
+ConvOperands conv_operands(Layout layout, const TensorView& x, const TensorView* addend,
+                           const MutableView& y, const QuantizedCall* quantized,
+                           const Prologue* prologue) {
+  ConvOperands operands{as_ncdhw(x, layout), {}, as_ncdhw(y, layout), quantized, prologue};
+  if (addend != nullptr) operands.addend = as_ncdhw(broadcast_to(*addend, y.shape()), layout);
+  return operands;
+}
+
 Driver::Driver(Context context, std::shared_ptr<const Method> method, const Window& window,
                ConvOperands operands)
     : context_(std::move(context)), method_(std::move(method)), window_(window) {

@@ -9,6 +9,11 @@
 
 namespace swath::ops {
 
+// Gives the views five axes each. `addend` may be null, and is broadcast to `y`.
+ConvOperands conv_operands(Layout layout, const TensorView& x, const TensorView* addend,
+                           const MutableView& y, const QuantizedCall* quantized = nullptr,
+                           const Prologue* prologue = nullptr);
+
 // Arguments are trusted. Running takes no lock and allocates nothing.
 class Driver {
  public:

@@ -4,16 +4,6 @@
 #include "ops/quantized/coding.h"
 
 namespace swath::ops {
-namespace {
-
-ConvOperands conv_operands(Layout layout, const TensorView& x, const TensorView* residual,
-                           const MutableView& y, const QuantizedCall* call) {
-  ConvOperands operands{as_ncdhw(x, layout), {}, as_ncdhw(y, layout), call};
-  if (residual != nullptr) operands.addend = as_ncdhw(broadcast_to(*residual, y.shape()), layout);
-  return operands;
-}
-
-}  // namespace
 
 QuantizedLayer::QuantizedLayer(const Context& context, const TensorInfo& levels,
                                const QuantizedSpec& spec)
@@ -124,7 +114,7 @@ PreparedQuantizedLayer::PreparedQuantizedLayer(const QuantizedLayer& layer, cons
   ConvOperands operands;
   QuantizedShapes shapes{x.dtype(), y.dtype()};
   if (layer.is_conv()) {
-    operands = conv_operands(layer.spec_.options.layout, x, residual, y, nullptr);
+    operands = conv_operands(layer.spec_.options.layout, x, residual, y);
     stage_ = layer.band_stage(x.info(), y.dtype());
   } else {
     whole_x_ = broadcast_shapes(matrices.op(), batch_shape(x.shape()), batch_shape(layer.shape_));
