@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/arithmetic.h"
+#include "base/function_ref.h"
 #include "swath/context.h"
 #include "swath/tensor.h"
 
@@ -44,6 +45,10 @@ struct MatrixCoding {
 
   bool has(int part) const { return parts[part].columns > 0; }
   int64_t columns() const { return parts[kValues].columns; }
+  // `zero_point`, for levels that have been made unsigned.
+  float unsigned_zero_point() const {
+    return static_cast<float>(zero_point + parts[kValues].sign_bit());
+  }
 
   // The scales' and the zero points' depth is counted in blocks. Floats have neither.
   std::array<StoredMatrix, kParts> parts{};
@@ -64,8 +69,11 @@ using CodedTensors = std::array<TensorView, MatrixCoding::kParts>;
 void expand_matrix(const Context& context, const MatrixCoding& coding, const CodedTensors& tensors,
                    const MutableView& tensor, int columns_axis);
 
-// Turns one column's unsigned levels into weights, given its scales and any zero points.
-void scale_levels(const MatrixCoding& coding, const float* scales, const float* zero_points,
-                  float* levels);
+// Writes as floats one part of the column that is wanted in `row`. Levels come out unsigned.
+using ColumnReader = FunctionRef<void(int part, int64_t row, float* to)>;
+
+// Fills each of the `rows` with the weights of one column.
+void decode_columns(const Context& context, const MatrixCoding& coding, ColumnReader read,
+                    const MutableView& rows);
 
 }  // namespace swath::ops

@@ -38,14 +38,15 @@ class PreparedSmallLinear final : public PreparedFloatLayer {
       return kernels::select<SmallWeightsFamily>(filter.context, problem).function();
     };
     const auto block = static_cast<uint64_t>(coding_.block);
-    problem_ = {coding_.table != nullptr ? kernels::WeightCoding::kTable4 : strips_[0]->coding()};
-    problem_.has_table = strips_[0]->coding() == kernels::WeightCoding::kLevels4 && !strips_[2];
+    problem_ = {coding_.table != nullptr ? kernels::WeightCoding::kTable4 : values().coding()};
+    problem_.has_table =
+        values().coding() == kernels::WeightCoding::kLevels4 && !strips_[MatrixCoding::kZeroPoints];
     problem_.quantizes_rows = coding_.allows_int8 && std::has_single_bit(block) && block >= 16;
     kernel_ = select(problem_);
     for (const int part : {MatrixCoding::kScales, MatrixCoding::kZeroPoints}) {
       if (strips_[part]) expand_numbers_[part] = select({strips_[part]->coding()}).expand;
     }
-    const auto zero = static_cast<float>(coding_.zero_point + coding_.parts[0].sign_bit());
+    const float zero = coding_.unsigned_zero_point();
     usual_zero_.fill(zero);
     for (int i = 0; i < 16; ++i) {
       table_[i] = coding_.table != nullptr ? coding_.table[i] : static_cast<float>(i) - zero;
@@ -106,6 +107,7 @@ class PreparedSmallLinear final : public PreparedFloatLayer {
     float* c;
   };
 
+  const PackedStrips& values() const { return *strips_[MatrixCoding::kValues]; }
   int64_t runs_per_row() const {
     return depth_ / std::min<int64_t>(coding_.block, LevelRun::kLongest);
   }
@@ -128,7 +130,7 @@ class PreparedSmallLinear final : public PreparedFloatLayer {
     row_parts_ = ceil_div(rows_, rows_per_part_);
     const double products = real(std::min(rows_, rows_per_part_) * depth_ * panel_width_);
     cycles_per_task_ = products / (problem_.quantizes_rows ? 2 : 1) / kernel_.width +
-                       real(strips_[0]->strip_bytes()) / costs_of(context).memory_bytes;
+                       real(values().strip_bytes()) / costs_of(context).memory_bytes;
 
     for (const int part : {MatrixCoding::kScales, MatrixCoding::kZeroPoints}) {
       if (!strips_[part]) continue;
@@ -170,7 +172,7 @@ class PreparedSmallLinear final : public PreparedFloatLayer {
       expand_numbers_[part](numbers, 0, blocks, kernel_.width, to, kernel_.width);
       return {to, kernel_.width};
     };
-    return {strips_[0]->strip(index), round_up(coding_.block, kernels::kStripStep),
+    return {values().strip(index), round_up(coding_.block, kernels::kStripStep),
             widened(MatrixCoding::kScales), widened(MatrixCoding::kZeroPoints), table_.data()};
   }
 

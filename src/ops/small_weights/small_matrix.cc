@@ -2,7 +2,6 @@
 
 #include "base/run_budget.h"
 #include "base/views.h"
-#include "cpu/parallel.h"
 #include "ops/movement/copy.h"
 
 namespace swath::ops {
@@ -57,7 +56,6 @@ const SmallMatrix::Strips& SmallMatrix::strips(const Context& context) const {
 
 void SmallMatrix::gather(const Context& context, const TensorView& indices,
                          const MutableView& y) const {
-  using enum MatrixCoding::Part;
   const DenseInput dense(context, indices, DType::kInt64);
   const std::span wanted(dense.view().data<int64_t>(), indices.elements());
   const int64_t count = coding_.columns();
@@ -65,24 +63,12 @@ void SmallMatrix::gather(const Context& context, const TensorView& indices,
     require(index >= -count && index < count, "gather: an index is ", index, ", but axis ",
             columns_axis_, " has ", count, " elements");
   }
-  ScratchLayout layout;
-  ScratchLayout::Slot<float> slots[kParts];
-  for (int part = 0; part < kParts; ++part)
-    slots[part] = layout.add<float>(coding_.parts[part].depth);
   const DenseOutput result(context, y);
-  const MutableView rows = reshaped(result.view(), {indices.elements(), coding_.depth});
-  const auto read = [&](int64_t row, std::byte* scratch) {
-    for (int part = 0; part < kParts && coding_.has(part); ++part) {
-      strips_[part]->read_column(context, floor_mod(wanted[row], count), slots[part].in(scratch));
-    }
-    float* weights = slots[kValues].in(scratch);
-    scale_levels(coding_, slots[kScales].in(scratch), slots[kZeroPoints].in(scratch), weights);
-    copy_here(context, TensorView(weights, {coding_.depth}), selected(rows, 0, row));
+  const auto read = [&](int part, int64_t row, float* to) {
+    strips_[part]->read_column(context, floor_mod(wanted[row], count), to);
   };
-  parallel_ranges(context, indices.elements(), 6 * static_cast<double>(coding_.depth),
-                  {layout.bytes()}, [&](Interval range, std::byte* scratch) {
-                    for (int64_t row = range.begin; row < range.end; ++row) read(row, scratch);
-                  });
+  decode_columns(context, coding_, read,
+                 reshaped(result.view(), {indices.elements(), coding_.depth}));
   result.finish();
 }
 

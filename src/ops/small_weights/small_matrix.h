@@ -33,7 +33,8 @@ class SmallMatrix final : public PackedForm {
   // Packs them the first time. A matrix serves one context.
   const Strips& strips(const Context& context) const;
 
-  // `y` has a column for each of the indices, which may count from the end.
+  // `y` has a column for each of the indices, which may count from the end. It reads the strips, so
+  // `strips` must have been called.
   void gather(const Context& context, const TensorView& indices, const MutableView& y) const;
 
   bool is_lossless() const override { return true; }
