@@ -1,5 +1,6 @@
 #include "ops/conv/convolution.h"
 
+#include "ops/checks.h"
 #include "ops/operator_parts.h"
 
 namespace swath {
@@ -32,10 +33,10 @@ void check_addend(std::string_view op, const TensorInfo& addend, const TensorInf
 
 void FloatLayer::check_operands(std::string_view op, const TensorView& x, const TensorView* addend,
                                 const TensorView& y) const {
-  require_float(op, "y", y.dtype());
+  require_fits_float32(op, "y", y.dtype());
   require_output(op, y, {y.dtype(), check(x.info()).shape});
   if (addend == nullptr) return;
-  require_float(op, "the addend", addend->dtype());
+  require_fits_float32(op, "the addend", addend->dtype());
   check_addend(op, addend->info(), {addend->dtype(), y.shape()});
 }
 
@@ -50,7 +51,7 @@ Convolution::Convolution(const Context& context, const FloatConstants& constants
     : options_(options), filter_(conv_filter(kOp, context, constants, options, use, false)) {}
 
 ConvGeometry Convolution::resolve(const TensorInfo& x) const {
-  require_float(kOp, "x", x.dtype);
+  require_fits_float32(kOp, "x", x.dtype);
   return resolve_conv(kOp, x.shape, filter_.weights->info().shape, options_);
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "cpu/parallel.h"
+#include "ops/checks.h"
 #include "ops/movement/copy.h"
 #include "ops/window/window.h"
 #include "swath/elementwise.h"
@@ -103,7 +104,7 @@ struct TapSampler {
 TensorInfo check_deformable_conv(const DeformableOptions& options,
                                  const DeformableOperands& operands) {
   const TensorInfo &x = operands.x.info(), &weights = operands.weights.info();
-  require_dtype("deform_conv", "x", x.dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
+  require_fits_float32("deform_conv", "x", x.dtype);
   const int rank = channels_first_shape("deform_conv", x.shape, Layout::kNCHW).rank();
   const int64_t channels = x.shape[1], groups = options.conv.groups;
   require(weights.shape.rank() == rank, "deform_conv: the weights are ", weights, "; they need ",

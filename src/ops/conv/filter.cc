@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "kernels/winograd/winograd.h"
+#include "ops/checks.h"
 #include "ops/conv/winograd_variants.h"
 #include "ops/movement/copy.h"
 
@@ -16,7 +17,7 @@ Tensor padded_terms(std::string_view op, const Context& context, std::string_vie
                     const std::optional<TensorView>& values, int64_t outputs) {
   constexpr int64_t kWidestVector = 16;
   if (values) {
-    require_float(op, text("the type of the ", name), values->dtype());
+    require_fits_float32(op, text("the type of the ", name), values->dtype());
     require(values->shape() == Shape{outputs}, op, ": the ", name, " has the shape ",
             values->shape(), "; it must be [", outputs, "]");
   }
@@ -133,14 +134,10 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
 
 }  // namespace
 
-void require_float(std::string_view op, std::string_view argument, DType dtype) {
-  require_dtype(op, argument, dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
-}
-
 Filter conv_filter(std::string_view op, const Context& context, const FloatConstants& constants,
                    const ConvOptions& options, const FilterUse& use, bool inputs_first) {
   const auto& [dtype, shape] = constants.weights->info();
-  require_float(op, "the type of the weights", dtype);
+  require_fits_float32(op, "the type of the weights", dtype);
   check_filter(op, shape, options);
   check_winograd(op, shape, options);
   return make_filter(op, context, constants, options, use, inputs_first);
@@ -149,7 +146,7 @@ Filter conv_filter(std::string_view op, const Context& context, const FloatConst
 Filter matrix_filter(std::string_view op, const Context& context, const FloatConstants& constants,
                      const Activation& activation, const FilterUse& use, bool inputs_first) {
   const auto& [dtype, shape] = constants.weights->info();
-  require_float(op, "the type of the weights", dtype);
+  require_fits_float32(op, "the type of the weights", dtype);
   require(shape.rank() == 2, op, ": the weights have the shape ", shape, "; they need two axes");
   check_empty_weights(op, shape);
   return make_filter(op, context, constants, {.activation = activation}, use, inputs_first);

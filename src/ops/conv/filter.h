@@ -80,9 +80,6 @@ struct Filter {
   FilterUse use;
 };
 
-// Refuses a type that is not float32 or a 16-bit float.
-void require_float(std::string_view op, std::string_view argument, DType dtype);
-
 // Both check all that can be checked without an input.
 Filter conv_filter(std::string_view op, const Context& context, const FloatConstants& constants,
                    const ConvOptions& options, const FilterUse& use, bool inputs_first);

@@ -1,3 +1,4 @@
+#include "ops/checks.h"
 #include "ops/conv/convolution.h"
 #include "swath/matmul.h"
 
@@ -61,7 +62,7 @@ Linear::Linear(const Context& context, const FloatConstants& constants,
     : filter_(matrix_filter(kOp, context, constants, activation, use, inputs_first)) {}
 
 TensorInfo Linear::check(const TensorInfo& x) const {
-  require_float(kOp, "x", x.dtype);
+  require_fits_float32(kOp, "x", x.dtype);
   require_addressable(x.shape);
   require(x.shape.rank() > 0 && x.shape.back() == filter_.inputs(), kOp, ": x has the shape ",
           x.shape, "; the weights need a last axis of ", filter_.inputs());

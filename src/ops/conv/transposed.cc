@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "kernels/activation/activation.h"
+#include "ops/checks.h"
 #include "ops/conv/convolution.h"
 #include "ops/conv/phases.h"
 #include "ops/gemm/gemm.h"
@@ -239,7 +240,7 @@ TransposedConvolution::TransposedConvolution(const Context& context,
       whole_(conv_filter(kOp, context, constants, options_, use, true)) {}
 
 ConvGeometry TransposedConvolution::resolve(const TensorInfo& x) const {
-  require_float(kOp, "x", x.dtype);
+  require_fits_float32(kOp, "x", x.dtype);
   return resolve_transposed_conv(kOp, x.shape, whole_.weights->info().shape, options_,
                                  output_padding_, size_);
 }

@@ -1,13 +1,9 @@
-// The checks that the layers of detectors share.
+// The check of boxes that the layers of detectors share.
 #pragma once
 
-#include "ops/normalization/checks.h"
+#include "ops/checks.h"
 
 namespace swath::ops {
-
-inline void require_count(std::string_view op, std::string_view argument, int64_t count) {
-  require(count >= 0, op, ": ", argument, " is ", count, "; it must not be negative");
-}
 
 // Returns how many sets of four numbers each of the `rows` has.
 inline int64_t check_box_sets(std::string_view op, std::string_view argument,

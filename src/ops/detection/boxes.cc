@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cpu/parallel.h"
+#include "ops/checks.h"
 #include "ops/detection/box_checks.h"
 #include "ops/movement/copy.h"
 #include "ops/window/window.h"

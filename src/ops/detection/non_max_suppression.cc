@@ -3,6 +3,7 @@
 #include "base/dtypes.h"
 #include "base/views.h"
 #include "cpu/parallel.h"
+#include "ops/checks.h"
 #include "ops/movement/copy.h"
 #include "swath/detection.h"
 
@@ -113,10 +114,8 @@ TensorInfo check_suppression(const NonMaxSuppressionOptions& options, const Tens
           INT32_MAX);
   require(options.iou_threshold >= 0 && options.iou_threshold <= 1, kOp, ": iou_threshold is ",
           options.iou_threshold, "; it must be from 0 to 1");
-  require(options.max_per_class >= 0, kOp, ": max_per_class is ", options.max_per_class,
-          "; it must not be negative");
-  require(options.max_candidates >= 0, kOp, ": max_candidates is ", options.max_candidates,
-          "; it must not be negative");
+  ops::require_count(kOp, "max_per_class", options.max_per_class);
+  ops::require_count(kOp, "max_candidates", options.max_candidates);
   const int64_t most = std::min({options.max_per_class, options.max_candidates, shape.back()});
   return {DType::kInt64, batched ? Shape{shape[0] * shape[1] * most, 3} : Shape{most}};
 }

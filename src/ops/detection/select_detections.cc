@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/views.h"
+#include "ops/checks.h"
 #include "ops/detection/box_checks.h"
 #include "ops/movement/copy.h"
 #include "swath/boxes.h"

@@ -7,6 +7,7 @@
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "kernels/activation/activation.h"
+#include "ops/checks.h"
 #include "ops/elementwise/activation.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/movement/copy.h"
@@ -17,8 +18,7 @@ namespace {
 using kernels::ActivationFamily;
 
 TensorInfo check_activation(const TensorInfo& x) {
-  require(is_float(x.dtype), "activate: x is ", x.dtype, "; it must be a float");
-  require_addressable(x.shape);
+  ops::require_floats("activate", "x", x);
   return x;
 }
 

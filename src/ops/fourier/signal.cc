@@ -5,6 +5,7 @@
 #include "base/views.h"
 #include "cpu/float_mode.h"
 #include "kernels/fft/fft.h"
+#include "ops/checks.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/fourier/transform.h"
 #include "ops/movement/copy.h"
@@ -17,8 +18,7 @@ using kernels::FftFamily;
 constexpr int64_t kLongest = int64_t{1} << 26;
 
 void require_signal(std::string_view op, const TensorInfo& x, bool must_be_real) {
-  require(is_float(x.dtype), op, ": x is ", x.dtype, "; it must be a float");
-  require_addressable(x.shape);
+  ops::require_floats(op, "x", x);
   require(x.shape.rank() >= 2 && (x.shape.back() == 1 || x.shape.back() == 2), op, ": x is ", x,
           "; it must have two or more axes, the last of length 1 (real) or 2 (complex)");
   require(!must_be_real || x.shape.back() == 1, op, ": x is ", x,

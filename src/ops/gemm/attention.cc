@@ -1,6 +1,7 @@
 #include "ops/gemm/attention.h"
 
 #include "kernels/attention/attention.h"
+#include "ops/checks.h"
 #include "ops/gemm/attention_heads.h"
 #include "ops/gemm/gemm.h"
 #include "swath/elementwise.h"
@@ -65,7 +66,7 @@ class AdditiveMask {
 TensorInfo check_attention(const AttentionSpec& spec, const TensorInfo& q, const TensorInfo& k,
                            const TensorInfo& v, const TensorInfo* mask) {
   for (const auto& [name, info] : {std::pair{"q", &q}, std::pair{"k", &k}, std::pair{"v", &v}}) {
-    require_dtype(kOp, name, info->dtype, {DType::kFloat32, DType::kFloat16, DType::kBFloat16});
+    require_fits_float32(kOp, name, info->dtype);
     require(info->shape.rank() >= 2, kOp, ": ", name, " is ", *info, "; it needs two axes or more");
     require_addressable(info->shape);
   }

@@ -1,15 +1,10 @@
 // The checks that the normalizations share.
 #pragma once
 
-#include "base/dtypes.h"
+#include "ops/checks.h"
 #include "swath/normalization.h"
 
 namespace swath::ops {
-
-inline void require_floats(std::string_view op, std::string_view argument, const TensorInfo& info) {
-  require(is_float(info.dtype), op, ": ", argument, " is ", info.dtype, "; it must be a float");
-  require_addressable(info.shape);
-}
 
 inline void require_epsilon(std::string_view op, float epsilon) {
   require(epsilon >= 0, op, ": epsilon is ", epsilon, "; it must not be negative");

@@ -5,6 +5,7 @@
 #include "cpu/parallel.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/movement/copy.h"
+#include "ops/normalization/checks.h"
 #include "ops/reduction/along_axes.h"
 #include "swath/normalization.h"
 
@@ -68,17 +69,12 @@ void softmax_row(const SoftmaxOptions& options, const double* x, double* y, int6
 }  // namespace
 
 Result<TensorInfo> Softmax::validate(const TensorInfo& x) const {
-  return attempt([&] {
-    check_softmax(options_, x);
-    return x;
-  });
+  return ops::same_as(x, [&] { check_softmax(options_, x); });
 }
 
 void Softmax::run(const TensorView& x, const MutableView& y) const {
   const ops::AxisSet axis = check_softmax(options_, x.info());
-  require_output("softmax", y, x.info());
-  require_apart_or_same("softmax", x, y);
-  if (x.elements() == 0) return;
+  if (!ops::check_run("softmax", x, y)) return;
   const bool single = ops::fits_float32(x.dtype());
   const DType dtype = ops::working_type(x.dtype());
   const ops::Folding f = single ? ops::fold(x, axis) : ops::fold_into_rows(x, axis);

@@ -9,6 +9,7 @@
 #include "base/strided_loop.h"
 #include "base/views.h"
 #include "cpu/parallel.h"
+#include "ops/checks.h"
 #include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
 
@@ -30,8 +31,7 @@ void check_parameters(std::string_view op, const TensorInfo& x, const TensorInfo
   require(is_float(scale.dtype), op, ": scale is ", scale.dtype, "; it must be a float");
   require(is_integer(zero_point.dtype), op, ": zero_point is ", zero_point.dtype,
           "; it must be an integer");
-  require(options.block_size >= 0, op, ": block_size is ", options.block_size,
-          "; it must not be negative");
+  ops::require_count(op, "block_size", options.block_size);
   require(zero_point.elements() == 1 || zero_point.shape == scale.shape, op,
           ": zero_point has the shape ", zero_point.shape, "; it must have one element, or the ",
           "scale's shape ", scale.shape);
@@ -69,8 +69,7 @@ TensorInfo check_dequantize(const TensorInfo& x, const TensorInfo& scale,
 }
 
 TensorInfo check_dynamic(const TensorInfo& x) {
-  require(is_float(x.dtype), "dynamic_quantize: x is ", x.dtype, "; it must be a float");
-  require_addressable(x.shape);
+  ops::require_floats("dynamic_quantize", "x", x);
   return {DType::kUInt8, x.shape};
 }
 
