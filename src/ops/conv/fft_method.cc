@@ -11,6 +11,7 @@
 #include "kernels/fft/fft.h"
 #include "ops/conv/filter.h"
 #include "ops/driver/winograd_tiles.h"
+#include "ops/elementwise/broadcast.h"
 #include "ops/fourier/plan.h"
 #include "ops/gemm/gemm.h"
 
@@ -219,10 +220,6 @@ class FftMethod final : public Method {
     return {static_cast<float*>(signal.real) + floats,
             static_cast<float*>(signal.imaginary) + floats};
   }
-  static kernels::ElementwiseBlock::Operand operand(const void* data, int64_t stride = 0) {
-    return {static_cast<std::byte*>(const_cast<void*>(data)), stride * int64_t{sizeof(float)},
-            false};
-  }
 
   // These two leave `signal` pointing at the result, and `spare` at the other parts.
   void transform_rows(SplitComplex& signal, SplitComplex& spare, int64_t rows,
@@ -311,8 +308,8 @@ class FftMethod final : public Method {
         transform_rows(signal, spare, tiles_.height, padded_inputs_);
         transform_columns(signal, spare, padded_inputs_);
         float* negated = parts + 2 * part;
-        negate_({{operand(negated), operand(signal.imaginary)}, 1, half});
-        negate_({{operand(negated + half), operand(advanced(signal, half).real)},
+        negate_({{float_operand(negated), float_operand(signal.imaginary)}, 1, half});
+        negate_({{float_operand(negated + half), float_operand(advanced(signal, half).real)},
                  1,
                  tiles_.points() * padded_inputs_ - half});
         const void* const taps[4][2] = {{signal.real, signal.imaginary},
@@ -334,8 +331,8 @@ class FftMethod final : public Method {
       for (int64_t r = 0; r < rows && columns > 0; ++r) {
         float* line = static_cast<float*>(sums) + r * tiles_.width * width;
         if (const std::byte* addend = tile.addend.at(0, row + r, column, offset)) {
-          add_({{operand(line, width), operand(line, width),
-                 operand(addend, tile.addend.strides[2])},
+          add_({{float_operand(line, width), float_operand(line, width),
+                 float_operand(addend, tile.addend.strides[2])},
                 columns,
                 channels.size()});
         }

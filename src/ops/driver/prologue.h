@@ -5,6 +5,7 @@
 
 #include "kernels/activation/activation.h"
 #include "kernels/elementwise/elementwise.h"
+#include "ops/elementwise/broadcast.h"
 
 namespace swath::ops {
 
@@ -13,17 +14,13 @@ struct Prologue {
   // `rows` pixels of `channels` each, from `first_channel` on. `to` is dense, and may be `from`.
   void apply(int64_t image, int64_t first_channel, int64_t channels, int64_t rows,
              const float* from, int64_t stride, float* to) const {
-    const auto operand = [](const float* data, int64_t row_stride) {
-      return kernels::ElementwiseBlock::Operand{
-          reinterpret_cast<std::byte*>(const_cast<float*>(data)), 4 * row_stride, false};
-    };
-    const auto own = operand(factors + image * image_stride + first_channel, 0);
+    const auto own = float_operand(factors + image * image_stride + first_channel);
     kernels::ElementwiseBlock block{
-        {operand(to, channels), operand(from, stride), own}, rows, channels};
+        {float_operand(to, channels), float_operand(from, stride), own}, rows, channels};
     if (centers != nullptr) {
-      block.operands[2] = operand(centers + first_channel, 0);
+      block.operands[2] = float_operand(centers + first_channel);
       block.operands[3] = own;
-      block.operands[4] = operand(offsets + first_channel, 0);
+      block.operands[4] = float_operand(offsets + first_channel);
     }
     rescale(block);
     if (activate != nullptr) {

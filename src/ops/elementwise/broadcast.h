@@ -28,6 +28,11 @@ constexpr DType wide_type(DType dtype) {
   return is_float(dtype) ? DType::kFloat64 : dtype == DType::kUInt64 ? dtype : DType::kInt64;
 }
 
+// For those who call a kernel themselves: rows of adjacent floats that are `stride` floats apart.
+inline kernels::ElementwiseBlock::Operand float_operand(const void* data, int64_t stride = 0) {
+  return {static_cast<std::byte*>(const_cast<void*>(data)), stride * int64_t{sizeof(float)}, false};
+}
+
 // Operands of other types than the kernel's, or with awkward strides, go through scratch space.
 void map_vectors(const Context& context, kernels::VectorOp op, Operands inputs,
                  const MutableView& y);

@@ -5,30 +5,20 @@
 #include "base/arithmetic.h"
 #include "base/views.h"
 #include "ops/movement/copy.h"
+#include "ops/window/window.h"
 #include "swath/movement.h"
 
 namespace swath {
 namespace {
 
-// The caller's axes, listed as batch, channels, space.
-Dims channels_first(Layout layout, int rank) {
-  return layout == Layout::kNCHW ? row_major_order(rank) : inverse_order(channels_last_order(rank));
-}
-
-template <class View>
-View as_nchw(const View& view, Layout layout) {
-  return transposed(view, channels_first(layout, view.rank()));
-}
-
 Shape image_shape(std::string_view op, const TensorInfo& x, Layout layout) {
   require(x.shape.rank() == 4, op, ": x is ", x, "; it must have four axes");
-  require_addressable(x.shape);
-  return permuted(x.shape, channels_first(layout, 4));
+  return ops::channels_first_shape(op, x.shape, layout);
 }
 
 TensorInfo image_info(DType dtype, const Shape& nchw, Layout layout) {
   require_addressable(nchw);
-  return {dtype, permuted(nchw, inverse_order(channels_first(layout, 4)))};
+  return {dtype, layout == Layout::kNCHW ? nchw : permuted(nchw, channels_last_order(4))};
 }
 
 // `axis` as two, of which the outer has `outer` elements.
@@ -187,8 +177,10 @@ Result<TensorInfo> SpaceToDepth::validate(const TensorInfo& x) const {
 
 void SpaceToDepth::run(const TensorView& x, const MutableView& y) const {
   if (!check_views("space_to_depth", x, y, check_space_to_depth(x.info(), options_))) return;
-  ops::copy(context_, blocks_in_space(as_nchw(x, options_.layout), options_.block, options_.block),
-            blocks_in_depth(as_nchw(y, options_.layout), options_));
+  ops::copy(
+      context_,
+      blocks_in_space(ops::channels_first(x, options_.layout), options_.block, options_.block),
+      blocks_in_depth(ops::channels_first(y, options_.layout), options_));
 }
 
 Result<TensorInfo> DepthToSpace::validate(const TensorInfo& x) const {
@@ -197,8 +189,9 @@ Result<TensorInfo> DepthToSpace::validate(const TensorInfo& x) const {
 
 void DepthToSpace::run(const TensorView& x, const MutableView& y) const {
   if (!check_views("depth_to_space", x, y, check_depth_to_space(x.info(), options_))) return;
-  ops::copy(context_, blocks_in_depth(as_nchw(x, options_.layout), options_),
-            blocks_in_space(as_nchw(y, options_.layout), options_.block, options_.block));
+  ops::copy(
+      context_, blocks_in_depth(ops::channels_first(x, options_.layout), options_),
+      blocks_in_space(ops::channels_first(y, options_.layout), options_.block, options_.block));
 }
 
 Result<TensorInfo> SpaceToBatch::validate(const TensorInfo& x) const {
@@ -208,12 +201,12 @@ Result<TensorInfo> SpaceToBatch::validate(const TensorInfo& x) const {
 void SpaceToBatch::run(const TensorView& x, const MutableView& y) const {
   if (!check_views("space_to_batch", x, y, check_space_to_batch(x.info(), options_))) return;
   const BatchBlocks blocks("space_to_batch", options_);
-  const TensorView images = as_nchw(x, options_.layout);
+  const TensorView images = ops::channels_first(x, options_.layout);
   std::optional<Scratch> scratch;
   const MutableView padded = padded_images(images, blocks, scratch);
   if (scratch) Pad(context_, blocks.as_pad(1)).run(images, padded);
   ops::copy(context_, blocks_in_space(padded, blocks.block[0], blocks.block[1]),
-            blocks_in_batch(as_nchw(y, options_.layout), blocks.block));
+            blocks_in_batch(ops::channels_first(y, options_.layout), blocks.block));
 }
 
 Result<TensorInfo> BatchToSpace::validate(const TensorInfo& x) const {
@@ -223,10 +216,10 @@ Result<TensorInfo> BatchToSpace::validate(const TensorInfo& x) const {
 void BatchToSpace::run(const TensorView& x, const MutableView& y) const {
   if (!check_views("batch_to_space", x, y, check_batch_to_space(x.info(), options_))) return;
   const BatchBlocks blocks("batch_to_space", options_);
-  const MutableView images = as_nchw(y, options_.layout);
+  const MutableView images = ops::channels_first(y, options_.layout);
   std::optional<Scratch> scratch;
   const MutableView padded = padded_images(images, blocks, scratch);
-  ops::copy(context_, blocks_in_batch(as_nchw(x, options_.layout), blocks.block),
+  ops::copy(context_, blocks_in_batch(ops::channels_first(x, options_.layout), blocks.block),
             blocks_in_space(padded, blocks.block[0], blocks.block[1]));
   if (scratch) Pad(context_, blocks.as_pad(-1)).run(padded, images);
 }

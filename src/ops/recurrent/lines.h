@@ -6,6 +6,7 @@
 #include "kernels/activation/activation.h"
 #include "kernels/elementwise/elementwise.h"
 #include "ops/elementwise/activation.h"
+#include "ops/elementwise/broadcast.h"
 
 namespace swath::ops {
 
@@ -43,7 +44,8 @@ class LineFormula {
   void operator()(const T* a, const T* b, const T* c, T* y) const {
     using kernels::VectorOp;
     if constexpr (std::is_same_v<T, float>) {
-      kernel_({{operand(y), operand(a), operand(b), operand(c)}, 1, count_});
+      kernel_(
+          {{float_operand(y), float_operand(a), float_operand(b), float_operand(c)}, 1, count_});
     } else {
       for (int64_t i = 0; i < count_; ++i) {
         if constexpr (kOp == VectorOp::kAdd) y[i] = a[i] + b[i];
@@ -55,10 +57,6 @@ class LineFormula {
   }
 
  private:
-  static kernels::ElementwiseBlock::Operand operand(const T* data) {
-    return {reinterpret_cast<std::byte*>(const_cast<T*>(data)), 0, false};
-  }
-
   int64_t count_;
   kernels::ElementwiseFamily::Function kernel_;
 };
