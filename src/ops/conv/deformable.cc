@@ -2,8 +2,6 @@
 // weights.
 #include "ops/conv/deformable.h"
 
-#include <cmath>
-
 #include "cpu/parallel.h"
 #include "ops/checks.h"
 #include "ops/movement/copy.h"

@@ -21,7 +21,7 @@ namespace {
 using kernels::SplitComplex;
 using kernels::VectorOp;
 
-// Of a pair of tiles.
+// The size of the transforms, each of which takes a pair of tiles.
 struct FftTiles {
   FftTiles(const Window& window, int64_t height, int64_t width)
       : height(height),
@@ -44,7 +44,7 @@ struct FftTiles {
     return std::clamp<int64_t>(filter.context.state().caches.l2 / (4 * floats * points()), 3, 12);
   }
 
-  // Of the transform, and of the outputs that one tile gives.
+  // A transform has `height` x `width` points, and a tile gives `rows` x `columns` outputs.
   int64_t height, width, rows, columns;
 };
 
@@ -85,7 +85,7 @@ double most_spectrum_bytes(const Filter& filter) {
   return std::max(0x1p23, 4 * real(filter.inputs() * filter.outputs() * filter.taps()) * 4);
 }
 
-// The cheapest whose weights fit, or else the smallest.
+// The cheapest size whose spectra of the weights fit that room, or else the smallest size.
 std::pair<FftTiles, MethodCost> choose_tiles(const Filter& filter, const Window& window) {
   const CoreCosts costs = costs_of(filter.context);
   const PanelGemm gemm(filter.context);

@@ -12,7 +12,7 @@
 namespace swath::ops {
 namespace {
 
-// Zeros, where there are no values.
+// A bias or scales as `ChannelTerms` holds them. Without `values`, all are zero.
 Tensor padded_terms(std::string_view op, const Context& context, std::string_view name,
                     const std::optional<TensorView>& values, int64_t outputs) {
   constexpr int64_t kWidestVector = 16;
@@ -50,7 +50,7 @@ Filter make_filter(std::string_view op, const Context& context, const FloatConst
           use};
 }
 
-// Its kernels take channels in pairs, and a scale must not become infinite.
+// The float16 kernels take channels in pairs, and a scale must not overflow that type.
 bool suits_float16(const Filter& filter, DType x) {
   constexpr float kLargest = 65504;
   if (x == DType::kBFloat16 || filter.inputs() == 0) return false;
@@ -62,9 +62,9 @@ bool suits_float16(const Filter& filter, DType x) {
                                : filter.group_inputs % 2 == 0 && filter.group_outputs % 2 == 0;
 }
 
-// A model keeps each form that a layer has taken, beside its plain weights. So a large layer gets
-// only those that gain most: 4 x 4 tiles under 3 x 3 taps, and one more form for small images. That
-// is weights transformed on the fly where those serve several tiles at once, and else 2 x 2 tiles.
+// Each variant that a layer takes adds a form of its weights to a model's memory. So a large layer
+// may take only two, and only under 3 x 3 taps. One is 4 x 4 tiles. The other is for small images:
+// weights transformed on the fly if that kernel takes several tiles at once, and else 2 x 2 tiles.
 bool is_worth_a_form(const Filter& filter, WinogradVariant variant, DType operands) {
   constexpr int64_t kMostKernels = 1 << 17;  // 8 MiB in 2 x 2 tiles
   if (filter.inputs() * filter.outputs() <= kMostKernels || operands != DType::kFloat32)
@@ -107,26 +107,27 @@ MethodChoice choose_method(const Filter& filter, const Window& window, int64_t b
     if (cycles < least) best = choice;
     least = std::min(least, cycles);
   };
-  const bool is_free = filter.method == ConvMethod::kAuto;
-  const bool may_halve = is_free && use.operands == DType::kFloat16 && suits_float16(filter, x);
+  const bool is_auto = filter.method == ConvMethod::kAuto;
+  const bool may_use_float16 =
+      is_auto && use.operands == DType::kFloat16 && suits_float16(filter, x);
   // A depthwise layer waits for memory, so no wider vector of float32 makes up for half the bytes.
-  if (may_halve && filter.is_depthwise()) return {kDirect, DType::kFloat16};
-  if (is_free) consider(gemm);
+  if (may_use_float16 && filter.is_depthwise()) return {kDirect, DType::kFloat16};
+  if (is_auto) consider(gemm);
   if (filter.groups() > 1) consider({kDirect});
-  if (may_halve) consider({kGemm, DType::kFloat16});
-  if (!is_free || !use.low_memory) {
+  if (may_use_float16) consider({kGemm, DType::kFloat16});
+  if (!is_auto || !use.low_memory) {
     // Tiles larger than 2 x 2 magnify rounding errors too much for bfloat16.
     for (const WinogradVariant variant : winograd_variants(filter)) {
       if (!is_worth_a_form(filter, variant, DType::kFloat32)) continue;
       consider({kWinograd, DType::kFloat32, variant});
     }
-    if (is_free && suits_winograd(window, filter.groups()) &&
+    if (is_auto && suits_winograd(window, filter.groups()) &&
         is_worth_a_form(filter, {2}, matrices)) {
       consider(winograd2);
     }
   }
   // Up to 5 x 5, the FFT gains too little to repay its large weights.
-  if (is_free && !use.low_memory && filter.taps() > 25 && suits_fft(window, filter.groups())) {
+  if (is_auto && !use.low_memory && filter.taps() > 25 && suits_fft(window, filter.groups())) {
     consider({kFft});
   }
   return best;
@@ -139,7 +140,7 @@ Filter conv_filter(std::string_view op, const Context& context, const FloatConst
   const auto& [dtype, shape] = constants.weights->info();
   require_fits_float32(op, "the type of the weights", dtype);
   check_filter(op, shape, options);
-  check_winograd(op, shape, options);
+  check_method(op, shape, options);
   return make_filter(op, context, constants, options, use, inputs_first);
 }
 

@@ -65,7 +65,7 @@ struct Filter {
 
   // Chooses a method from the shapes alone, and packs the weights for it if nobody has.
   Driver prepare(const Window& whole, const ConvOperands& operands) const;
-  // Without its function. Nothing, if the result would depend on where bands start.
+  // As `FloatLayer::band_stage`.
   std::optional<BandStage> band_stage(const Window& whole, int64_t batch, DType x, DType y) const;
 
   Context context;
@@ -86,12 +86,14 @@ Filter conv_filter(std::string_view op, const Context& context, const FloatConst
 Filter matrix_filter(std::string_view op, const Context& context, const FloatConstants& constants,
                      const Activation& activation, const FilterUse& use, bool inputs_first);
 
-// The methods. `on_the_fly` weights are transformed on every run, so a quarter as many are read.
 struct WinogradVariant {
+  // Outputs along an axis of one tile.
   int tile;
+  // The weights are transformed on every run, so a quarter as many are read.
   bool on_the_fly = false;
 };
 
+// The methods, each of which is in a file of its own.
 MethodCost estimate_direct(const Filter& filter, const Window& window, DType operands);
 MethodCost estimate_gemm(const Filter& filter, const Window& window, DType operands);
 MethodCost estimate_winograd(const Filter& filter, const Window& window, DType operands,

@@ -135,7 +135,8 @@ class GemmMethod final : public Method {
   }
 
   MethodNeeds needs() const override {
-    return {gemm_.inputs(), gemm_.sums(), merged_ > 1, false, gemm_.hooks()};
+    return {
+        .x = gemm_.inputs(), .y = gemm_.sums(), .padded_rows = merged_ > 1, .hooks = gemm_.hooks()};
   }
   // A unit is one panel of one group.
   int64_t units() const override { return filter_.groups() * panels_.count(); }

@@ -94,7 +94,7 @@ bool suits_fft(const Window& window, int64_t groups) {
          window[1].extent() <= kLargestArea / window[2].extent();
 }
 
-void check_winograd(std::string_view op, const Shape& weights, const ConvOptions& options) {
+void check_method(std::string_view op, const Shape& weights, const ConvOptions& options) {
   if (options.method == ConvMethod::kFft) {
     return require(suits_fft(kernel_window(weights, options), options.groups), op,
                    ": method is fft, which needs a kernel over one or two axes that spans at most "

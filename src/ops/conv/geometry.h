@@ -34,8 +34,8 @@ ConvGeometry resolve_transposed_conv(std::string_view op, const Shape& x, const 
 
 bool suits_winograd(const Window& window, int64_t groups);
 bool suits_fft(const Window& window, int64_t groups);
-// Refuses a method of Winograd's, or the FFT, that was asked for and does not suit.
-void check_winograd(std::string_view op, const Shape& weights, const ConvOptions& options);
+// Refuses a method that the options ask for, if it does not suit the weights.
+void check_method(std::string_view op, const Shape& weights, const ConvOptions& options);
 
 // The kernel, stride and dilation alone.
 Window kernel_window(const Shape& weights, const ConvOptions& options);

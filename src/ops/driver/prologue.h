@@ -28,7 +28,7 @@ struct Prologue {
     }
   }
 
-  // Without centers and offsets it is the kernel that multiplies.
+  // The kernel for `VectorOp::kRescale`, or for `kMul` if there are no centers and offsets.
   kernels::ElementwiseFamily::Function rescale;
   const float *centers = nullptr, *factors = nullptr, *offsets = nullptr;
   // Between the factors of one image and the next. It may be 0.

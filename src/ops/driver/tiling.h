@@ -33,8 +33,10 @@ struct ConvProblem {
 
   Window window;
   int64_t batch;
-  bool stages_x, stages_y, has_prologue;
-  // Whether either has its channels apart.
+  // Whether the operand must be copied from or to the method's form.
+  bool stages_x, stages_y;
+  bool has_prologue;
+  // Whether `x` or `y` has its channels apart.
   bool planar;
 };
 
@@ -63,7 +65,7 @@ class Tiling {
   ConvProblem problem_;
   Blocking blocking_;
   int64_t row_parts_ = 1, column_parts_ = 1, unit_parts_ = 1;
-  // The second is for tiles that overlap so much that copying the whole input once is cheaper.
+  // An input that needs staging is copied whole only if tiles would copy much of it twice.
   bool copies_x_by_tile_ = false, copies_whole_x_ = false;
   ScratchLayout::Slot<std::byte> staged_x_, staged_y_, method_scratch_;
   int64_t scratch_bytes_ = 0;

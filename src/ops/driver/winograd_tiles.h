@@ -1,4 +1,4 @@
-// What Winograd's method shares between floats and integers. Points and their sums have 32 bits.
+// Sizes for the methods that transform tiles into points. A word is 32 bits.
 #pragma once
 
 #include "cpu/context_state.h"
@@ -6,7 +6,8 @@
 
 namespace swath::ops {
 
-// Square tiles of `side` outputs.
+// The quantized method's tiles: `side` x `side` outputs under 3 x 3 taps. Float tiles have more
+// shapes, and are a `TileGrid` in ops/conv/winograd_method.cc.
 struct WinogradTiles {
   int64_t points() const { return int64_t{side + 2} * (side + 2); }
   int64_t count(const Window& window) const {
@@ -26,7 +27,8 @@ struct WinogradTiles {
   int side;
 };
 
-// An odd number of cache lines, so that a tile's points fall in different cache sets.
+// `words`, rounded up to an odd number of cache lines, so that a tile's points fall in different
+// cache sets.
 inline int64_t point_stride(int64_t words) {
   constexpr int64_t kLineWords = kCacheLine / 4;
   return (ceil_div(words, kLineWords) | 1) * kLineWords;

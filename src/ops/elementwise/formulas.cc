@@ -138,10 +138,11 @@ static_assert(std::size(kUnary) == names_of(UnaryKind{}).values.size());
 
 constexpr Formula kLogicalNot = on<kBits>([](auto x) { return x ^ 1; });
 
-// In the order of `BinaryKind`.
 constexpr Formula kLess = on<kAll>([](auto a, auto b) { return a < b; }, VectorOp::kLess);
 constexpr Formula kLessEqual =
     on<kAll>([](auto a, auto b) { return a <= b; }, VectorOp::kLessEqual);
+
+// In the order of `BinaryKind`.
 constexpr Formula kBinary[] = {
     on<kNumbers>([](auto a, auto b) { return wrapping(a) + wrapping(b); }, VectorOp::kAdd),
     on<kNumbers>([](auto a, auto b) { return wrapping(a) - wrapping(b); }, VectorOp::kSub),

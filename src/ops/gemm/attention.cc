@@ -100,8 +100,7 @@ std::string explain_attention(const Context& context, const AttentionSpec& spec,
 
 double attention_flops(const Shape& y, const Shape& k) {
   const auto queries = static_cast<double>(product(y, 0, y.rank() - 1));
-  return 2 * queries * static_cast<double>(k[k.rank() - 2]) *
-         static_cast<double>(k.back() + y.back());
+  return 2 * queries * static_cast<double>(rows_of(k)) * static_cast<double>(k.back() + y.back());
 }
 
 void attend(const Context& context, const AttentionSpec& spec, const AttentionOperands& operands) {

@@ -18,7 +18,7 @@ struct AttentionSpec {
   // Otherwise a query that sees no key gives NaN, as a plain softmax does.
   bool zero_masked_rows = true;
   ScoreStage stage = ScoreStage::kScaled;
-  // Both products may round their operands to bfloat16. See `has_half_gemm`.
+  // Both products may round their operands to bfloat16. See `has_gemm`.
   bool may_narrow = false;
 };
 

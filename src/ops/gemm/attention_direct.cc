@@ -48,7 +48,7 @@ class DirectAttention {
   }
 
  private:
-  // Of a softmax, for each tile.
+  // The running softmax of each query of a tile.
   struct TileState {
     float tops[4], sums[4], fades[4];
   };

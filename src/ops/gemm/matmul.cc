@@ -1,8 +1,6 @@
 // Products whose right operand comes with the call, and so is packed a panel at a time.
 #include "swath/matmul.h"
 
-#include <cstring>
-
 #include "cpu/parallel.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/gemm/gemm.h"

@@ -30,7 +30,7 @@ std::optional<SparseGemm> SparseGemm::of(const Context& context, const PanelGemm
     return {};
   }
   SparseGemm sparse(context, dense, panels);
-  return sparse.widest_ > 0 ? std::optional(std::move(sparse)) : std::nullopt;
+  return sparse.full_panels_ > 0 ? std::optional(std::move(sparse)) : std::nullopt;
 }
 
 SparseGemm::SparseGemm(const Context& context, const PanelGemm& dense, const Panels& panels)
@@ -38,8 +38,9 @@ SparseGemm::SparseGemm(const Context& context, const PanelGemm& dense, const Pan
       panels_(panels),
       kernel_(kernels::select<kernels::SparseGemmFamily>(context, {}).function()),
       width_(dense.widest_panel()) {
-  while (widest_ < panels.count() && panels.columns({widest_, widest_ + 1}).size() == width_) {
-    ++widest_;
+  while (full_panels_ < panels.count() &&
+         panels.columns({full_panels_, full_panels_ + 1}).size() == width_) {
+    ++full_panels_;
   }
   // The rows and their sums pass through the same cache.
   const int64_t steps = context.state().caches.l1 * 3 / 4 / (kernel_.panels * width_ * 4);
@@ -81,12 +82,12 @@ double SparseGemm::find(const PanelProduct& product, uint64_t* masks) const {
 }
 
 void SparseGemm::multiply(const PanelProduct& product, Interval range, std::byte* scratch) const {
-  const int64_t rows = product.a.count, count = std::min(range.end, widest_) - range.begin;
+  const int64_t rows = product.a.count, count = std::min(range.end, full_panels_) - range.begin;
   if (rows < kLeastSparseRows || count <= 0) return dense_.multiply(product, panels_, range);
   const int64_t parts = ceil_div(count, kernel_.panels);
   auto* masks = reinterpret_cast<uint64_t*>(scratch + sum_bytes(rows));
 
-  // A few rows tell most operands without zeros, at next to no cost.
+  // A sample of a few rows rules out most operands that lack zeros, at next to no cost.
   const double highest = break_even_[ceil_div(count, parts)];
   PanelProduct first = dense_.for_panel(product, panels_, range.begin, range.begin);
   PanelProduct sample = first;

@@ -36,8 +36,9 @@ class SparseGemm {
   PanelGemm dense_;
   Panels panels_;
   kernels::SparseKernel kernel_;
-  // Of the widest panels, which come first, and how many of those there are.
-  int64_t width_, widest_ = 0;
+  // Only panels of the kernel's full width are multiplied sparsely. Those come first.
+  int64_t width_, full_panels_ = 0;
+  // The steps of depth that one mask covers.
   int piece_;
   // For each number of panels at once: the share of steps below which they beat the dense kernel.
   std::array<double, kMostPanels + 1> break_even_{};

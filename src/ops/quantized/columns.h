@@ -6,7 +6,7 @@
 
 namespace swath::ops {
 
-// Of weights less their zero points. Layers that share weights share this too.
+// Sums and bounds of the weights less their zero points. Layers that share weights share this too.
 struct LevelSummary final : PackedForm {
   // `zero_points` is as in `QuantizedColumns`.
   static std::shared_ptr<const LevelSummary> of(const Context& context, const Weights& weights,

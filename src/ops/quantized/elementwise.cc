@@ -1,5 +1,4 @@
 // QuantizedActivate, QuantizedBinary and QuantizedConcat.
-#include <cmath>
 #include <cstring>
 
 #include "base/strided_loop.h"

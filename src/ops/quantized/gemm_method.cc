@@ -16,7 +16,10 @@ class QuantizedGemmMethod final : public Method {
         groups_(has_matrix_for_each_image() ? 1 : packing.matrices().groups) {}
 
   MethodNeeds needs() const override {
-    return {shapes_.x, shapes_.y, false, has_matrix_for_each_image(), packing_.kernel().hooks};
+    return {.x = shapes_.x,
+            .y = shapes_.y,
+            .separate_images = has_matrix_for_each_image(),
+            .hooks = packing_.kernel().hooks};
   }
 
   // A unit is one panel of one group.
@@ -221,7 +224,7 @@ class QuantizedGemmMethod final : public Method {
   LevelPacking packing_;
   QuantizedShapes shapes_;
   Stager stager_;
-  // Of channels.
+  // Groups of channels. The matrices of a batch count as images instead.
   int64_t groups_;
 };
 

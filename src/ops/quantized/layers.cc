@@ -56,8 +56,9 @@ LevelPacking QuantizedLayer::packing() const {
   // Weights that come with a run may be anything.
   return {context_,
           matrices_,
-          {!weights_ || columns_.zero_points != nullptr, !weights_ || summary_->has_minus_128,
-           matrices_.depth < 32 && matrices_.depth % 8 != 0}};
+          {.has_zero_points = !weights_ || columns_.zero_points != nullptr,
+           .has_minus_128 = !weights_ || summary_->has_minus_128,
+           .has_short_runs = matrices_.depth < 32 && matrices_.depth % 8 != 0}};
 }
 
 int QuantizedLayer::choose_tile(const Window& window) const {

@@ -74,7 +74,7 @@ LevelMatrices LevelMatrices::of(ProductKind kind, const TensorInfo& levels,
   check_filter(op, shape, options);
   require(options.method != ConvMethod::kDirect && options.method != ConvMethod::kFft, op,
           ": method is ", options.method, ", which only floats have");
-  check_winograd(op, shape, options);
+  check_method(op, shape, options);
   const int64_t groups = options.groups, columns = shape[0] / groups, taps = product(shape, 2);
   if (groups > 1 && columns == 1 && shape[1] == 1)
     return {kind, levels.dtype, 1, groups, taps, 1, true};

@@ -1,5 +1,7 @@
 #include "ops/recurrent/direction.h"
 
+#include <span>
+
 #include "base/views.h"
 #include "cpu/parallel.h"
 #include "ops/elementwise/broadcast.h"

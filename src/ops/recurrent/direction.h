@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "ops/recurrent/projection.h"
 #include "swath/recurrent.h"
