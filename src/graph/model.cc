@@ -1,7 +1,6 @@
 #include <new>
 #include <unordered_set>
 
-#include "base/run_budget.h"
 #include "cpu/float_mode.h"
 #include "graph/any_value.h"
 #include "graph/compile.h"
@@ -73,12 +72,8 @@ class Model::State {
   void run(const Inputs& inputs, size_t count, NameAt name_at, Deliver deliver,
            const graph::Run& call, AnyCall* any = nullptr, Outputs* kept = nullptr) const try {
     check_inputs(inputs, any);
-    // Plans outlive the call, so what they compute must not depend on this caller's mode.
-    const FloatMode mode(Denormals::kKeep);
     const std::shared_ptr<const Variant> special = special_variant(inputs, count, name_at);
     const Variant& variant = special ? *special : standard_;
-    const ModelLimits& limits = environment_.options.limits;
-    const RunBudget budget(limits.run_bytes, limits.run_seconds);
     const auto keep = [&](int output, const TensorInfo& info) -> void* {
       const std::string& name = variant.outputs[output].name;
       for (size_t i = 0; kept != nullptr && i < count; ++i) {
@@ -87,13 +82,12 @@ class Model::State {
       return nullptr;
     };
     const FunctionRef<void*(int, const TensorInfo&)> allocate = keep;
-    variant.program->run(
+    variant.program->run_model(
         [&](int i) -> Value {
           const std::string& name = variant.inputs[i].name;
           if (any != nullptr) return graph::to_value(any->inputs.at(name));
           return graph::borrowed(find_named(inputs, name, i)->view);
         },
-        graph::Program::Inputs::kMadeDense,
         [&](std::span<const Value* const> values) {
           for (size_t i = 0; i < count; ++i) {
             const Value& value =
@@ -137,12 +131,8 @@ class Model::State {
       return tensor;
     };
     const graph::DeviceCall on_device{input, output};
-    const FloatMode mode(Denormals::kKeep);
-    const ModelLimits& limits = environment_.options.limits;
-    const RunBudget budget(limits.run_bytes, limits.run_seconds);
-    standard_.program->run(
+    standard_.program->run_model(
         [&](int i) -> Value { return graph::placeholder(input(i).info()); },
-        graph::Program::Inputs::kMadeDense,
         [&](std::span<const Value* const> values) {
           for (int i = 0; i < std::ssize(values); ++i) {
             require(!values[i]->sequence, "'", standard_.outputs[i].name,
@@ -194,6 +184,8 @@ class Model::State {
     for (const Named<TensorView>& input : inputs) choice.first.emplace(input.name);
     for (size_t i = 0; i < count; ++i) choice.second.emplace(name_at(i));
     return variants_.get(choice, [&] {
+      // It outlives the call, so what its passes compute must not depend on this caller's mode.
+      const FloatMode mode(Denormals::kKeep);
       return std::make_shared<const Variant>(make_variant(choice.first, tensors(choice.second)));
     });
   }

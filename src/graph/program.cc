@@ -2,6 +2,7 @@
 
 #include "base/run_budget.h"
 #include "base/views.h"
+#include "cpu/float_mode.h"
 #include "graph/profiler.h"
 #include "ops/movement/copy.h"
 
@@ -77,8 +78,20 @@ Program::Program(Environment environment, const Graph& graph)
   }
 }
 
-void Program::run(Source source, Inputs inputs, Sink sink, const Run& run,
-                  const Extras& extras) const {
+void Program::run_model(Source source, Sink sink, const Run& run, const Extras& extras) const {
+  // Plans outlive the call, so what they compute must not depend on this caller's mode.
+  const FloatMode mode(Denormals::kKeep);
+  const ModelLimits& limits = environment_.options.limits;
+  const RunBudget budget(limits.run_bytes, limits.run_seconds);
+  run_once(source, true, sink, run, extras);
+}
+
+void Program::run_subgraph(Source source, Sink sink, const Run& run) const {
+  run_once(source, false, sink, run, {});
+}
+
+void Program::run_once(Source source, bool is_model, Sink sink, const Run& run,
+                       const Extras& extras) const {
   require_leave_to_go_on(run);
   // A run that fails drops its workspace, and with it whatever state that was left in.
   std::unique_ptr<Workspace> workspace = take_workspace(extras);
@@ -87,9 +100,7 @@ void Program::run(Source source, Inputs inputs, Sink sink, const Run& run,
       environment_.backend ? std::span<const Shape>() : extras.rooms;
   for (int i = 0; i < code_.inputs; ++i) {
     Tensor& input = (workspace->inputs[i] = source(i)).tensor;
-    if (inputs == Inputs::kAsTheyAre || (!rooms.empty() && rooms[i].rank() > 0)) {
-      continue;
-    }
+    if (!is_model || (!rooms.empty() && rooms[i].rank() > 0)) continue;
     if (input.is_dense()) {
       input = reshaped(input, input.shape());
       continue;
@@ -100,7 +111,6 @@ void Program::run(Source source, Inputs inputs, Sink sink, const Run& run,
     ops::copy(environment_.context, input, dense);
     input = Tensor(dense, nullptr);
   }
-  const bool is_model = inputs == Inputs::kMadeDense;
   describe_inputs(*workspace, rooms, is_model);
   run_plan(code_, plan_for(*workspace, is_model && cache_ >= 0, run), *workspace, sink, run,
            extras);

@@ -18,12 +18,6 @@ class Program {
   // The outputs have any strides, and last only for the call.
   using Sink = FunctionRef<void(std::span<const Value* const> outputs)>;
 
-  enum class Inputs : uint8_t {
-    // Copies those that are not, so that the answer does not depend on a caller's strides.
-    kMadeDense,
-    kAsTheyAre,
-  };
-
   // What one run of a plan writes to. It is kept for the next, so that warm runs allocate nothing.
   struct Workspace {
     std::vector<Value> inputs;
@@ -36,7 +30,7 @@ class Program {
     std::vector<const Value*> outputs;
     // For the plan's rest.
     std::unique_ptr<Workspace> next;
-    // It goes first, and waits for the device to be done with the memory above.
+    // Last, so that it is destroyed first: it waits for the device to finish with the memory above.
     std::optional<DeviceRun> device;
   };
 
@@ -59,12 +53,15 @@ class Program {
 
   const Code& code() const { return code_; }
 
-  void run(Source source, Inputs inputs, Sink sink, const Run& run) const {
-    this->run(source, inputs, sink, run, {});
-  }
-  void run(Source source, Inputs inputs, Sink sink, const Run& run, const Extras& extras) const;
+  // One call of a model, under the model's limits. Inputs that are not dense are copied, so that
+  // the answer does not depend on a caller's strides.
+  void run_model(Source source, Sink sink, const Run& run, const Extras& extras) const;
+  // A part of such a call. It takes its inputs as they are.
+  void run_subgraph(Source source, Sink sink, const Run& run) const;
 
  private:
+  void run_once(Source source, bool is_model, Sink sink, const Run& run,
+                const Extras& extras) const;
   std::unique_ptr<Workspace> take_workspace(const Extras& extras) const;
   void describe_inputs(Workspace& workspace, std::span<const Shape> rooms, bool is_model) const;
   std::shared_ptr<const Plan> plan_for(const Workspace& workspace, bool may_grow,
@@ -78,7 +75,7 @@ class Program {
 
   Environment environment_;
   Code code_;
-  // In a decoder, the first input that a node appends to, and the inputs that If nodes ask.
+  // In a decoder: the first input that a node appends to, and those that are conditions of an If.
   int cache_ = -1;
   std::vector<int> switches_;
   // How often in a row no growing plan could be made.

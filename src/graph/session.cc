@@ -3,7 +3,6 @@
 #include <new>
 
 #include "base/run_budget.h"
-#include "cpu/float_mode.h"
 #include "graph/declared.h"
 #include "graph/profiler.h"
 #include "ops/movement/copy.h"
@@ -272,7 +271,6 @@ void Session::State::run(const Model::Inputs& inputs, Deliver deliver, const gra
                          Model::Outputs* kept) try {
   const Occupation occupation(is_busy_);
   check_inputs(inputs);
-  const FloatMode mode(Denormals::kKeep);
   const auto fed = [&](int i) { return find_named(inputs, inputs_[i].name, i)->view; };
   // Decoders take [batch, new positions] first. If that is wrong, `keep` finds the room.
   const int64_t positions = !inputs_.empty() && fed(0).rank() > 1 ? fed(0).shape()[1] : 1;
@@ -283,8 +281,6 @@ void Session::State::run(const Model::Inputs& inputs, Deliver deliver, const gra
     if (carried.axis >= 0) room[carried.axis] = carried.memory.shape()[carried.axis];
   }
 
-  const ModelLimits& limits = environment_.options.limits;
-  const RunBudget budget(limits.run_bytes, limits.run_seconds);
   const auto check = [&](Results results) { check_results(results, inputs); };
   const graph::Program::Sink preview = check;
   const auto keep_output = [&](int output, const TensorInfo& info) -> void* {
@@ -293,12 +289,11 @@ void Session::State::run(const Model::Inputs& inputs, Deliver deliver, const gra
     return ((*kept)[outputs_[found - results_.begin()].name] = Tensor(info)).data();
   };
   const FunctionRef<void*(int, const TensorInfo&)> allocate = keep_output;
-  program_->run(
+  program_->run_model(
       [&](int i) -> graph::Value {
         const int source = sources_[i];
         return source >= 0 ? graph::borrowed(fed(source)) : carried_[-1 - source].held();
       },
-      graph::Program::Inputs::kMadeDense,
       [&](Results results) {
         check(results);
         for (size_t i = 0; i < outputs_.size(); ++i) {

@@ -62,9 +62,10 @@ class [[gnu::visibility("hidden")]] Session::State {
   std::shared_ptr<const graph::Program> program_;
   std::optional<int64_t> max_context_;
   std::vector<ValueInfo> inputs_, outputs_;
-  // For each of the program's inputs, its place in `inputs_`, or else minus one less its place in
-  // `carried_`. For each of `outputs_`, its place among the program's.
-  std::vector<int> sources_, results_;
+  // For each of the program's inputs: `i` if it is `inputs_[i]`, or `-1 - i` if `carried_[i]`.
+  std::vector<int> sources_;
+  // For each of `outputs_`, its place among the program's outputs.
+  std::vector<int> results_;
   std::vector<Carried> carried_;
   std::vector<Shape> rooms_;
   bool has_run_ = false;

@@ -27,15 +27,21 @@ TEST(Model, LoadsAndPlansAlikeInEveryRoundingMode) {
   const auto per_channel = [&] { return graph.constant(random.tensor(f32({8}), 0.5, 2)); };
   const std::string sums = graph.add(
       "Conv", {graph.input("x", x.info()), graph.constant(random.tensor(f32({8, 8, 1, 1})))});
-  graph.output("y", graph.add("BatchNormalization",
-                              {sums, per_channel(), per_channel(), per_channel(), per_channel()}));
-  const auto answer = [&] { return Model(Context({.threads = 1}), graph).run({{"x", x}}).at("y"); };
-  const Tensor wanted = answer();
-  for (const int mode : {FE_UPWARD, FE_DOWNWARD}) {
-    std::fesetround(mode);
-    const Tensor actual = answer();
-    std::fesetround(FE_TONEAREST);
-    EXPECT_TRUE(same_bits(actual, wanted));
+  const std::string inner = graph.add(
+      "BatchNormalization", {sums, per_channel(), per_channel(), per_channel(), per_channel()});
+  graph.output("y", graph.add("Neg", {inner}));
+  // Asking for an inner tensor runs the passes again, within the call.
+  for (const std::string& name : {std::string("y"), inner}) {
+    const auto answer = [&] {
+      return Model(Context({.threads = 1}), graph).run({{"x", x}}, {name}).at(name);
+    };
+    const Tensor wanted = answer();
+    for (const int mode : {FE_UPWARD, FE_DOWNWARD}) {
+      std::fesetround(mode);
+      const Tensor actual = answer();
+      std::fesetround(FE_TONEAREST);
+      EXPECT_TRUE(same_bits(actual, wanted)) << name;
+    }
   }
 }
 

@@ -141,14 +141,15 @@ std::vector<Value> Subgraph::run(const Binding& binding, std::vector<Value> argu
           " inputs, but gets ", arguments.size());
   for (const int index : captures) arguments.push_back(binding.captured(index));
   std::vector<Value> results;
-  program->run([&](int i) { return arguments[i]; }, Program::Inputs::kAsTheyAre,
-               [&](std::span<const Value* const> values) {
-                 for (const Value* value : values) {
-                   results.push_back(
-                       value->sequence ? *value : owned_copy(binding.context(), value->tensor));
-                 }
-               },
-               binding.run());
+  program->run_subgraph([&](int i) { return arguments[i]; },
+                        [&](std::span<const Value* const> values) {
+                          for (const Value* value : values) {
+                            results.push_back(value->sequence
+                                                  ? *value
+                                                  : owned_copy(binding.context(), value->tensor));
+                          }
+                        },
+                        binding.run());
   return results;
 }
 
