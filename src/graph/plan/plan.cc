@@ -35,12 +35,14 @@ std::vector<StepPlace> place_steps(const Environment& environment, const Code& c
   Draft draft = bind_steps(environment, {options}, code, signature);
   place_values(draft);
   assign_devices(environment, draft);
+  // Naming a device lists those of every driver.
+  const std::string device = environment.options.device.name(), cpu = Device().name();
   std::vector<StepPlace> places;
   for (const Plan::Action& action : draft.plan.actions) {
     if (std::holds_alternative<CrossingWork>(action.work)) continue;
     const Operation& operation = *action.step.operation;
-    const Device device = action.is_on_device() ? environment.options.device : Device();
-    places.push_back({operation.name, operation.op, device.name(), action.why_on_cpu});
+    places.push_back(
+        {operation.name, operation.op, action.is_on_device() ? device : cpu, action.why_on_cpu});
   }
   return places;
 }
