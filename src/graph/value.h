@@ -45,6 +45,10 @@ inline int64_t byte_offset(const TensorView& from, const TensorView& to) {
 // How far into its placeholder a view starts, in bytes.
 int64_t offset_of(const TensorView& view);
 
+// The elements in row-major order, converted. `Number` is int64_t or double.
+template <class Number>
+std::vector<Number> elements_as(const TensorView& tensor);
+
 class Backend;
 
 // What all the graphs of one model share.

@@ -1,8 +1,10 @@
 #include "onnx/model_reader.h"
 
+#include <algorithm>
 #include <limits>
 
-#include "graph/nodes/node.h"
+#include "base/check.h"
+#include "graph/onnx_types.h"
 #include "onnx/functions.h"
 #include "onnx/nibbles.h"
 

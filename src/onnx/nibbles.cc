@@ -1,6 +1,7 @@
 #include "onnx/nibbles.h"
 
 #include "graph/nodes/small_weights.h"
+#include "graph/onnx_types.h"
 
 namespace swath::onnx {
 namespace {

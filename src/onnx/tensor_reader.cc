@@ -1,11 +1,14 @@
 #include "onnx/tensor_reader.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 #include <filesystem>
 
+#include "base/arithmetic.h"
+#include "base/check.h"
 #include "base/dtypes.h"
-#include "graph/nodes/node.h"
+#include "graph/onnx_types.h"
 #include "onnx/nibbles.h"
 #include "ops/small_weights/small_matrix.h"
 #include "os/path.h"

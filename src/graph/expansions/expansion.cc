@@ -1,5 +1,7 @@
 #include "graph/expansions/expansion.h"
 
+#include "graph/onnx_types.h"
+
 namespace swath::graph {
 
 Expansion::Attributes Expansion::other_attributes() {

@@ -15,20 +15,6 @@ void require_one_element(int i, const TensorInfo& info) {
 
 }  // namespace
 
-template <class Number>
-std::vector<Number> elements_as(const TensorView& tensor) {
-  if (!tensor.is_dense()) return elements_as<Number>(Tensor::copy_of(tensor));
-  return visit_dtype(tensor.dtype(), [&]<class T>(T) {
-    const T* first = tensor.data<T>();
-    std::vector<Number> numbers(tensor.elements());
-    std::transform(first, first + numbers.size(), numbers.begin(),
-                   [](T value) { return static_cast<Number>(value); });
-    return numbers;
-  });
-}
-template std::vector<int64_t> elements_as(const TensorView&);
-template std::vector<double> elements_as(const TensorView&);
-
 Binding::Binding(const Environment& environment, const Run& run, const Step& step,
                  std::span<const Value> values, const std::vector<bool>* known)
     : environment_(environment),

@@ -100,16 +100,6 @@ class NodeReader {
   std::set<int> taken_;
 };
 
-// The type with this number in ONNX's TensorProto, if Swath has it.
-std::optional<DType> dtype_from_onnx(int64_t code);
-int64_t onnx_code_of(DType dtype);
-// Such as "string" or "float8e4m3fn".
-std::string onnx_type_name(int64_t code);
-
-// The elements in row-major order, converted. `Number` is int64_t or double.
-template <class Number>
-std::vector<Number> elements_as(const TensorView& tensor);
-
 // Most nodes are bound once for a set of the model's input shapes, before any data exists. A binder
 // that asks for contents that are not known by then is called again during each run, and the nodes
 // after it are planned for the shapes that it gives. A small node whose inputs are all known is run

@@ -2,6 +2,7 @@
 // type. Every other node, and the caller, still sees float32.
 #include <unordered_set>
 
+#include "graph/onnx_types.h"
 #include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 #include "graph/precision.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/declared.h"
+#include "graph/onnx_types.h"
 #include "graph/passes/matcher.h"
 #include "graph/passes/passes.h"
 #include "graph/precision.h"

@@ -1,6 +1,5 @@
 #include "graph/plan/growth.h"
 
-#include "graph/nodes/node.h"
 #include "graph/numbering.h"
 
 namespace swath::graph {
