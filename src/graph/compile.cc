@@ -31,9 +31,7 @@ void collect_problems(const Environment& environment, const Graph& graph,
       if (sightings.count++ == 0) sightings.first_node = display_name(node);
     }
     for (const auto& [name, value] : node.attributes) {
-      if (const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&value)) {
-        collect_problems(environment, **subgraph, problems);
-      }
+      if (const Graph* inner = as_subgraph(value)) collect_problems(environment, *inner, problems);
     }
   }
 }

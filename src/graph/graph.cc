@@ -17,14 +17,10 @@ void arrange_nodes(Graph& graph);
 
 void arrange_subgraphs(Node& node) {
   std::set<std::string> captures;
-  for (auto& [name, value] : node.attributes) {
-    auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&value);
-    if (subgraph == nullptr) continue;
-    auto arranged = std::make_shared<Graph>(**subgraph);
-    arrange_nodes(*arranged);
-    captures.insert(arranged->captures.begin(), arranged->captures.end());
-    *subgraph = std::move(arranged);
-  }
+  edit_subgraphs(node, [&](Graph& subgraph) {
+    arrange_nodes(subgraph);
+    captures.insert(subgraph.captures.begin(), subgraph.captures.end());
+  });
   node.captures.assign(captures.begin(), captures.end());
 }
 
@@ -151,15 +147,7 @@ void prune(Graph& graph) {
 }
 
 void adopt_constant_nodes(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    for (auto& [name, value] : node.attributes) {
-      if (auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&value)) {
-        auto copy = std::make_shared<Graph>(**subgraph);
-        adopt_constant_nodes(*copy);
-        *subgraph = std::move(copy);
-      }
-    }
-  }
+  for (Node& node : graph.nodes) edit_subgraphs(node, adopt_constant_nodes);
   std::erase_if(graph.nodes, [&](const Node& node) {
     const auto value = node.attributes.find("value");
     const bool is_plain = node.op == "Constant" && node.inputs.empty() &&

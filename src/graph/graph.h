@@ -70,6 +70,25 @@ void for_each_use(const Node& node, const Visitor& visit) {
   for (const std::string& name : node.captures) visit(name);
 }
 
+// Null for any other kind of attribute.
+inline const Graph* as_subgraph(const AttributeValue& value) {
+  const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&value);
+  return subgraph != nullptr ? subgraph->get() : nullptr;
+}
+
+// Calls `edit(graph)` for each subgraph of a node. Copies of a node share their subgraphs, so this
+// node gets new ones.
+template <class Editor>
+void edit_subgraphs(Node& node, const Editor& edit) {
+  for (auto& [name, value] : node.attributes) {
+    if (const Graph* subgraph = as_subgraph(value)) {
+      auto copy = std::make_shared<Graph>(*subgraph);
+      edit(*copy);
+      value = std::shared_ptr<const Graph>(std::move(copy));
+    }
+  }
+}
+
 // Puts each node after those it reads from, in subgraphs too. Refuses cycles, and names that are
 // defined twice or never.
 void arrange(Graph& graph);

@@ -7,9 +7,9 @@
 namespace swath::onnx {
 namespace {
 
+using graph::as_subgraph;
 using graph::Graph;
 using graph::Node;
-using GraphPointer = std::shared_ptr<const Graph>;
 
 // A few functions that call each other twice can stand for billions of nodes.
 class Measurer {
@@ -34,7 +34,7 @@ class Measurer {
         add(measure_once(function->second.body, depth + 1));
       }
       for (const auto& [name, value] : node.attributes) {
-        if (const auto* inner = std::get_if<GraphPointer>(&value)) add(measure(**inner, depth + 1));
+        if (const Graph* inner = as_subgraph(value)) add(measure(*inner, depth + 1));
       }
     }
     require_nesting(depth + size.nesting);
@@ -94,15 +94,15 @@ class Inliner {
     for (std::string& name : node.outputs) name = call.renamed(name);
     while (!node.inputs.empty() && node.inputs.back().empty()) node.inputs.pop_back();
     for (auto& [name, value] : node.attributes) {
-      if (auto* inner = std::get_if<GraphPointer>(&value)) {
-        *inner = std::make_shared<const Graph>(expanded(**inner, call));
+      if (const Graph* inner = as_subgraph(value)) {
+        value = std::make_shared<const Graph>(expanded(*inner, call));
       }
     }
     for (const auto& [name, reference] : std::exchange(node.references, {})) {
       const auto found = call.attributes.find(reference);
       if (found == call.attributes.end()) continue;
       // Each use would be a copy that the count of nodes has missed.
-      node.attributes[name] = std::holds_alternative<GraphPointer>(found->second)
+      node.attributes[name] = as_subgraph(found->second) != nullptr
                                   ? graph::Unsupported{"a graph that is passed to a function"}
                                   : found->second;
     }

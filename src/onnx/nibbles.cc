@@ -24,13 +24,7 @@ void check_uses(graph::Graph& owner, graph::Graph& graph) {
     } else if (!node.op.ends_with("DequantizeLinear") && node.op != "Cast") {
       for (const std::string& name : node.inputs) refuse(name, node.op);
     }
-    for (auto& [name, value] : node.attributes) {
-      if (auto* subgraph = std::get_if<std::shared_ptr<const graph::Graph>>(&value)) {
-        auto copy = std::make_shared<graph::Graph>(**subgraph);
-        check_uses(owner, *copy);
-        *subgraph = std::move(copy);
-      }
-    }
+    graph::edit_subgraphs(node, [&](graph::Graph& subgraph) { check_uses(owner, subgraph); });
   }
 }
 

@@ -34,11 +34,6 @@ Graph written_out(const ExpansionType& type, Expansion expansion) {
   return std::move(expansion).finish();
 }
 
-const Graph* as_subgraph(const AttributeValue& value) {
-  const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&value);
-  return subgraph != nullptr ? subgraph->get() : nullptr;
-}
-
 bool needs_expanding(const Graph& graph) {
   return std::ranges::any_of(graph.nodes, [](const Node& node) {
     return find_expansion(node.op) != nullptr ||
@@ -71,13 +66,7 @@ class Expander {
       }
       return;
     }
-    for (auto& [name, value] : node.attributes) {
-      if (const Graph* subgraph = as_subgraph(value)) {
-        const auto copy = std::make_shared<Graph>(*subgraph);
-        expand(*copy, &scope);
-        value = copy;
-      }
-    }
+    edit_subgraphs(node, [&](Graph& subgraph) { expand(subgraph, &scope); });
     graph.nodes.push_back(std::move(node));
   }
 

@@ -93,8 +93,8 @@ bool is_random(const Node& node) {
   const auto is_it = [&](const NodeType& type) { return node.op == type.op; };
   return std::ranges::any_of(kTypes, is_it) ||
          std::ranges::any_of(node.attributes, [](const auto& attribute) {
-           const auto* inner = std::get_if<std::shared_ptr<const Graph>>(&attribute.second);
-           return inner != nullptr && std::ranges::any_of((*inner)->nodes, is_random);
+           const Graph* inner = as_subgraph(attribute.second);
+           return inner != nullptr && std::ranges::any_of(inner->nodes, is_random);
          });
 }
 

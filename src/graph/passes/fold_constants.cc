@@ -10,9 +10,8 @@ bool is_foldable(const Graph& graph, const Node& node) {
   bool constant = !is_random(node);
   for_each_use(node, [&](const std::string& name) { constant &= graph.constants.contains(name); });
   // A loop may be long, and loading cannot be cancelled. The planner folds those.
-  return constant && std::none_of(node.attributes.begin(), node.attributes.end(), [](auto& entry) {
-           return std::holds_alternative<std::shared_ptr<const Graph>>(entry.second);
-         });
+  return constant && std::none_of(node.attributes.begin(), node.attributes.end(),
+                                  [](auto& entry) { return as_subgraph(entry.second) != nullptr; });
 }
 
 // Nothing, if an output is a sequence.

@@ -217,9 +217,8 @@ std::optional<int64_t> growing_axis(const Graph& graph, const std::string& input
     for (const auto& [name, value] : node.attributes) {
       const auto* axis = std::get_if<int64_t>(&value);
       if (axis != nullptr && node.op == "Concat" && node.input(0) == input) return *axis;
-      const auto* subgraph = std::get_if<std::shared_ptr<const Graph>>(&value);
-      if (const auto inner = subgraph ? growing_axis(**subgraph, input) : std::nullopt)
-        return inner;
+      const Graph* subgraph = as_subgraph(value);
+      if (const auto inner = subgraph ? growing_axis(*subgraph, input) : std::nullopt) return inner;
     }
   }
   return {};
