@@ -23,9 +23,9 @@ Binder attention(NodeReader& node) {
   return [=](Binding& binding) -> Work {
     const TensorInfo q = by_head(binding.input(kQ), q_heads).info();
     const TensorInfo k =
-        with_past(optional_input(binding, kPastKeys), by_head(binding.input(kK), kv_heads).info());
-    const TensorInfo v = with_past(optional_input(binding, kPastValues),
-                                   by_head(binding.input(kV), kv_heads).info());
+        with_past(binding.optional_input(kPastKeys), by_head(binding.input(kK), kv_heads).info());
+    const TensorInfo v =
+        with_past(binding.optional_input(kPastValues), by_head(binding.input(kV), kv_heads).info());
     const TensorInfo y = ops::check_attention(
         given, q, k, v, binding.has_input(kMask) ? &binding.info(kMask) : nullptr);
     const Shape& shape = y.shape;
@@ -53,9 +53,9 @@ Binder attention(NodeReader& node) {
 
     const auto run = [=, heads = shape[1]](const Operands& io) {
       const Present keys(io.context(), io.optional_input(kPastKeys),
-                         by_head(io.input(kK), kv_heads), optional_output(io, 1));
+                         by_head(io.input(kK), kv_heads), io.optional_output(1));
       const Present values(io.context(), io.optional_input(kPastValues),
-                           by_head(io.input(kV), kv_heads), optional_output(io, 2));
+                           by_head(io.input(kV), kv_heads), io.optional_output(2));
       ops::AttentionSpec spec = given;
       if (io.has_input(kPastKeys)) spec.first_position = io.input(kPastKeys).shape()[2];
       ops::AttentionOperands operands{by_head(io.input(kQ), q_heads), keys.view(), values.view(),
@@ -65,7 +65,7 @@ Binder attention(NodeReader& node) {
         operands.key_counts =
             counts.emplace(io.context(), io.input(kKeyCounts)).view().data<int64_t>();
       }
-      operands.scores = optional_output(io, 3);
+      operands.scores = io.optional_output(3);
       ops::attend(io.context(), spec, operands);
     };
     return Closure{.run = run,

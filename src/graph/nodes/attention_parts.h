@@ -27,13 +27,6 @@ ops::AttentionSpec read_attention_spec(NodeReader& node);
 // The keys or values that there are once `fresh` follows `past`.
 TensorInfo with_past(const std::optional<TensorView>& past, TensorInfo fresh);
 
-inline std::optional<TensorView> optional_input(const Binding& binding, int i) {
-  return binding.has_input(i) ? std::optional(binding.input(i)) : std::nullopt;
-}
-inline std::optional<MutableView> optional_output(const Operands& io, int i) {
-  return io.has_output(i) ? std::optional(io.output(i)) : std::nullopt;
-}
-
 // The past and the fresh keys or values together, in `output` if there is one.
 class Present {
  public:

@@ -38,7 +38,7 @@ class GroupQueryAttention {
   }
 
   Work operator()(Binding& binding) const {
-    const auto input = [&](int i) { return optional_input(binding, i); };
+    const auto input = [&](int i) { return binding.optional_input(i); };
     require(binding.input(kQ).rank() == 3, "the query is ", binding.info(kQ),
             "; it must have three axes");
     require(binding.has_input(kK) == binding.has_input(kV) &&
@@ -199,7 +199,7 @@ class GroupQueryAttention {
                                     .mask = io.optional_input(kScoreBias),
                                     .y = by_head(io.output(), heads_),
                                     .key_counts = lengths.keys,
-                                    .scores = optional_output(io, 3),
+                                    .scores = io.optional_output(3),
                                     .queries_come_first = lengths.is_prompt};
     static constexpr float kZero = 0;
     std::optional<ops::DenseInput> sinks;

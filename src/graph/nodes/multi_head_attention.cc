@@ -19,7 +19,7 @@ class MultiHeadAttention {
   }
 
   Work operator()(Binding& binding) const {
-    const auto input = [&](int i) { return optional_input(binding, i); };
+    const auto input = [&](int i) { return binding.optional_input(i); };
     binding.input(kQ);
     const auto [q, k, v] = split_inputs(input);
     const auto [past_keys, past_values, is_stacked] = split_past(input);
@@ -161,8 +161,7 @@ class MultiHeadAttention {
     }
 
     const auto [past_keys, past_values, is_stacked] = split_past(input);
-    std::optional<MutableView> all_keys = optional_output(io, 1),
-                               all_values = optional_output(io, 2);
+    std::optional<MutableView> all_keys = io.optional_output(1), all_values = io.optional_output(2);
     if (is_stacked && all_keys) {
       all_values = selected(*all_keys, 0, 1);
       all_keys = selected(*all_keys, 0, 0);
@@ -174,7 +173,7 @@ class MultiHeadAttention {
                                     .v = values.view(),
                                     .mask = input(kScoreBias),
                                     .y = by_head(io.output(), heads_),
-                                    .scores = optional_output(io, 3)};
+                                    .scores = io.optional_output(3)};
     const Shape& queries = parts[0].shape();
     std::optional<ops::ScratchTensor> mask;
     if (io.has_input(kPadding)) {

@@ -125,6 +125,9 @@ class Binding {
   // An input's type, shape and strides. Its elements must not be read.
   const TensorView& input(int i) const;
   const TensorInfo& info(int i) const { return input(i).info(); }
+  std::optional<TensorView> optional_input(int i) const {
+    return has_input(i) ? std::optional(input(i)) : std::nullopt;
+  }
 
   // An input's contents, which last only as long as this run: copy what is kept.
   const Value& value(int i) const;

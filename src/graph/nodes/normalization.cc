@@ -17,7 +17,7 @@ using ops::ScratchTensor;
 // These take a `Binding` or `Operands`.
 template <class Inputs>
 Affine affine_of(const Inputs& node) {
-  return {node.input(1), node.has_input(2) ? std::optional(node.input(2)) : std::nullopt};
+  return {node.input(1), node.optional_input(2)};
 }
 
 template <class Inputs>

@@ -1,5 +1,5 @@
 // Nodes on optionals. One that holds something is simply that tensor or sequence.
-#include "graph/nodes/node.h"
+#include "graph/nodes/shape.h"
 
 namespace swath::graph {
 namespace {
@@ -8,19 +8,10 @@ bool holds_something(const Binding& binding) {
   return binding.has_input(0) && !(binding.is_sequence(0) && is_nothing(binding.value(0)));
 }
 
-NoWork pass_on(Binding& binding) {
-  if (binding.is_sequence(0)) {
-    binding.set(0, binding.value(0));
-  } else {
-    binding.alias(0, 0, binding.input(0));
-  }
-  return {};
-}
-
 Binder make_optional(NodeReader& node) {
   node.ignore("type");
   return [](Binding& binding) {
-    if (binding.has_input(0)) return pass_on(binding);
+    if (binding.has_input(0)) return bind_identity(binding);
     binding.set(0, nothing());
     return NoWork();
   };
@@ -29,7 +20,7 @@ Binder make_optional(NodeReader& node) {
 Binder get_element(NodeReader&) {
   return [](Binding& binding) {
     require(holds_something(binding), "the optional is empty");
-    return pass_on(binding);
+    return bind_identity(binding);
   };
 }
 

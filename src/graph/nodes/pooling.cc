@@ -12,18 +12,12 @@ Dims read_kernel(NodeReader& node) {
   return kernel;
 }
 
-PoolOptions read_windows(NodeReader& node) {
-  if (node.op().starts_with("Global")) return {};
-  return {read_kernel(node), ones_unless_given(node, "strides"), read_padding(node),
-          ones_unless_given(node, "dilations"), node.flag("ceil_mode")};
-}
-
 Binder pooling_binder(const ops::Pooling& pooling) {
   return [pooling](Binding& binding) { return bind_pooling(binding, pooling); };
 }
 
 Binder max_pool(NodeReader& node) {
-  ops::Pooling pooling{PoolKind::kMax, read_windows(node)};
+  ops::Pooling pooling{PoolKind::kMax, read_pool_windows(node)};
   if (node.op() == "MaxPool") {
     pooling.column_major = node.flag("storage_order");
     if (node.has_output(1)) pooling.options.indices = IndexKind::kTensor;
@@ -32,14 +26,14 @@ Binder max_pool(NodeReader& node) {
 }
 
 Binder average_pool(NodeReader& node) {
-  ops::Pooling pooling{PoolKind::kAvg, read_windows(node)};
+  ops::Pooling pooling{PoolKind::kAvg, read_pool_windows(node)};
   pooling.options.count_include_pad = node.op() == "AveragePool" && node.flag("count_include_pad");
   return pooling_binder(pooling);
 }
 
 Binder lp_pool(NodeReader& node) {
   const double p = node.opset() < 2 ? node.real("p", 2) : static_cast<double>(node.integer("p", 2));
-  return pooling_binder({PoolKind::kL2, read_windows(node), p});
+  return pooling_binder({PoolKind::kL2, read_pool_windows(node), p});
 }
 
 // Indices count the elements of the output, whose shape may be given. That is what undoes a
@@ -69,6 +63,12 @@ constexpr NodeType kTypes[] = {
 };
 
 }  // namespace
+
+PoolOptions read_pool_windows(NodeReader& node) {
+  if (node.op().find("Global") != std::string::npos) return {};
+  return {read_kernel(node), ones_unless_given(node, "strides"), read_padding(node),
+          ones_unless_given(node, "dilations"), node.flag("ceil_mode")};
+}
 
 PoolWork bind_pooling(Binding& binding, const ops::Pooling& pooling) {
   const TensorInfo values = ops::check_pooling(pooling, binding.info(0));

@@ -165,13 +165,9 @@ Binder qlinear_concat(NodeReader& node) {
 }
 
 Binder qlinear_average_pool(NodeReader& node) {
-  PoolOptions given;
-  if (!node.op().ends_with("GlobalAveragePool")) {
-    given = {node.dims("kernel_shape"), ones_unless_given(node, "strides"), read_padding(node),
-             ones_unless_given(node, "dilations"), node.flag("ceil_mode")};
-    require(given.kernel.values.rank() > 0, "kernel_shape is missing");
-    given.count_include_pad = node.flag("count_include_pad");
-  }
+  PoolOptions given = read_pool_windows(node);
+  given.count_include_pad =
+      node.op() == "com.microsoft.QLinearAveragePool" && node.flag("count_include_pad");
   given.layout = node.flag("channels_last") ? Layout::kNHWC : Layout::kNCHW;
   return [given](Binding& binding) {
     require_zero_point_type(binding, binding.info(0).dtype, 4);

@@ -89,12 +89,9 @@ std::shared_ptr<const Recurrent> packed_layer(const NodeReader& node, RecurrentK
 }
 
 void run_layer(const Recurrent& layer, const Operands& io) {
-  const auto output = [&](int i) {
-    return io.has_output(i) ? std::optional(io.output(i)) : std::nullopt;
-  };
   layer.run(io.input(kX),
             {io.optional_input(kHidden), io.optional_input(kCell), io.optional_input(kLengths)},
-            {output(0), output(1), output(2)});
+            {io.optional_output(0), io.optional_output(1), io.optional_output(2)});
 }
 
 Binder recurrent_binder(NodeReader& node, RecurrentKind kind) {

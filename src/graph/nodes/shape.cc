@@ -21,6 +21,18 @@ Dims order_for_copy(const TensorView& x, const Shape& shape) {
   return strides_for_reshape(copy, x.shape()) ? order : Dims();
 }
 
+// Makes output 0 the elements of input 0 in another shape: an alias if the strides allow, or else a
+// copy that keeps the same elements next to each other in memory.
+Work bind_reshape(Binding& binding, const Shape& shape) {
+  const TensorView& x = binding.input(0);
+  if (const auto strides = strides_for_reshape(x, shape)) {
+    binding.alias(0, 0, reframed(x, shape, *strides));
+    return {};
+  }
+  binding.output(0, {x.dtype(), shape}, order_for_copy(x, shape));
+  return CopyWork();
+}
+
 Shape resolve_shape(const TensorView& x, const Shape& wanted, bool allow_zero) {
   Shape shape = wanted;
   int inferred = -1;
@@ -103,16 +115,7 @@ Binder transpose(NodeReader& node) {
   };
 }
 
-Binder identity(NodeReader&) {
-  return [](Binding& binding) {
-    if (binding.is_sequence(0)) {
-      binding.set(0, binding.value(0));
-    } else {
-      binding.alias(0, 0, binding.input(0));
-    }
-    return NoWork();
-  };
-}
+Binder identity(NodeReader&) { return bind_identity; }
 
 Binder bit_cast(NodeReader& node) {
   return [dtype = node.dtype("to")](Binding& binding) -> Runner {
@@ -247,14 +250,13 @@ std::vector<int64_t> MovedList::operator()(const Binding& binding) const {
   return binding.has_input(input_) ? binding.integers(input_) : attribute_;
 }
 
-Work bind_reshape(Binding& binding, const Shape& shape) {
-  const TensorView& x = binding.input(0);
-  if (const auto strides = strides_for_reshape(x, shape)) {
-    binding.alias(0, 0, reframed(x, shape, *strides));
-    return {};
+NoWork bind_identity(Binding& binding) {
+  if (binding.is_sequence(0)) {
+    binding.set(0, binding.value(0));
+  } else {
+    binding.alias(0, 0, binding.input(0));
   }
-  binding.output(0, {x.dtype(), shape}, order_for_copy(x, shape));
-  return CopyWork();
+  return {};
 }
 
 NodeTable shape_nodes() { return kTypes; }

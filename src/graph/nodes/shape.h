@@ -1,3 +1,4 @@
+// What the nodes that reshape, cut and join tensors share with others.
 #pragma once
 
 #include "graph/nodes/node.h"
@@ -17,9 +18,8 @@ class MovedList {
   int input_;
 };
 
-// Makes output 0 the elements of input 0 in another shape: an alias if the strides allow, or else a
-// copy that keeps the same elements next to each other in memory.
-Work bind_reshape(Binding& binding, const Shape& shape);
+// Makes output 0 the tensor or the sequence that input 0 is.
+NoWork bind_identity(Binding& binding);
 
 // Makes output 0 those inputs, joined.
 ConcatWork bind_concat(Binding& binding, int64_t axis, std::span<const int> inputs);

@@ -28,6 +28,9 @@ inline Padding read_padding(NodeReader& node) {
   return mode > 0 ? Padding(static_cast<PaddingMode>(mode - 1)) : pads;
 }
 
+// For a pool of floats or of quantized levels. A global one has no such attributes.
+PoolOptions read_pool_windows(NodeReader& node);
+
 PoolWork bind_pooling(Binding& binding, const ops::Pooling& pooling);
 
 }  // namespace swath::graph

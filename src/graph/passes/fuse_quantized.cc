@@ -80,9 +80,7 @@ class Rewriter {
 
   void emit(const Node& node) {
     if (is_dequantize(node)) dequantizers_[node.outputs[0]] = node;
-    if (is_quantize(node) && node.input(2).empty() && !node.attributes.contains("output_dtype")) {
-      types_[node.outputs[0]] = DType::kUInt8;
-    }
+    if (defaults_to_uint8(node)) types_[node.outputs[0]] = DType::kUInt8;
     nodes_.push_back(node);
   }
 

@@ -28,6 +28,11 @@ inline bool is_quantize(const Node& node) {
   return node.op == "QuantizeLinear" || node.op == "com.microsoft.QuantizeLinear";
 }
 
+// A quantizer that states no type, and has no zero point to take one from, gives uint8.
+inline bool defaults_to_uint8(const Node& node) {
+  return is_quantize(node) && node.input(2).empty() && !node.attributes.contains("output_dtype");
+}
+
 inline bool is_dequantize(const Node& node) {
   return node.op == "DequantizeLinear" || node.op == "com.microsoft.DequantizeLinear";
 }

@@ -63,8 +63,7 @@ class Tabulator {
     if (const Constant* zero_point = matcher_.constant(node.input(i + 2)))
       return zero_point->dtype();
     const Node* maker = matcher_.producer(node.inputs[i]);
-    const bool is_default = maker != nullptr && is_quantize(*maker) && maker->input(2).empty() &&
-                            !maker->attributes.contains("output_dtype");
+    const bool is_default = maker != nullptr && defaults_to_uint8(*maker);
     return is_default ? std::optional(DType::kUInt8) : std::nullopt;
   }
 

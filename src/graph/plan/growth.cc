@@ -12,11 +12,6 @@ bool is_among(std::string_view op, std::initializer_list<std::string_view> ops) 
   return std::ranges::find(ops, op) != ops.end();
 }
 
-template <class... Kinds>
-bool holds_any_of(const Work& work) {
-  return (std::holds_alternative<Kinds>(work) || ...);
-}
-
 Dims moved_along(Dims dims, const Dims& rise, int64_t runs) {
   for (int i = 0; i < dims.rank(); ++i) dims[i] += rise[i] * runs;
   return dims;
@@ -190,9 +185,9 @@ bool folds_on_a_line(const Step& step, std::span<const Variation> variations, DT
 }
 
 bool takes_any_lengths(const BoundStep& bound, std::span<const Variation> variations) {
-  if (!holds_any_of<Closure, ReduceWork>(bound.work)) {
-    return holds_any_of<UnaryWork, BinaryWork, WhereWork, RangeWork, ActivationWork, SoftmaxWork,
-                        MatMulWork, AttentionWork, CopyWork, GatherWork, ConcatWork>(bound.work);
+  if (!is_any_of<Closure, ReduceWork>(bound.work)) {
+    return is_any_of<UnaryWork, BinaryWork, WhereWork, RangeWork, ActivationWork, SoftmaxWork,
+                     MatMulWork, AttentionWork, CopyWork, GatherWork, ConcatWork>(bound.work);
   }
   // These keep nothing that they learn from their inputs, or else from the first.
   const std::string& op = bound.step.operation->op;

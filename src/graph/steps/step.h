@@ -69,6 +69,9 @@ class Operands {
   std::optional<TensorView> optional_input(int i) const {
     return has_input(i) ? std::optional(input(i)) : std::nullopt;
   }
+  std::optional<MutableView> optional_output(int i) const {
+    return has_output(i) ? std::optional(output(i)) : std::nullopt;
+  }
 
  private:
   const Context& context_;

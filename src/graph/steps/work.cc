@@ -6,11 +6,6 @@
 namespace swath::graph {
 namespace {
 
-template <class... Kinds>
-bool is_any_of(const Work& work) {
-  return (std::holds_alternative<Kinds>(work) || ...);
-}
-
 double count_of(const TensorView& view) { return static_cast<double>(view.elements()); }
 
 double flops_of_product(const ProductWork& work, const Operands& io) {

@@ -180,6 +180,11 @@ struct Work : AnyWork {
   Work(Runner run) : AnyWork(run ? AnyWork(Closure{std::move(run)}) : AnyWork()) {}
 };
 
+template <class... Kinds>
+bool is_any_of(const Work& work) {
+  return (std::holds_alternative<Kinds>(work) || ...);
+}
+
 // For a closure that still works if output 0 is exactly the memory of input 0.
 inline Closure in_place(Closure closure) {
   closure.overwrites = {0, -1};
