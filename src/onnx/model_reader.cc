@@ -259,9 +259,7 @@ class GraphReader {
       if (field == AttributeField::kStrings) {
         as_list<std::vector<std::string>>(value).emplace_back(message.bytes());
       }
-      if (field == AttributeField::kTensor) {
-        std::visit([&](auto tensor) { value = tensor; }, tensors_.read(message.message()).value);
-      }
+      if (field == AttributeField::kTensor) value = tensors_.read_attribute(message.message());
       if (field == AttributeField::kGraph) {
         value = std::make_shared<const Graph>(read_graph(message.message(), depth + 1));
       }

@@ -129,11 +129,11 @@ TensorReader::Fields::Fields(Message message) {
   }
 }
 
-NamedTensor TensorReader::read(Message message) {
+graph::AttributeValue TensorReader::read_attribute(Message message) {
   const Fields fields(message);
   const std::optional<DType> dtype = graph::dtype_from_onnx(fields.type);
-  if (!dtype) return {fields.name, unsupported_tensor(fields.type)};
-  return {fields.name, checked_contents(fields, *dtype, false)};
+  if (!dtype) return unsupported_tensor(fields.type);
+  return checked_contents(fields, *dtype, false);
 }
 
 void TensorReader::read_initializer(Message message, graph::Graph& graph) {

@@ -3,7 +3,6 @@
 
 #include <map>
 #include <optional>
-#include <variant>
 
 #include "graph/graph.h"
 #include "onnx/message.h"
@@ -17,18 +16,14 @@ struct Origin {
   std::optional<std::string> path;
 };
 
-struct NamedTensor {
-  std::string name;
-  std::variant<Tensor, graph::Unsupported> value;
-};
-
+// The tensors own copies of their data, so the files may change once the model is loaded.
 class TensorReader {
  public:
   TensorReader(Origin origin, const ModelLimits& limits)
       : origin_(std::move(origin)), limits_(limits) {}
 
-  // The result owns a copy of the data, so the files may change once the model is loaded.
-  NamedTensor read(Message message);
+  // A `Tensor`, unless its type is `Unsupported`.
+  graph::AttributeValue read_attribute(Message message);
   // Adds it to the graph. Only an initializer may have four bits: see nibbles.h.
   void read_initializer(Message message, graph::Graph& graph);
 

@@ -84,16 +84,14 @@ void Binding::require_within_limit(const TensorInfo& info) const {
   require(info.bytes() <= limit, "a tensor of ", info, " is past the limit of ", limit, " bytes");
 }
 
-MutableView Binding::output(int i, const TensorInfo& info, const Dims& order) {
+void Binding::output(int i, const TensorInfo& info, const Dims& order) {
   require_within_limit(info);
   const Strides strides =
       order.rank() == 0 ? dense_strides(info.shape) : dense_strides(info.shape, order);
-  const Tensor tensor = placeholder(info, strides);
-  declare(i, {OutputKind::kNew, tensor});
-  return tensor;
+  declare(i, {OutputKind::kNew, placeholder(info, strides)});
 }
 
-MutableView Binding::output_like_inputs(int i, const TensorInfo& info) {
+void Binding::output_like_inputs(int i, const TensorInfo& info) {
   const TensorView* largest = nullptr;
   for (int index = 0; index < inputs(); ++index) {
     if (!has_input(index) || input(index).rank() != info.shape.rank()) continue;
@@ -101,7 +99,7 @@ MutableView Binding::output_like_inputs(int i, const TensorInfo& info) {
       largest = &input(index);
     }
   }
-  return output(i, info, largest != nullptr ? memory_order(*largest) : Dims());
+  output(i, info, largest != nullptr ? memory_order(*largest) : Dims());
 }
 
 void Binding::extends(int i, int source) {
@@ -112,10 +110,7 @@ void Binding::alias(int i, int source, const TensorView& view) {
   require_within_limit(view.info());
   const Tensor& whole = present(source).tensor;
   const int64_t offset = byte_offset(whole, view) / size_of(view.dtype());
-  const Tensor shared = view.dtype() == whole.dtype()
-                            ? reframed(whole, view.shape(), view.strides(), offset)
-                            : Tensor(borrowed(view), std::make_shared<Tensor>(whole));
-  declare(i, {OutputKind::kView, shared, source});
+  declare(i, {OutputKind::kView, reframed(whole, view.shape(), view.strides(), offset), source});
 }
 
 void Binding::set(int i, Value value) { declare(i, {OutputKind::kKnown, std::move(value)}); }

@@ -146,9 +146,9 @@ class Binding {
 
   // Each of these declares output `i`, and does nothing if the node has no such output.
   // New memory, with its axes in this order (see base/views.h); empty is row-major.
-  MutableView output(int i, const TensorInfo& info, const Dims& order = {});
+  void output(int i, const TensorInfo& info, const Dims& order = {});
   // New memory, in the order of the largest input of the same rank.
-  MutableView output_like_inputs(int i, const TensorInfo& info);
+  void output_like_inputs(int i, const TensorInfo& info);
   // Says that new output `i` starts with the elements of input `source`. In a session the two may
   // then be the same memory, so the work must copy them only if they are not in place.
   void extends(int i, int source);
