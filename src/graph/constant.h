@@ -22,7 +22,7 @@ class Constant {
   // With any strides. Once weights have been packed, this has to unpack them.
   Tensor tensor() const;
   const std::shared_ptr<const ops::Weights>& weights() const { return weights_; }
-  // Constants with the same number are equal. One that was not computed has a negative one.
+  // Constants with the same number are equal. It is negative unless `WeightStore` folded this.
   int64_t number() const { return number_; }
 
  private:

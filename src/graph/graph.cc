@@ -104,7 +104,7 @@ struct FingerprintWriter {
   }
   void operator()(const Tensor& tensor) {
     is_complete &= is_small(tensor.info());
-    if (is_complete) (*this)(spelled_out(tensor));
+    if (is_complete) (*this)(small_tensor_key(tensor));
   }
   void operator()(const std::shared_ptr<const Graph>&) { is_complete = false; }
   void operator()(const Unsupported&) { is_complete = false; }

@@ -14,8 +14,8 @@ void append_list(std::string& key, std::span<const int64_t> numbers) {
 
 }  // namespace
 
-std::string spelled_out(const TensorView& tensor) {
-  if (!tensor.is_dense()) return spelled_out(Tensor::copy_of(tensor));
+std::string small_tensor_key(const TensorView& tensor) {
+  if (!tensor.is_dense()) return small_tensor_key(Tensor::copy_of(tensor));
   std::string key{kElementsKey, static_cast<char>(tensor.dtype())};
   append_list(key, {tensor.shape().begin(), tensor.shape().end()});
   return key.append(static_cast<const char*>(tensor.data()), tensor.info().bytes());

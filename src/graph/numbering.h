@@ -13,12 +13,12 @@ namespace swath::graph {
 inline bool is_small(const TensorInfo& info) { return info.elements() <= kMaxRank; }
 
 // The type, the shape and the elements of a small tensor, as bytes.
-std::string spelled_out(const TensorView& tensor);
+std::string small_tensor_key(const TensorView& tensor);
 
 // Hands out numbers from 0 up. Equal numbers stand for equal values.
 class Numbering {
  public:
-  int64_t of_small(const TensorView& tensor) { return of(spelled_out(tensor)); }
+  int64_t of_small(const TensorView& tensor) { return of(small_tensor_key(tensor)); }
   // For the outputs, together, of a node with that `fingerprint` and inputs of those numbers.
   int64_t of_results(std::string_view fingerprint, std::span<const int64_t> inputs);
 

@@ -79,8 +79,12 @@ struct AttentionInput {
 
 // swath.LayerNormalization has the inputs of ONNX's, but its scale and bias may widen the result.
 
-// swath.Standardization is the same along any one axis, with a scale and a bias of any shape, and
-// swath.Snake is x + b * sin(a * x)^2. Their inputs come in these orders.
+// swath.Standardization(x, scale, bias) is the same along any one axis, with a scale and a bias of
+// any shape.
+
+// swath.Snake(x, a, b) is x + b * sin(a * x)^2.
+
+// swath.Atan2(y, x) is the angle of that point.
 
 // Whether `op` is `plain`, or the fused type of that name.
 inline bool is_form_of(std::string_view op, std::string_view plain) {

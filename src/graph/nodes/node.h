@@ -4,10 +4,10 @@
 //   Work binder(Binding&)          for each set of input shapes: checks them, declares the outputs,
 //                                  and says what is left to do in each run (see steps/work.h)
 //
-// Neither packs weights. Binders and runners are called from many threads at once, and their errors
-// get the node's name added. There is no layout pass: shapes are always ONNX's, and the layout is
-// in the strides. The work must suit any strides, even if they differ from those that its binder
-// saw.
+// A product's weights are packed later, when its step is lowered. Binders and runners are called
+// from many threads at once, and their errors get the node's name added. There is no layout pass:
+// shapes are always ONNX's, and the layout is in the strides. The work must suit any strides, even
+// if they differ from those that its binder saw.
 #pragma once
 
 #include <optional>

@@ -12,7 +12,7 @@ bool is_number(const Matcher& matcher, const std::string& name) {
 
 bool same_number(const Matcher& matcher, const std::string& a, const std::string& b) {
   const auto bytes = [&](const std::string& name) {
-    return spelled_out(reshaped(matcher.constant(name)->tensor(), {}));
+    return small_tensor_key(reshaped(matcher.constant(name)->tensor(), {}));
   };
   return is_number(matcher, a) && is_number(matcher, b) && bytes(a) == bytes(b);
 }

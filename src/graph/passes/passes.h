@@ -9,7 +9,7 @@ namespace swath::graph {
 // Runs those that the options leave on, and prunes what each leaves behind.
 void run_passes(const Environment& environment, Graph& graph);
 
-// The planner makes this rewrite, since it depends on the shapes.
+// The planner makes these two rewrites, since they depend on the shapes.
 inline constexpr std::string_view kRunInBands = "run_in_bands";
 inline constexpr std::string_view kFusePrologues = "fuse_prologues";
 

@@ -62,8 +62,7 @@ void fuse_bands(const Context& context, Draft& draft) {
   };
   const auto bytes = [&](size_t i) { return operands(i).output().info().bytes(); };
   for (size_t first = 0, last = 0; first < actions.size(); first = ++last) {
-    // The tensor between two chains goes through memory, so they meet at the smallest that they
-    // can.
+    // The tensor between two chains goes through memory, so cut where it is smallest.
     const size_t furthest = reach(first);
     last = furthest;
     for (size_t cut = furthest; cut-- > first;) {

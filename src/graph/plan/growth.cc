@@ -146,8 +146,9 @@ Slope Slope::of_elements(const Samples& samples, int64_t last) {
     throw CannotGrow();
   }
   Slope slope;
-  const std::string bytes = spelled_out(*samples[0]);
-  if (spelled_out(*samples[1]) == bytes && spelled_out(*samples[2]) == bytes) return slope;
+  const std::string bytes = small_tensor_key(*samples[0]);
+  if (small_tensor_key(*samples[1]) == bytes && small_tensor_key(*samples[2]) == bytes)
+    return slope;
   if (!is_length_type(info.dtype)) throw CannotGrow();
   slope.elements =
       rise_of(samples, last, [](const Tensor& x) { return Dims(elements_as<int64_t>(x)); });

@@ -44,7 +44,7 @@ struct Plan {
   // The steps that follow a shape that depends on data. They are planned once that shape is known.
   struct Rest {
     Code code;
-    // Each of the plan above keeps its own, so these are few.
+    // Every plan with a rest has such a cache, so each is kept small.
     ShapeCache<Signature, Plan, 4> plans;
   };
   // What the plan needs of a device other than the CPU.

@@ -16,7 +16,7 @@ struct Origin {
     kWritten,
     // A step writes it where input `source` is, which has room for it and is its start.
     kExtension,
-    // A view of `source`, which is one of those three.
+    // A view of `source`, which is an input, or is written, or is an extension.
     kView,
     // An unplanned step makes it.
     kUnplanned,
@@ -57,8 +57,8 @@ struct Draft {
 Draft bind_steps(const Environment& environment, const Run& run, const Code& code,
                  const Signature& signature, const Forecast* forecast = nullptr);
 
-// The end of that stage. It drops such things as a tensor of which only the shape was wanted, or
-// one that only served to fold another.
+// The last part of `bind_steps`. It drops such things as a tensor of which only the shape was
+// wanted, or one that only served to fold another.
 void drop_what_nothing_reads(Draft& draft, int inputs);
 
 // Joins layers that are faster band by band into one action.
@@ -67,8 +67,8 @@ void fuse_bands(const Context& context, Draft& draft);
 // Moves a batch norm, or a factor for each channel, into the pointwise convolution after it.
 void fuse_prologues(const Context& context, Draft& draft);
 
-// For each value. Branches are in line by now, so this sees every reader. Reading a view reads its
-// source.
+// How often each value is read. Branches are in line by now, so this sees every reader. Reading a
+// view reads its source.
 std::vector<int> count_reads(const Draft& draft);
 
 // Gives every value its home, and fixes its strides.

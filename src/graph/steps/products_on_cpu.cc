@@ -1,4 +1,4 @@
-// Prepares the layers that have weights, and so is the one place where a model packs them.
+// Prepares convolutions and matrix products, which packs their weights.
 #include "base/dtypes.h"
 #include "base/run_budget.h"
 #include "graph/nodes/fused.h"

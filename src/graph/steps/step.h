@@ -19,7 +19,7 @@ struct Operation {
   // The step's inputs after these are its captures.
   int own_inputs = 0;
   Binder binder{};
-  // As in graph.h.
+  // The node's `fingerprint`. Empty if this step must not be merged with an equal one.
   std::string fingerprint{};
   // As in nodes/random.h.
   bool is_random = false;
@@ -103,7 +103,7 @@ Work bind_step(const Step& step, Binding& binding);
 void run_alone(const Context& context, const BoundStep& bound,
                std::span<const DeclaredOutput> declared, std::span<Value> values);
 
-// Binds such a step too.
+// The same for a step that has yet to be bound.
 void evaluate_step(const Environment& environment, const Run& run, const Step& step,
                    std::span<Value> values);
 
