@@ -47,8 +47,12 @@ void bind_boxes(nb::module_& module) {
       "map_size"_a, "image_size"_a, "min_sizes"_a, nb::kw_only(), none("max_sizes"),
       none("aspect_ratios"), "flip"_a = true, "clip"_a = false, none("step"), "offset"_a = 0.5,
       none("context"),
-      "SSD's boxes around each cell of a feature map: rows of (x1, y1, x2, y2), as shares of the\n"
-      "image. `min_sizes`, `max_sizes` and `step` are in pixels of the image.");
+      "Returns SSD's prior boxes around each cell of a feature map, as float32 rows of\n"
+      "(x1, y1, x2, y2) in fractions of the image. Each of `min_sizes` gives a square, a\n"
+      "larger square if there are `max_sizes`, and a box for each aspect ratio, and for\n"
+      "its reciprocal with `flip`. Sizes and `step`, the distance between cells, are in\n"
+      "pixels of the image. `offset` places a box's centre within its cell, and `clip`\n"
+      "cuts the boxes to the image.");
 
   module.def(
       "decode_boxes",
@@ -64,8 +68,13 @@ void bind_boxes(nb::module_& module) {
       "boxes"_a, "deltas"_a, nb::kw_only(), "coding"_a = "center_size", "variances"_a = 1,
       "box_format"_a = "corners", none("max_growth"), "inclusive"_a = false, none("clip"),
       none("context"),
-      "Moves boxes [N, 4] by deltas [N, 4], [N, C, 4] or [N, C * 4], which `variances` multiply\n"
-      "first. `clip` is the (height, width) of an image to cut the results to.");
+      "Moves boxes [N, 4] by deltas [N, 4], [N, C, 4] or `[N, C * 4]`, which are first\n"
+      "multiplied by `variances`, and returns float32 (x1, y1, x2, y2) in the shape of the\n"
+      "deltas. `coding` is `center_size`, `corner` or `corner_size`, and the `box_format`\n"
+      "of `boxes` is `corners` or `center`. `max_growth` limits the factor by which\n"
+      "`center_size` may scale a side, and `clip` is the (height, width) of an image to\n"
+      "cut the results to. With `inclusive`, a box's width is `x2 - x1 + 1`, as in Faster\n"
+      "R-CNN.");
 
   module.def(
       "region_proposals",
@@ -83,9 +92,12 @@ void bind_boxes(nb::module_& module) {
       "scores"_a, "deltas"_a, "anchors"_a, "image_size"_a, nb::kw_only(), "stride"_a = 16.0,
       "min_size"_a = 16.0, "max_candidates"_a = 6000, "max_proposals"_a = 300,
       "iou_threshold"_a = 0.7, "inclusive"_a = false, "layout"_a = "NCHW", none("context"),
-      "Faster R-CNN's `(rois, scores)`, with `rois` as `roi_align` takes them. `anchors` is [A, "
-      "4],\n"
-      "`scores` are images of A channels, and `deltas` of A * 4.");
+      "Returns Faster R-CNN's region proposals as `(rois, scores)`, where `rois` has rows\n"
+      "of (batch item, x1, y1, x2, y2), as `roi_align` takes them. `anchors` is [A, 4] for\n"
+      "the first cell, and cells are `stride` pixels apart. `scores` is a batch of feature\n"
+      "maps with A channels, and `deltas` one with four times as many. For each image, the\n"
+      "best `max_candidates` boxes go through non-maximum suppression, and at most\n"
+      "`max_proposals` are kept.");
 
   module.def(
       "select_detections",
@@ -107,8 +119,12 @@ void bind_boxes(nb::module_& module) {
       "boxes"_a, "scores"_a, nb::kw_only(), "iou_threshold"_a = 0.5, none("score_threshold"),
       none("max_per_class"), none("max_candidates"), none("max_detections"), none("background"),
       "classes_per_box"_a = 0, none("context"),
-      "One image's `(boxes, scores, classes, indices)`, best first, from scores [N, C] and boxes\n"
-      "[N, 4] or [N, C, 4]. With `classes_per_box`, boxes of all classes suppress each other.");
+      "Runs non-maximum suppression on one image's scores [N, C] and boxes [N, 4],\n"
+      "[N, C, 4] or `[N, C * 4]`. Returns `(boxes, scores, classes, indices)`, best first,\n"
+      "where the last two are each detection's column and row in `scores`. The class\n"
+      "`background` is never reported. A box suppresses only boxes of its own class,\n"
+      "unless `classes_per_box` is above 0: then all boxes compete, and each survivor is\n"
+      "reported with that many of its best classes.");
 }
 
 }  // namespace swath::python

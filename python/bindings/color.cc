@@ -29,21 +29,22 @@ void bind_color(nb::module_& module) {
       },
       "frame"_a, "source"_a, "target"_a, nb::kw_only(), "matrix"_a = "bt601", "range"_a = "limited",
       "out"_a = nb::none(), "context"_a = nb::none(),
-      "Converts between \"rgb\", \"bgr\", \"rgba\", \"bgra\", \"gray\" and the YUV formats "
-      "\"nv12\",\n"
-      "\"nv21\", \"i420\", \"i444\", \"yuyv\" and \"uyvy\". \"p010\" is only a source. A YUV frame "
-      "is one\n"
-      "array or a tuple of its planes. \"hsv\" and \"lab\" go to and from the first four.\n\n"
-      "`matrix` is \"bt601\", \"bt709\" or \"bt2020\", and `range` is \"limited\" or \"full\".");
+      "Converts an image between the formats `rgb`, `bgr`, `rgba`, `bgra`, `gray` and the\n"
+      "YUV formats `nv12`, `nv21`, `i420`, `i444`, `yuyv`, `uyvy` and, as a source only,\n"
+      "`p010`. The formats `hsv` and `lab` convert to and from the first four. A YUV frame\n"
+      "is given as one array or a tuple of its planes, and is returned as one uint8 array.\n"
+      "`matrix` is `bt601`, `bt709` or `bt2020`, and the `range` of YUV values is\n"
+      "`limited` or `full`.");
   module.def(
       "split_channels",
       [](const TensorView& image, ContextArgument context) {
         return without_gil([&] { return split_channels(context, image); });
       },
       "image"_a, nb::kw_only(), "context"_a = nb::none(),
-      "A list of new HW arrays, one for each channel of an HWC image.");
+      "Returns a list of new HW arrays, one for each channel of an HWC image.");
   module.def("merge_channels", merge, "planes"_a, nb::kw_only(), "out"_a = nb::none(),
-             "context"_a = nb::none(), "An HWC image from HW planes of one type and size.");
+             "context"_a = nb::none(),
+             "Interleaves HW planes of one type and size into an HWC image.");
 }
 
 }  // namespace swath::python

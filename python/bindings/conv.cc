@@ -26,9 +26,16 @@ void bind_conv(nb::module_& module) {
       },
       "x"_a, "w"_a, "bias"_a = nb::none(), nb::kw_only(), "stride"_a = 1, "padding"_a = 0,
       SWATH_CONV_OPTIONS,
-      "Convolution over one to three spatial axes. `w` is [outputs, inputs / groups, kernel...] in "
-      "either layout. `method` is 'auto', 'direct', 'gemm', 'winograd4' or 'winograd2'.");
-  bind_prepared<Conv>(module, "Conv", "`conv`, with weights that are copied and packed once.")
+      "Convolves a batch of float32, float16 or bfloat16 feature maps over one to three\n"
+      "spatial axes, adds `bias` and applies `activation`. `w` is\n"
+      "[outputs, inputs / groups, kernel...] in either layout, and the result has the type\n"
+      "and layout of `x`. `method` is `auto`, `direct`, `gemm`, `winograd4`, `winograd2`\n"
+      "or `fft`. Each call packs the weights again, so use `Conv` for a layer that runs\n"
+      "more than once.");
+  bind_prepared<Conv>(
+      module, "Conv",
+      "A convolution layer that packs its weights ahead of time, and is called like a\n"
+      "function.")
       .def(
           "__init__",
           [](Conv* self, const TensorView& w, const Bias& bias, const PerAxis& stride,
@@ -39,7 +46,8 @@ void bind_conv(nb::module_& module) {
                              layout, method});
           },
           "w"_a, "bias"_a = nb::none(), nb::kw_only(), "stride"_a = 1, "padding"_a = 0,
-          SWATH_CONV_OPTIONS);
+          SWATH_CONV_OPTIONS,
+          "Copies the weights and the bias. The arguments are those of `conv`.");
 
   module.def(
       "conv_transpose",
@@ -54,10 +62,14 @@ void bind_conv(nb::module_& module) {
       },
       "x"_a, "w"_a, "bias"_a = nb::none(), nb::kw_only(), "stride"_a = 1, "padding"_a = 0,
       "output_padding"_a = 0, SWATH_CONV_OPTIONS,
-      "Transposed convolution. `w` is [inputs, outputs / groups, kernel...]. `padding` is cut from "
-      "the output, and `output_padding` is added to its end.");
-  bind_prepared<ConvTranspose>(module, "ConvTranspose",
-                               "`conv_transpose`, with weights that are copied and packed once.")
+      "Computes a transposed convolution over one to three spatial axes, with `w` as\n"
+      "[inputs, outputs / groups, kernel...]. `padding` is cut from the output, and\n"
+      "`output_padding` is added to its end. The types and the other arguments are those\n"
+      "of `conv`.");
+  bind_prepared<ConvTranspose>(
+      module, "ConvTranspose",
+      "A transposed convolution layer that packs its weights ahead of time, and is called\n"
+      "like a function.")
       .def(
           "__init__",
           [](ConvTranspose* self, const TensorView& w, const Bias& bias, const PerAxis& stride,
@@ -69,7 +81,8 @@ void bind_conv(nb::module_& module) {
                                       activation.value_or(Activation()), layout, method});
           },
           "w"_a, "bias"_a = nb::none(), nb::kw_only(), "stride"_a = 1, "padding"_a = 0,
-          "output_padding"_a = 0, SWATH_CONV_OPTIONS);
+          "output_padding"_a = 0, SWATH_CONV_OPTIONS,
+          "Copies the weights and the bias. The arguments are those of `conv_transpose`.");
 }
 
 }  // namespace swath::python

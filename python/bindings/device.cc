@@ -51,29 +51,30 @@ void bind_device_tensor(nb::module_& module) {
                 DeviceTensor(without_gil([&] { return DeviceTensor::copy_of(where, array); }));
           },
           "device"_a.none(), "array"_a,
-          "A copy of the array, on that device or the one of that name.")
+          "Copies `array` to an OpenCL device, which is given as a `Device` or by name.")
       .def_prop_ro(
-          "device", [](const DeviceTensor& self) { return self.device(); }, "Where it is.")
+          "device", [](const DeviceTensor& self) { return self.device(); },
+          "The `Device` that holds the elements.")
       .def_prop_ro(
           "dtype",
           [](const DeviceTensor& self) { return std::string(to_string(self.info().dtype)); },
-          "Such as \"float32\".")
+          "The name of the element type, such as `float32`.")
       .def_prop_ro(
           "shape",
           [](const DeviceTensor& self) {
             const Shape& shape = self.info().shape;
             return nb::tuple(nb::cast(std::vector(shape.begin(), shape.end())));
           },
-          "Its length along each axis.")
+          "The length of each axis, as a tuple.")
       .def(
           "write",
           [](const DeviceTensor& self, const TensorView& array) {
             without_gil([&] { self.write(array); });
           },
-          "array"_a, "Copies in an array of the same type and shape.")
+          "array"_a, "Overwrites the elements with those of an array of the same type and shape.")
       .def(
           "read", [](const DeviceTensor& self) { return without_gil([&] { return self.read(); }); },
-          "A copy as a NumPy array, once the queue has run.")
+          "Waits for the device's queued work, and returns a copy as a NumPy array.")
       .def("__repr__", [](const DeviceTensor& self) {
         return to_string(self.info()) + " on " + self.device().name();
       });
@@ -100,9 +101,10 @@ Device device_from_state(nb::handle state) {
 void bind_device(nb::module_& module) {
   module.def(
       "devices", [] { return without_gil(devices); },
-      "\"cpu\", and then \"opencl:0\" and so on for each OpenCL device.");
+      "Returns the names of the devices: `cpu`, and then `opencl:0` and so on for each\n"
+      "OpenCL device.");
 
-  nb::class_<Device>(module, "Device", "The CPU, or an OpenCL device with its queue.")
+  nb::class_<Device>(module, "Device", "The CPU, or an OpenCL device with its command queue.")
       .def(
           "__init__",
           [](Device* self, nb::handle name, nb::handle cache_folder, bool tune) {
@@ -110,16 +112,16 @@ void bind_device(nb::module_& module) {
                 Device(open_device(std::string(option_text("device", name)), cache_folder, tune));
           },
           "name"_a.none(), nb::kw_only(), "cache_folder"_a = nb::none(), "tune"_a = false,
-          "One of `devices()`, or \"opencl\" for the first GPU, or else the first OpenCL "
-          "device.\n\n"
-          "`cache_folder` keeps compiled programs and tunings from one start to the next. `tune`\n"
-          "times several work-group sizes for each new kernel and shape.")
-      .def_prop_ro("name", &Device::name, "As in `devices()`.")
+          "Opens one of `devices()`, or with the name `opencl` the first GPU, or else the\n"
+          "first OpenCL device. `cache_folder` keeps compiled programs and tuning results from\n"
+          "one process to the next. `tune` times several work-group sizes for each new kernel\n"
+          "and shape, which makes the first run slow and changes no result.")
+      .def_prop_ro("name", &Device::name, "The device's name, as `devices()` lists it.")
       .def_prop_ro("description", &Device::description,
-                   "What the driver calls it. Empty for the CPU.")
+                   "The driver's name for the device. It is empty for the CPU.")
       .def(
           "wait", [](const Device& self) { without_gil([&] { self.wait(); }); },
-          "Returns when all that is in the queue has run.")
+          "Returns when all the work in the device's queue has finished.")
       .def(
           "__eq__",
           [](const Device& self, nb::handle other) {
@@ -135,17 +137,20 @@ void bind_device(nb::module_& module) {
 
   bind_device_tensor(module);
 
-  nb::class_<DeviceOperator>(module, "DeviceOperator",
-                             "A `Pool`, `Conv`, `Remap` or `Preprocess` on an OpenCL device.")
+  nb::class_<DeviceOperator>(
+      module, "DeviceOperator",
+      "A `Pool`, `Conv`, `Remap` or `Preprocess` that runs on an OpenCL device.")
       .def(
           "__init__",
           [](DeviceOperator* self, nb::handle device, nb::handle op) {
             new (self) DeviceOperator(on_device(to_device(device), op));
           },
-          "device"_a.none(), "operator"_a.none())
+          "device"_a.none(), "operator"_a.none(),
+          "Prepares `operator` for an OpenCL device, which is given as a `Device` or by name.")
       .def("__call__", call_on_device, "x"_a.none(), nb::kw_only(), "out"_a = nb::none(),
-           "Puts the work in the queue, and gives a new `DeviceTensor` or `out`. A frame may be a\n"
-           "tuple of planes, and a pool with indices gives (values, indices).");
+           "Queues the work on `x`, a `DeviceTensor`, and returns a new `DeviceTensor` or `out`\n"
+           "without waiting. A YUV frame may be a tuple of planes. For a pool with indices, the\n"
+           "result and `out` are `(values, indices)`.");
 }
 
 }  // namespace swath::python

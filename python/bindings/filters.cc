@@ -36,13 +36,19 @@ void bind_linear(nb::module_& module, const char* name, const char* doc,
 void bind_linear_filters(nb::module_& module) {
   bind_linear(
       module, "filter2d",
-      "Slides a 2-D kernel over an image, without flipping it, and gives `sum * scale + delta`.",
+      "Slides a 2-D kernel over an image, without flipping the kernel, and gives\n"
+      "`sum * scale + delta`. The image and `dtype`, which defaults to the image's type,\n"
+      "are uint8, uint16, int16 or float32; integers are rounded and saturate. `border` is\n"
+      "`constant` (with `fill`), `replicate`, `reflect`, `reflect101`, `wrap` or\n"
+      "`transparent`. The last needs `out`, and writes only the pixels whose whole window\n"
+      "is inside the image.",
       +[](const Context& context, const LinearOptions& options,
           const TensorView& kernel) -> WindowFilter { return Filter2D(context, kernel, options); },
       "kernel"_a, nb::kw_only());
   bind_linear(
       module, "separable_filter",
-      "`filter2d` with the outer product of two 1-D kernels, but quicker.",
+      "Filters an image with the outer product of two 1-D kernels, one axis at a time. The\n"
+      "types and the other arguments are those of `filter2d`.",
       +[](const Context& context, const LinearOptions& options, const TensorView& kernel_y,
           const TensorView& kernel_x) -> WindowFilter {
         return SeparableFilter(context, kernel_y, kernel_x, options);
@@ -50,15 +56,18 @@ void bind_linear_filters(nb::module_& module) {
       "kernel_y"_a, "kernel_x"_a, nb::kw_only());
   bind_linear(
       module, "box_filter",
-      "The mean of a window, whose size is a number or (height, width). A `scale` of its "
-      "area\ngives the sum.",
+      "Returns the mean of the window around each pixel, whose `size` is a number or\n"
+      "(height, width). A `scale` equal to the window's area gives the sum. The types and\n"
+      "the other arguments are those of `filter2d`.",
       +[](const Context& context, const LinearOptions& options,
           const PerAxis& size) -> WindowFilter { return BoxFilter(context, size, options); },
       "size"_a, nb::kw_only());
   bind_linear(
       module, "gaussian_blur",
-      "Give an odd `size`, a `sigma` or both. A size of 0 spans four deviations each way; a "
-      "sigma\nof 0 gives OpenCV's kernel for the size.",
+      "Blurs an image with a Gaussian, given by an odd `size`, a `sigma` or both. A size\n"
+      "of 0 spans four standard deviations each way, a sigma of 0 gives OpenCV's kernel\n"
+      "for the size, and `sigma_y` defaults to `sigma`. The types and the other arguments\n"
+      "are those of `filter2d`.",
       +[](const Context& context, const LinearOptions& options, const PerAxis& size, double sigma,
           std::optional<double> sigma_y) -> WindowFilter {
         return GaussianBlur(context, {size, sigma, sigma_y}, options);
@@ -66,14 +75,19 @@ void bind_linear_filters(nb::module_& module) {
       "size"_a = 0, "sigma"_a = 0.0, nb::kw_only(), "sigma_y"_a = nb::none());
   bind_linear(
       module, "sobel",
-      "The smoothed derivative of orders `dx` and `dy`: int16 from uint8, and otherwise float32.",
+      "Returns an image's Sobel derivative of orders `dx` and `dy`, by default as int16\n"
+      "from uint8 and otherwise as float32. `size` is odd and at most 31, and 1 stands for\n"
+      "three taps without smoothing. The other arguments are those of `filter2d`.",
       +[](const Context& context, const LinearOptions& options, int64_t dx, int64_t dy,
           int64_t size) -> WindowFilter {
         return Sobel(context, {dx, dy}, size, options);
       },
       "dx"_a = 0, "dy"_a = 0, nb::kw_only(), "size"_a = 3);
   bind_linear(
-      module, "scharr", "Like a 3x3 `sobel` with `dx=1` or `dy=1`, but truer to direction.",
+      module, "scharr",
+      "Returns an image's first derivative, with `dx=1` or `dy=1`, by Scharr's 3x3 kernel,\n"
+      "which measures directions more accurately than Sobel's. The types and the other\n"
+      "arguments are those of `sobel`.",
       +[](const Context& context, const LinearOptions& options, int64_t dx,
           int64_t dy) -> WindowFilter {
         return Scharr(context, {dx, dy}, options);
@@ -101,10 +115,14 @@ void bind_morphology(nb::module_& module, const char* name, const char* doc) {
 void bind_rank_filters(nb::module_& module) {
   bind_morphology<Erode>(
       module, "erode",
-      "The minimum over a rectangle, by default 3x3, or where a 2-D `mask` is not zero.");
+      "Returns the minimum around each pixel of a uint8, uint16 or float32 image. The\n"
+      "window is a rectangle of `size`, by default 3x3, or the places where a 2-D `mask`\n"
+      "is not zero. `border` and `fill` are as for `filter2d`.");
   bind_morphology<Dilate>(
       module, "dilate",
-      "The maximum over a rectangle, by default 3x3, or where a 2-D `mask` is not zero.");
+      "Returns the maximum around each pixel of a uint8, uint16 or float32 image. The\n"
+      "window is a rectangle of `size`, by default 3x3, or the places where a 2-D `mask`\n"
+      "is not zero. `border` and `fill` are as for `filter2d`.");
   module.def(
       "median_filter",
       [](const TensorView& image, int64_t size, const std::optional<TensorView>& mask,
@@ -117,7 +135,10 @@ void bind_rank_filters(nb::module_& module) {
       },
       "image"_a, "size"_a = 3, nb::kw_only(), "mask"_a = nb::none(), "border"_a = "replicate",
       "fill"_a = 0, "out"_a = nb::none(), "context"_a = nb::none(),
-      "The median of a square whose side is odd, or of where a 2-D `mask` is not zero.");
+      "Returns the median around each pixel of a uint8, uint16 or float32 image. The\n"
+      "window is a square whose `size` is odd and at most 255, or the places where a 2-D\n"
+      "`mask` is not zero, of which there may be 255. `border` and `fill` are as for\n"
+      "`filter2d`.");
 }
 
 void bind_pyramid(nb::module_& module, const char* name, decltype(&gaussian_pyramid) build,
@@ -141,18 +162,27 @@ void bind_pyramids(nb::module_& module) {
       },
       "image"_a, nb::kw_only(), "border"_a = "reflect101", "fill"_a = 0, "out"_a = nb::none(),
       "context"_a = nb::none(),
-      "Blurs with [1 4 6 4 1] / 16, and keeps the even rows and columns.");
+      "Halves a uint8, uint16, int16 or float32 image: blurs it with [1 4 6 4 1] / 16, and\n"
+      "keeps the even rows and columns. `border` is `constant` (with `fill`), `replicate`,\n"
+      "`reflect`, `reflect101` or `wrap`.");
   module.def(
       "pyramid_up",
       [](const TensorView& image, std::optional<Size> size, nb::handle out,
          ContextArgument context) { return run_operator(PyramidUp(context, size), out, image); },
       "image"_a, "size"_a = nb::none(), nb::kw_only(), "out"_a = nb::none(),
-      "context"_a = nb::none(), "Doubles an image. A side of `size` may be one less than double.");
+      "context"_a = nb::none(),
+      "Doubles a uint8, uint16, int16 or float32 image, interpolating with the kernel of\n"
+      "`pyramid_down`. Each side of `size` is twice the image's, which is the default, or\n"
+      "one less.");
   bind_pyramid(module, "gaussian_pyramid", gaussian_pyramid,
-               "`levels` images: a copy of `image`, and then each one halved.");
+               "Returns a list of `levels` images: a copy of `image`, and then each one halved by\n"
+               "`pyramid_down`.");
   bind_pyramid(
       module, "laplacian_pyramid", laplacian_pyramid,
-      "Each level of the Gaussian pyramid less `pyramid_up` of the next, and then its last.");
+      "Returns a list of `levels` images, each of which is a level of the Gaussian pyramid\n"
+      "less `pyramid_up` of the next. These differences are int16 from uint8, and float32\n"
+      "from uint16 or float32. The last image is the Gaussian pyramid's own, in the type\n"
+      "of `image`.");
 }
 
 void bind_edges(nb::module_& module) {
@@ -162,13 +192,17 @@ void bind_edges(nb::module_& module) {
          ContextArgument context) { return run_operator(Magnitude(context, norm), out, dx, dy); },
       "dx"_a, "dy"_a, nb::kw_only(), "norm"_a = "l2", "out"_a = nb::none(),
       "context"_a = nb::none(),
-      "The length of each gradient as float32, from two int16 or two float32 images.");
+      "Returns the length of each gradient as float32, from two int16 or two float32\n"
+      "images. `norm` is `l1` or `l2`.");
   module.def(
       "phase",
       [](const TensorView& dx, const TensorView& dy, bool degrees, nb::handle out,
          ContextArgument context) { return run_operator(Phase(context, {degrees}), out, dx, dy); },
       "dx"_a, "dy"_a, nb::kw_only(), "degrees"_a = false, "out"_a = nb::none(),
-      "context"_a = nb::none(), "The angle of each gradient as float32, from 0 up to a full turn.");
+      "context"_a = nb::none(),
+      "Returns the angle of each gradient as float32, from two int16 or two float32\n"
+      "images. Angles run from 0 up to a full turn, in radians or with `degrees` in\n"
+      "degrees.");
   module.def(
       "canny",
       [](const TensorView& image, double low, double high, int64_t size, GradientNorm norm,
@@ -177,7 +211,10 @@ void bind_edges(nb::module_& module) {
       },
       "image"_a, "low"_a, "high"_a, nb::kw_only(), "size"_a = 3, "norm"_a = "l1",
       "border"_a = "replicate", "fill"_a = 0, "out"_a = nb::none(), "context"_a = nb::none(),
-      "Canny's edges in a grey uint8 image, as 255 on 0.");
+      "Returns Canny's edges in a grey uint8 image, as 255 on 0. An edge is a ridge of the\n"
+      "gradient's length that stays above `low` and somewhere rises above `high`. `size`\n"
+      "is that of the Sobel filter (3, 5 or 7), and `norm` is `l1` or `l2`. `border` is\n"
+      "`constant` (with `fill`), `replicate`, `reflect`, `reflect101` or `wrap`.");
 }
 
 }  // namespace

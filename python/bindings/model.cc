@@ -179,19 +179,22 @@ Arrays run_session(PythonSession& self, nb::handle inputs, nb::handle out) {
 void bind_session(nb::module_& module) {
   nb::class_<PythonSession>(
       module, "Session",
-      "Runs a model again and again, and keeps its cache or state in between. "
-      "`Model.session` makes one.")
+      "Runs a model repeatedly, and carries its key-value cache or recurrent state from\n"
+      "each run to the next. `Model.session` makes one. Only one thread may use a session\n"
+      "at a time.")
       .def_prop_ro(
           "inputs", [](const PythonSession& self) { return self.session.inputs(); },
-          "The model's, without those that are carried.")
+          "A `ValueInfo` for each of the model's inputs that is not carried.")
       .def_prop_ro(
           "outputs", [](const PythonSession& self) { return self.session.outputs(); },
-          "The model's, without those that are carried.")
+          "A `ValueInfo` for each of the model's outputs that is not carried.")
       .def_prop_ro(
           "length", [](const PythonSession& self) { return self.session.length(); },
-          "How many positions the longest cache holds.")
+          "The number of positions in the longest cache.")
       .def("run", run_session, "inputs"_a.none(), nb::kw_only(), "out"_a = nb::none(),
-           "As `Model.run`. A run that fails leaves what is carried as it was.")
+           "Runs the model once, and takes and returns dicts of arrays by name, without the\n"
+           "carried tensors. With `out`, a dict of writable arrays, the run fills and returns\n"
+           "just those. A run that fails leaves the carried tensors as they were.")
       .def(
           "profile",
           [](PythonSession& self, nb::handle inputs) {
@@ -200,10 +203,12 @@ void bind_session(nb::module_& module) {
               return self.session.profile(feed.views(), options);
             });
           },
-          "inputs"_a.none(), "Is a run like any other, and times each step.")
+          "inputs"_a.none(),
+          "Runs the model once, updating the carried tensors as `run` does, and returns a\n"
+          "`LayerProfile` for each step.")
       .def(
           "reset", [](PythonSession& self) { self.session.reset(); },
-          "Forgets what is carried, and keeps its memory.");
+          "Returns the carried tensors to their empty or zero start, and keeps their memory.");
 }
 
 nb::typed<nb::dict, nb::str, nb::str> metadata_of(const PythonModel& self) {
@@ -226,60 +231,90 @@ nb::object shape_of(const ValueInfo& info) {
 
 void bind_descriptions(nb::module_& module) {
   nb::class_<ValueInfo>(module, "ValueInfo", "An input or output, as the model declares it.")
-      .def_ro("name", &ValueInfo::name, "Its key in the dicts of `Model.run`.")
+      .def_ro("name", &ValueInfo::name, "The name, which is its key in the dicts of `Model.run`.")
       .def_prop_ro(
           "dtype",
           [](const ValueInfo& info) -> std::optional<std::string> {
             if (!info.dtype) return std::nullopt;
             return std::string(to_string(*info.dtype));
           },
-          "Such as \"float32\", or None if the model does not say.")
-      .def_prop_ro("shape", shape_of, "A dimension that may change is its name, or None.")
+          "The name of the element type, such as `float32`, or None if the model does not say.")
+      .def_prop_ro(
+          "shape", shape_of,
+          "The length of each axis as a tuple, or None if the model does not say. A length\n"
+          "that may change from run to run is shown by its name, or as None if it has no name.")
       .def_ro("is_sequence", &ValueInfo::is_sequence,
-              "Whether it is a list of arrays, each of that type and shape.")
-      .def_ro("is_optional", &ValueInfo::is_optional, "Whether it may be None.")
+              "Whether the value is a list of arrays, each of this type and shape.")
+      .def_ro("is_optional", &ValueInfo::is_optional, "Whether the value may be None.")
       .def("__repr__", [](const ValueInfo& info) { return to_string(info); });
 
-  nb::class_<LayerProfile>(module, "LayerProfile", "One step of one run.")
-      .def_ro("name", &LayerProfile::name, "The node's name.")
-      .def_ro("op", &LayerProfile::op, "With what is fused into it, as in \"Conv+Add+relu\".")
-      .def_ro("kernel", &LayerProfile::kernel, "Empty for a step without a vector kernel.")
+  nb::class_<LayerProfile>(
+      module, "LayerProfile",
+      "The timing of one step of a run, as `Model.profile` returns it. A step is a node of\n"
+      "the graph, with any nodes that were fused into it.")
+      .def_ro("name", &LayerProfile::name, "The name of the step's node in the graph.")
+      .def_ro("op", &LayerProfile::op,
+              "The step's operator, and those fused into it, as in `Conv+Add+relu`.")
+      .def_ro("kernel", &LayerProfile::kernel,
+              "The name of the kernel that did the work. It is empty for a step without a vector\n"
+              "kernel.")
       .def_prop_ro(
           "output", [](const LayerProfile& layer) { return to_string(layer.output); },
-          "Its type and shape, such as \"float32[1, 1000]\".")
-      .def_ro("start", &LayerProfile::start, "Seconds since the run began.")
+          "The type and shape of the step's output, such as `float32[1, 1000]`.")
+      .def_ro("start", &LayerProfile::start,
+              "When the step started, in seconds since the run began.")
       .def_ro("seconds", &LayerProfile::seconds, "How long the step took.")
-      .def_ro("flops", &LayerProfile::flops, "Its arithmetic, as the operator is defined.")
-      .def_ro("bytes", &LayerProfile::bytes, "The sizes of its inputs and outputs.")
-      .def_ro("depth", &LayerProfile::depth,
-              "How many bodies of If or Loop it is inside. The steps at depth 0 add up to the run.")
-      .def_ro("device", &LayerProfile::device, "Where it ran, as in `devices()`.")
+      .def_ro("flops", &LayerProfile::flops,
+              "The step's number of arithmetic operations, as its operator is defined. A method\n"
+              "such as Winograd's does fewer.")
+      .def_ro("bytes", &LayerProfile::bytes, "The total size of the step's inputs and outputs.")
+      .def_ro(
+          "depth", &LayerProfile::depth,
+          "How many bodies of If or Loop the step is inside. The times of the steps at depth 0\n"
+          "add up to that of the run.")
+      .def_ro("device", &LayerProfile::device,
+              "The name of the device that ran the step, as `devices()` lists it.")
       .def_ro("why_on_cpu", &LayerProfile::why_on_cpu,
-              "Why it ran on the CPU, in a model that has another device.")
+              "Why the step ran on the CPU, in a model that has another device. Otherwise it is\n"
+              "empty.")
       .def("__repr__", [](const LayerProfile& layer) {
         return nb::str("{}{} {}: {:.3f} ms")
             .format(std::string(2 * layer.depth, ' '), layer.op, to_string(layer.output),
                     1e3 * layer.seconds);
       });
 
-  nb::class_<StepPlace>(module, "StepPlace", "Where one step of a model would run.")
-      .def_ro("name", &StepPlace::name, "The node's name.")
-      .def_ro("op", &StepPlace::op, "With what is fused into it.")
-      .def_ro("device", &StepPlace::device, "As in `devices()`.")
-      .def_ro("why_on_cpu", &StepPlace::why_on_cpu, "Why that is the CPU, if it is.");
+  nb::class_<StepPlace>(module, "StepPlace",
+                        "Where one step of a model would run, as `ModelSummary.steps` lists it.")
+      .def_ro("name", &StepPlace::name, "The name of the step's node in the graph.")
+      .def_ro("op", &StepPlace::op, "The step's operator, and those fused into it.")
+      .def_ro("device", &StepPlace::device,
+              "The name of the device that would run the step, as `devices()` lists it.")
+      .def_ro("why_on_cpu", &StepPlace::why_on_cpu,
+              "Why the step would run on the CPU. It is empty if the step would not.");
 
-  nb::class_<ModelSummary>(module, "ModelSummary", "What is in an ONNX file.")
-      .def_ro("producer", &ModelSummary::producer, "The tool that wrote it.")
-      .def_ro("opset", &ModelSummary::opset, "The version of ONNX's default domain.")
-      .def_ro("inputs", &ModelSummary::inputs, "Those that must be given.")
-      .def_ro("outputs", &ModelSummary::outputs, "Those that `Model.run` returns by default.")
-      .def_ro("operators", &ModelSummary::operators, "How many nodes there are of each operator.")
-      .def_ro("weight_bytes", &ModelSummary::weight_bytes, "The size of its initializers.")
-      .def_ro("problems", &ModelSummary::problems, "Everything that keeps it from running.")
+  nb::class_<ModelSummary>(module, "ModelSummary",
+                           "The contents of an ONNX file, as `inspect` returns them.")
+      .def_ro("producer", &ModelSummary::producer, "The tool that wrote the file.")
+      .def_ro("opset", &ModelSummary::opset,
+              "The version of ONNX's default operator set that the file uses.")
+      .def_ro("inputs", &ModelSummary::inputs,
+              "A `ValueInfo` for each input that a run must be given.")
+      .def_ro("outputs", &ModelSummary::outputs,
+              "A `ValueInfo` for each output that the file declares.")
+      .def_ro("operators", &ModelSummary::operators,
+              "A dict from the name of each operator to its number of nodes.")
+      .def_ro("weight_bytes", &ModelSummary::weight_bytes,
+              "The total size of the file's initializers.")
+      .def_ro("problems", &ModelSummary::problems,
+              "A message for each thing that keeps the model from running.")
       .def_ro("float_fallbacks", &ModelSummary::float_fallbacks,
-              "Nodes of a quantized model that run in floats, each with the reason.")
-      .def_ro("steps", &ModelSummary::steps,
-              "For a device other than the CPU: where each step would run, for guessed lengths.");
+              "A message for each node of a quantized model that would run in floats, with the\n"
+              "reason.")
+      .def_ro(
+          "steps", &ModelSummary::steps,
+          "For a device other than the CPU, a `StepPlace` for each step, with a guess for each\n"
+          "input length that may change. The list stops at the first shape that depends on\n"
+          "data.");
   module.def(
       "inspect",
       [](nb::handle path, nb::handle device) {
@@ -288,11 +323,15 @@ void bind_descriptions(nb::module_& module) {
         return without_gil([&] { return inspect(name, options); });
       },
       "path"_a.none(), nb::kw_only(), "device"_a.none() = "cpu",
-      "Describes an ONNX file, whether or not it can run.");
+      "Describes the ONNX file at `path`, whether or not Swath can run it. With an OpenCL\n"
+      "`device`, the summary also says where each step would run.");
 
-  module.def("pass_names", pass_names, "The graph rewrites, in the order in which they run.");
+  module.def("pass_names", pass_names,
+             "Returns the names of the passes that rewrite a model's graph, in the order in which\n"
+             "they run. `Model` takes any of them in `disabled_passes`.");
   module.def("supported_operators", supported_operators,
-             "ONNX operators that Swath runs, each with the oldest operator set that it follows.");
+             "Returns a dict from each ONNX operator that Swath runs to the oldest operator set\n"
+             "whose definition it follows.");
 }
 
 }  // namespace
@@ -301,21 +340,29 @@ void bind_model(nb::module_& module) {
   bind_descriptions(module);
   bind_session(module);
   const ModelLimits defaults;
-  nb::class_<ModelLimits>(module, "ModelLimits", "What a model may ask for before it is refused.")
+  nb::class_<ModelLimits>(
+      module, "ModelLimits",
+      "Limits on the memory and time that a model may take. A model or a run that goes\n"
+      "past one raises `Error`.")
       .def(nb::init<int64_t, int, int64_t, int64_t, int64_t, double>(), nb::kw_only(),
            "tensor_bytes"_a = defaults.tensor_bytes, "nesting"_a = defaults.nesting,
            "loop_trips"_a = defaults.loop_trips, "nodes"_a = defaults.nodes,
-           "run_bytes"_a = defaults.run_bytes, "run_seconds"_a = defaults.run_seconds)
-      .def_ro("tensor_bytes", &ModelLimits::tensor_bytes, "For any one tensor.")
+           "run_bytes"_a = defaults.run_bytes, "run_seconds"_a = defaults.run_seconds,
+           "Sets the limits of the same names. By default, `run_bytes` and `run_seconds` set no\n"
+           "limit.")
+      .def_ro("tensor_bytes", &ModelLimits::tensor_bytes, "The largest size of any one tensor.")
       .def_ro("nesting", &ModelLimits::nesting,
-              "Graphs within graphs, and functions within functions.")
-      .def_ro("loop_trips", &ModelLimits::loop_trips, "For any one Loop, Scan or SplitToSequence.")
-      .def_ro("nodes", &ModelLimits::nodes, "With each call of a function counted in full.")
-      .def_ro("run_bytes", &ModelLimits::run_bytes, "For all the memory of one run.")
-      .def_ro("run_seconds", &ModelLimits::run_seconds, "For the time of one run.");
+              "The greatest depth of graphs within graphs, and of functions within functions.")
+      .def_ro("loop_trips", &ModelLimits::loop_trips,
+              "The most iterations of any one Loop, Scan or SplitToSequence.")
+      .def_ro("nodes", &ModelLimits::nodes,
+              "The most nodes in a file, with each call of a function counted in full.")
+      .def_ro("run_bytes", &ModelLimits::run_bytes, "The most memory that one run may take.")
+      .def_ro("run_seconds", &ModelLimits::run_seconds, "The longest time that one run may take.");
 
-  nb::class_<PythonModel>(module, "Model",
-                          "A network from an ONNX file. Many threads may run it at once.")
+  nb::class_<PythonModel>(
+      module, "Model",
+      "A network from an ONNX file. Many threads may run it at once, and it can be pickled.")
       .def(
           "__init__",
           [](PythonModel* self, nb::handle source, ContextArgument context, Precision precision,
@@ -327,26 +374,35 @@ void bind_model(nb::module_& module) {
           },
           "path_or_bytes"_a.none(), nb::kw_only(), "context"_a = nb::none(), "precision"_a = "f32",
           "low_memory"_a = false, "disabled_passes"_a = nb::tuple(), "limits"_a = nb::none(),
-          "device"_a.none() = "cpu")
+          "device"_a.none() = "cpu",
+          "Loads an ONNX file from its path or its bytes, or raises an `Error` that lists\n"
+          "every reason why it cannot run. `precision` asks for matrix work in `f32`, `bf16`\n"
+          "or `f16`, and `device` is a `Device` or its name. `low_memory` leaves out Winograd\n"
+          "convolution, whose packed weights are larger. `disabled_passes` lists any of\n"
+          "`pass_names()` to leave out.")
       .def_prop_ro(
           "inputs", [](const PythonModel& self) { return self.model.inputs(); },
-          "Those that must be given.")
+          "A `ValueInfo` for each input that a run must be given.")
       .def_prop_ro(
           "outputs", [](const PythonModel& self) { return self.model.outputs(); },
-          "Those that `run` returns by default.")
+          "A `ValueInfo` for each output that `run` returns by default.")
       .def_prop_ro(
           "precision",
           [](const PythonModel& self) { return std::string(to_string(self.model.precision())); },
-          "The precision in use, which is \"f32\" where the one asked for is not available.")
+          "The precision in use: `f32`, `bf16` or `f16`. It is `f32` where the one that was\n"
+          "asked for is not available.")
       .def_prop_ro(
-          "device", [](const PythonModel& self) { return self.model.device(); }, "Where it runs.")
+          "device", [](const PythonModel& self) { return self.model.device(); },
+          "The `Device` that the model runs on. Steps that the device cannot run stay on the\n"
+          "CPU.")
       .def_prop_ro("metadata", metadata_of, "The file's `metadata_props`, as a new dict.")
       .def("run", run, "inputs"_a.none(), "outputs"_a = nb::none(), nb::kw_only(),
            "out"_a = nb::none(),
-           "Takes and returns dicts of arrays by name. `outputs` may name any tensors in the "
-           "graph.\n\n"
-           "Lists and numbers take their input's type. With `out`, a dict of writable arrays, the\n"
-           "run fills and returns just those.")
+           "Runs the model on a dict of arrays by input name, and returns a dict of new arrays\n"
+           "by output name. An array must have the type that its input declares, and a list or\n"
+           "a number is converted to that type. `outputs` may name any tensors in the graph, to\n"
+           "return in place of the model's outputs. With `out`, a dict of writable arrays or\n"
+           "one array for a model with one output, the run fills and returns just those.")
       .def(
           "run_on_device",
           [](const PythonModel& self, const Model::DeviceTensors& inputs,
@@ -358,8 +414,9 @@ void bind_model(nb::module_& module) {
             return outputs;
           },
           "inputs"_a, nb::kw_only(), "out"_a = nb::none(),
-          "Takes and returns dicts of `DeviceTensor`s. Those in `out` are filled, and the rest are "
-          "new.")
+          "Runs the model on tensors that stay on its OpenCL device, and takes and returns\n"
+          "dicts from names to `DeviceTensor`. The outputs that are in `out` are filled, and\n"
+          "the others are new.")
       .def(
           "profile",
           [](const PythonModel& self, nb::handle inputs) {
@@ -368,7 +425,8 @@ void bind_model(nb::module_& module) {
               return self.model.profile(feed.views(), options);
             });
           },
-          "inputs"_a.none(), "Runs once and times each step.")
+          "inputs"_a.none(),
+          "Runs the model once on `inputs`, and returns a `LayerProfile` for each step.")
       .def(
           "session",
           [](const PythonModel& self, std::optional<std::map<std::string, std::string>> carry,
@@ -376,10 +434,11 @@ void bind_model(nb::module_& module) {
             return PythonSession{self.model, self.model.session({std::move(carry), max_context})};
           },
           "carry"_a = nb::none(), nb::kw_only(), "max_context"_a = nb::none(),
-          "A session that feeds outputs back as inputs: `carry` maps their names, and by default\n"
-          "each present.X becomes past_key_values.X. They start empty or zero. `max_context` "
-          "limits\n"
-          "the positions of a cache, and sets their room aside at once.")
+          "Returns a `Session`, which feeds some outputs of each run to the next as inputs.\n"
+          "`carry` maps those outputs' names to the inputs' names, and by default each\n"
+          "`present.X` becomes `past_key_values.X`. The carried tensors start empty or zero.\n"
+          "`max_context` limits the number of positions in a cache, and reserves their memory\n"
+          "at once.")
       .def("__getstate__",
            [](const PythonModel& self) {
              const ModelOptions& options = self.options;

@@ -53,8 +53,10 @@ NB_MODULE(_swath, module) {
   // Naming the package here makes it the `__module__` of every class and function.
   module.attr("__name__") = "swath";
   PyObject* error = PyErr_NewExceptionWithDoc(
-      "swath.Error", "Swath refused an argument or a file. The message names the cause.", nullptr,
-      nullptr);
+      "swath.Error",
+      "Raised when Swath refuses an array, an option or a file. The message names the\n"
+      "cause.",
+      nullptr, nullptr);
   module.attr("Error") = nb::handle(error);
   nb::register_exception_translator(translate_error, error);
   module.attr("__version__") = version();

@@ -83,29 +83,42 @@ void bind_pooling(nb::module_& module) {
       "dilation"_a = 1, "ceil_mode"_a = false, "indices"_a = nb::none(), "finite"_a = false,
       "layout"_a = "NCHW", "input_quantization"_a = nb::none(),
       "output_quantization"_a = nb::none(), "out"_a = nb::none(), "context"_a = nb::none(),
-      "The maximum of each window. `kernel=None` pools globally; `stride` defaults to the kernel.\n"
-      "With `indices` \"kernel\", \"source\", \"plane\" or \"tensor\", returns (values, indices).\n"
-      "`finite` raises -inf to the lowest finite value. A quantization is (scale, zero_point).");
+      "Returns the maximum of each window over one to three spatial axes of a batch of\n"
+      "float, uint8 or int8 feature maps. `kernel=None` pools globally, `stride` defaults\n"
+      "to the kernel, `ceil_mode` rounds the output's size up, and `finite` raises -inf to\n"
+      "the lowest finite value. With `indices`, the result and `out` are\n"
+      "`(values, indices)`. An index counts within the window (`kernel`) or the batch item\n"
+      "(`source`) as uint32, or within one channel (`plane`, as in PyTorch) or the whole\n"
+      "tensor (`tensor`, as in ONNX) as int64.");
   bind_mean(module, "avg_pool", PoolKind::kAvg,
-            "The mean of each window. `kernel=None` pools globally; `stride` defaults to the\n"
-            "kernel. `count_include_pad` counts padding in the divisor.");
+            "Returns the mean of each window over one to three spatial axes of a batch of float,\n"
+            "uint8 or int8 feature maps. `kernel=None` pools globally, `stride` defaults to the\n"
+            "kernel, and `ceil_mode` rounds the output's size up. `count_include_pad` counts\n"
+            "padding in the divisor. The output's quantization defaults to the input's.");
   bind_mean(module, "l2_pool", PoolKind::kL2,
-            "The root of each window's mean square. Takes the options of `avg_pool`.");
+            "Returns the square root of the mean square of each window. The types and arguments\n"
+            "are those of `avg_pool`.");
 
-  nb::class_<BoundPool>(module, "Pool", "Pooling of the kind \"max\", \"avg\" or \"l2\".")
+  nb::class_<BoundPool>(module, "Pool",
+                        "A pooling layer that keeps its options, and is called like a function.")
       .def(nb::init<PoolKind, std::optional<PerAxis>, std::optional<PerAxis>, Padding, PerAxis,
                     bool, std::optional<IndexKind>, bool, bool, Layout, ScaleAndZero, ScaleAndZero,
                     ContextArgument>(),
            "kind"_a, "kernel"_a.none(), nb::kw_only(), "stride"_a = nb::none(), "padding"_a = 0,
            "dilation"_a = 1, "ceil_mode"_a = false, "indices"_a = nb::none(), "finite"_a = false,
            "count_include_pad"_a = false, "layout"_a = "NCHW", "input_quantization"_a = nb::none(),
-           "output_quantization"_a = nb::none(), "context"_a = nb::none())
+           "output_quantization"_a = nb::none(), "context"_a = nb::none(),
+           "`kind` is `max`, `avg` or `l2`. The other arguments are those of `max_pool`,\n"
+           "`avg_pool` and `l2_pool`.")
       .def("__call__", &BoundPool::operator(), "x"_a, nb::kw_only(), "out"_a = nb::none(),
-           "Pools `x`. With `indices`, the result and `out` are (values, indices).")
+           "Pools `x`, and returns a new array or `out`. With `indices`, the result and `out`\n"
+           "are `(values, indices)`.")
       .def(
           "explain",
           [](const BoundPool& self, const TensorView& x) { return self.pool.explain(x.info()); },
-          "x"_a, "The kernel chosen for an input like `x`, and why those before it were not.");
+          "x"_a,
+          "Returns text that names the kernel chosen for an input like `x`, and says why the\n"
+          "kernels that rank above it were not.");
 
   module.def(
       "max_unpool",
@@ -120,8 +133,11 @@ void bind_pooling(nb::module_& module) {
       "x"_a, "indices"_a, "kernel"_a, nb::kw_only(), "stride"_a = nb::none(), "padding"_a = 0,
       "dilation"_a = 1, "kind"_a = "plane", "size"_a = nb::none(), "layout"_a = "NCHW",
       "zero_point"_a = 0, "out"_a = nb::none(), "context"_a = nb::none(),
-      "Puts each element where its index says, among zeros. The options are those of the\n"
-      "`max_pool` to undo, with `kind` for its `indices`; `size` is its input's spatial size.");
+      "Undoes `max_pool`: puts each element of `x` where its index says, among zeros, or\n"
+      "among `zero_point` for uint8 and int8. The window's options are those of the\n"
+      "pooling, and `kind` is what it had for `indices`: `kernel`, `source`, `plane` or\n"
+      "`tensor`. `size` is the spatial size of the pooling's input, by default the size\n"
+      "that the windows cover exactly.");
 }
 
 }  // namespace swath::python

@@ -14,10 +14,13 @@ nb::class_<Operator> bind_prepared(nb::module_& module, const char* name, const 
           [](const Operator& op, const TensorView& x, nb::handle out) {
             return run_operator(op, out, x);
           },
-          "x"_a, nb::kw_only(), "out"_a = nb::none(), "Runs the layer, into a new array or `out`.")
+          "x"_a, nb::kw_only(), "out"_a = nb::none(),
+          "Runs the layer on `x`, and returns a new array or `out`.")
       .def(
           "explain", [](const Operator& op, const TensorView& x) { return op.explain(x.info()); },
-          "x"_a, "The kernel chosen for an input like `x`, and why those before it were not.");
+          "x"_a,
+          "Returns text that names the kernel chosen for an input like `x`, and says why the\n"
+          "kernels that rank above it were not.");
 }
 
 }  // namespace swath::python

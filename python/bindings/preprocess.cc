@@ -100,41 +100,56 @@ Tensor transform_places(const FrameTransform& self, nb::handle places) {
 }  // namespace
 
 void bind_preprocess(nb::module_& module) {
-  nb::class_<FrameTransform>(module, "FrameTransform",
-                             "Takes places in a `Preprocess`'s output back to the frame.")
-      .def_ro("scale_x", &FrameTransform::scale_x, "A frame's x is `x * scale_x + offset_x`.")
-      .def_ro("scale_y", &FrameTransform::scale_y, "A frame's y is `y * scale_y + offset_y`.")
+  nb::class_<FrameTransform>(
+      module, "FrameTransform",
+      "Maps coordinates in the output of a `Preprocess`, such as those of detected boxes,\n"
+      "back to the frame. `Preprocess.transform` makes one. Coordinates count from the\n"
+      "outer corner of the first pixel.")
+      .def_ro("scale_x", &FrameTransform::scale_x,
+              "The horizontal factor: the frame's x is `x * scale_x + offset_x`.")
+      .def_ro("scale_y", &FrameTransform::scale_y,
+              "The vertical factor: the frame's y is `y * scale_y + offset_y`.")
       .def_ro("offset_x", &FrameTransform::offset_x, "The frame's x at the output's left edge.")
       .def_ro("offset_y", &FrameTransform::offset_y, "The frame's y at the output's top edge.")
       .def("__call__", transform_places, "places"_a,
-           "Maps points (x, y) or boxes (x1, y1, x2, y2) along the last axis, as float64.");
+           "Maps the points (x, y) or boxes (x1, y1, x2, y2) on the last axis of `places` to\n"
+           "the frame, and returns them as float64.");
 
   nb::class_<Preprocess>(
       module, "Preprocess",
-      "Turns uint8 or P010 frames into a network's input of (height, width), in one pass.\n\n"
-      "It converts the colours, corrects the lens with `maps=(map_x, map_y)`, resizes to `fit`\n"
-      "(\"stretch\", \"crop\" or \"letterbox\") and computes `(x * scale - mean) / std`.\n"
-      "A uint8 or int8 `dtype` takes `quantization=(scale, zero_point)`.")
+      "Turns uint8 or P010 frames of any size into a network's input, in one pass. It\n"
+      "converts the colours, corrects the lens, resizes, and computes\n"
+      "`(x * scale - mean) / std`. It can be pickled.")
       .def("__init__", construct, "size"_a, nb::kw_only(), "source"_a = "rgb", "matrix"_a = "bt601",
            "range"_a = "limited", "maps"_a = nb::none(), "fit"_a = "stretch",
            "crop_fraction"_a = 1.0, "interpolation"_a = "linear", "antialias"_a = true,
            "target"_a = "rgb", "fill"_a = 0, "scale"_a = 1, "mean"_a = 0, "std"_a = 1,
            "layout"_a = "NCHW", "dtype"_a = "float32", "quantization"_a = nb::none(),
-           "context"_a = nb::none())
+           "context"_a = nb::none(),
+           "The output has `size` as (height, width), the `target` format `rgb`, `bgr` or\n"
+           "`gray`, and a `dtype` of float32, float16, or uint8 or int8 with a `quantization`.\n"
+           "`source`, `matrix` and `range` describe the frames as for `convert_color`, and\n"
+           "`maps` is a pair `(map_x, map_y)` such as `lens_maps` returns. `fit` is `stretch`,\n"
+           "`crop`, which keeps the centre and `crop_fraction` of the short side, or\n"
+           "`letterbox`, which pads with `fill`. `interpolation` and `antialias` are as for\n"
+           "`resize`.")
       .def("__call__", call, "frame"_a, nb::kw_only(), "crop"_a = nb::none(),
            "boxes"_a = nb::none(), "out"_a = nb::none(),
-           "A batch of one. A YUV frame is one array or a tuple of its planes. `crop` is\n"
-           "(top, left, height, width), and takes that part of the frame in place of the whole.\n"
-           "`boxes` has rows of (x1, y1, x2, y2), and gives a batch item for each.")
+           "Returns a batch of one from `frame`, which for YUV is one array or a tuple of its\n"
+           "planes. `crop` is (top, left, height, width), and takes that part of the frame in\n"
+           "place of the whole. Alternatively, `boxes` has rows of (x1, y1, x2, y2), and gives\n"
+           "a batch item for each.")
       .def(
           "transform",
           [](const Preprocess& self, Size frame_size, std::optional<Dims> crop) {
             return self.transform(frame_size, crop_of(crop));
           },
           "frame_size"_a, nb::kw_only(), "crop"_a = nb::none(),
-          "What maps boxes in the output back to a frame of (height, width).")
+          "Returns the `FrameTransform` from the output back to a frame whose `frame_size` is\n"
+          "(height, width). Give the same `crop` as in the call that made the output.")
       .def("transform_boxes", &Preprocess::transform_boxes, "frame_size"_a, "boxes"_a,
-           "A list with the `transform` of each batch item that `boxes` gives.")
+           "Returns a `FrameTransform` for each batch item of a call with `boxes`, on a frame\n"
+           "whose `frame_size` is (height, width).")
       .def("__reduce__", reduce);
 }
 

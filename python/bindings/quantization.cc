@@ -24,8 +24,10 @@ void bind_binary(nb::module_& module) {
       "kind"_a, "a"_a, "b"_a, nb::kw_only(), "a_quantization"_a, "b_quantization"_a,
       "output_quantization"_a, "dtype"_a = nb::none(), "activation"_a = nb::none(),
       "out"_a = nb::none(), "context"_a = nb::none(),
-      "\"add\", \"sub\" or \"mul\" of uint8 or int8 arrays, with broadcasting. A quantization is\n"
-      "(scale, zero_point).");
+      "Adds, subtracts or multiplies two quantized uint8 or int8 arrays, with\n"
+      "broadcasting: `kind` is `add`, `sub` or `mul`. Each quantization is\n"
+      "`(scale, zero_point)`, and `dtype` defaults to the type of `a`. `activation` may be\n"
+      "`relu`, `relu6` or `clip`.");
 }
 
 template <class Conversion>
@@ -59,12 +61,16 @@ Tensor concatenate(const std::vector<nb::object>& arrays, int64_t axis,
 void bind_quantization(nb::module_& module) {
   bind_conversion<Quantize>(
       module, "quantize",
-      "round(x / scale) + zero_point, saturated. `scale` is one number, one for each position of\n"
-      "`axis`, or one for each block of `block_size`. `dtype` is by default that of `zero_point` "
-      "if\n"
-      "that has 8 or 16 bits, and otherwise uint8.");
-  bind_conversion<Dequantize>(module, "dequantize",
-                              "(x - zero_point) * scale. Takes the options of `quantize`.");
+      "Returns `round(x / scale) + zero_point` as 8- or 16-bit integers, rounding ties to\n"
+      "even and saturating. `scale` is one number, has one for each position along `axis`,\n"
+      "or with a `block_size` has the shape of `x` with one position for each block along\n"
+      "`axis`. `zero_point` is one number or has the shape of `scale`. `dtype` defaults to\n"
+      "the type of `zero_point` if that has 8 or 16 bits, and otherwise to uint8.");
+  bind_conversion<Dequantize>(
+      module, "dequantize",
+      "Returns `(x - zero_point) * scale`, by default as float32, from 8- or 16-bit\n"
+      "integers or int32. `scale`, `zero_point`, `axis` and `block_size` are as for\n"
+      "`quantize`.");
   module.def(
       "dynamic_quantize",
       [](const TensorView& x, ContextArgument context) {
@@ -72,8 +78,8 @@ void bind_quantization(nb::module_& module) {
         return std::pair(levels, ScaleAndZeroPoint(chosen.scale, chosen.zero_point));
       },
       "x"_a, nb::kw_only(), "context"_a = nb::none(),
-      "Quantizes to uint8 with a range that just covers zero and every element. Returns\n"
-      "(levels, (scale, zero_point)).");
+      "Quantizes `x` to uint8, with the scale and zero point that just cover zero and\n"
+      "every element. Returns `(quantized, (scale, zero_point))`.");
 
   module.def(
       "quantized_activate",
@@ -86,12 +92,15 @@ void bind_quantization(nb::module_& module) {
       },
       "x"_a, "activation"_a, nb::kw_only(), "input_quantization"_a, "output_quantization"_a,
       "dtype"_a = nb::none(), "out"_a = nb::none(), "context"_a = nb::none(),
-      "Applies an activation to uint8 or int8 by table. \"identity\" only changes the\n"
-      "quantization. A quantization is (scale, zero_point).");
+      "Applies an activation, given as for `activate`, to a quantized uint8 or int8 array\n"
+      "by table lookup. Each quantization is `(scale, zero_point)`, and `dtype` defaults\n"
+      "to the type of `x`. The activation `identity` only changes the quantization.");
   bind_binary(module);
   module.def("quantized_concat", concatenate, "parts"_a, "axis"_a, nb::kw_only(),
              "input_quantizations"_a, "output_quantization"_a, "context"_a = nb::none(),
-             "Joins arrays of one 8-bit type, each with a (scale, zero_point) of its own.");
+             "Concatenates quantized arrays of one 8-bit type along `axis`. `input_quantizations`\n"
+             "has a `(scale, zero_point)` for each part, and all are converted to\n"
+             "`output_quantization`.");
 }
 
 }  // namespace swath::python

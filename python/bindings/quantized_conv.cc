@@ -48,21 +48,23 @@ QuantizedMatMul make_matmul(Use, const TensorView& levels, Optional bias, Option
 // Binds a class and its one-call function, which take the same arguments as `make`.
 template <class Layer, class... Parameters, class Options>
 void bind_layer(nb::module_& module, const char* class_name, const char* function_name,
-                Layer (*make)(Use, Parameters...), const Options& options, const char* doc) {
+                Layer (*make)(Use, Parameters...), const Options& options, const char* class_doc,
+                const char* function_doc) {
   const auto bind = [&](const auto&... arguments) {
-    bind_prepared<Layer>(module, class_name, doc)
+    bind_prepared<Layer>(module, class_name, class_doc)
         .def(
             "__init__",
             [make](Layer* self, Parameters... parameters) {
               new (self) Layer(make(Use::kOften, parameters...));
             },
-            "w"_a, arguments..., "context"_a = nb::none());
+            "w"_a, arguments..., "context"_a = nb::none(),
+            "Copies the weights, their scale and zero point, and the bias.");
     module.def(
         function_name,
         [make](const TensorView& x, Parameters... parameters, nb::handle out) {
           return run_operator(make(Use::kOnce, parameters...), out, x);
         },
-        "x"_a, "w"_a, arguments..., "context"_a = nb::none(), "out"_a = nb::none(), doc);
+        "x"_a, "w"_a, arguments..., "context"_a = nb::none(), "out"_a = nb::none(), function_doc);
   };
   std::apply(bind, std::tuple_cat(layer_arguments(), options));
 }
@@ -70,17 +72,22 @@ void bind_layer(nb::module_& module, const char* class_name, const char* functio
 }  // namespace
 
 void bind_quantized_conv(nb::module_& module) {
-  bind_layer(
-      module, "QuantizedConv", "quantized_conv", make_conv,
-      std::tuple("stride"_a = 1, "padding"_a = 0, "dilation"_a = 1, "groups"_a = 1,
-                 "layout"_a = "NCHW"),
-      "Convolves uint8 or int8 with exact sums. `w` is OIHW, and its scale and zero point are\n"
-      "one number or one for each output channel. `bias` is int32 or a float. A quantization\n"
-      "is (scale, zero_point). `dtype` may also be int32, for the sums, or float32.");
-  bind_layer(
-      module, "QuantizedMatMul", "quantized_matmul", make_matmul, std::tuple(),
-      "x @ w for uint8 or int8, with exact sums. The last axis of `w` is the output channels.\n"
-      "The other arguments are as for `quantized_conv`.");
+  bind_layer(module, "QuantizedConv", "quantized_conv", make_conv,
+             std::tuple("stride"_a = 1, "padding"_a = 0, "dilation"_a = 1, "groups"_a = 1,
+                        "layout"_a = "NCHW"),
+             "A quantized convolution layer that packs its weights ahead of time, and is called\n"
+             "like a function. The arguments are those of `quantized_conv`.",
+             "Convolves a batch of quantized uint8 or int8 feature maps, with exact sums. `w` is\n"
+             "uint8 or int8 [outputs, inputs / groups, kernel...], and its scale and zero point\n"
+             "are one number or one for each output channel. `bias` is int32, in steps of the\n"
+             "input's scale times the weights', or a float, and `activation` may be `relu`,\n"
+             "`relu6` or `clip`. `dtype` defaults to the type of `x`, and may also be int32, for\n"
+             "the sums themselves, or float32.");
+  bind_layer(module, "QuantizedMatMul", "quantized_matmul", make_matmul, std::tuple(),
+             "A quantized matrix product that packs its weights ahead of time, and is called like\n"
+             "a function. The arguments are those of `quantized_matmul`.",
+             "Returns `x @ w` for quantized uint8 or int8 arrays, with exact sums. The last axis\n"
+             "of `w` is the output channels. The other arguments are those of `quantized_conv`.");
 }
 
 }  // namespace swath::python

@@ -46,13 +46,21 @@ void bind_quantized_lstm(nb::module_& module) {
   const auto none = [](const char* name) { return nb::arg(name) = nb::none(); };
   nb::class_<QuantizedLstm>(
       module, "QuantizedLstm",
-      "An LSTM of uint8 or int8 with an int16 cell. Each matrix is `(levels, scale, zero_point,\n"
-      "bias)`, or the start of that, with a row for each output. Gates are in ONNX's order, and a\n"
-      "quantization is (scale, zero_point).")
+      "An LSTM layer whose weights, input and hidden state are uint8 or int8, and whose\n"
+      "cell is int16. Below, it has I inputs, H units and P outputs, where P is H unless\n"
+      "there is a projection. Gates are in ONNX's order: input, output, forget and\n"
+      "candidate.")
       .def("__init__", construct_lstm, "input_weights"_a, "hidden_weights"_a, nb::kw_only(),
            "input_quantization"_a, "hidden_quantization"_a, "cell_scale"_a = 0x1p-11,
            none("cell_clip"), none("peepholes"), none("norm"), none("projection"),
-           none("unprojected_quantization"), "input_forget"_a = false, none("context"))
+           none("unprojected_quantization"), "input_forget"_a = false, none("context"),
+           "`input_weights` `[4 * H, I]`, `hidden_weights` `[4 * H, P]` and `projection` [P, H]\n"
+           "are each a tuple `(quantized, scale, zero_point, bias)`, whose last items may be\n"
+           "left out. `peepholes` is `[3 * H]` floats, and `norm` is `[2, 4 * H]` floats: the\n"
+           "scales and biases of a layer normalization of each gate. The cell has the scale\n"
+           "`cell_scale` and is limited to `cell_clip`, and the projection's input has\n"
+           "`unprojected_quantization`, by default the hidden state's. With `input_forget`, the\n"
+           "forget gate is one minus the input gate.")
       .def(
           "__call__",
           [](const QuantizedLstm& self, const TensorView& x,
@@ -61,8 +69,9 @@ void bind_quantized_lstm(nb::module_& module) {
             return nb::make_tuple(results.sequence, results.hidden, results.cell);
           },
           "x"_a, none("hidden"), none("cell"),
-          "From [steps, batch, inputs]: the hidden state after each step, the last one, and the "
-          "cell.");
+          "Runs the layer on `x` [steps, batch, I], from the states `hidden` [batch, P] and\n"
+          "`cell` [batch, H], which by default stand for zero. Returns\n"
+          "`(sequence, hidden, cell)`: the hidden state after each step, and the last states.");
 }
 
 }  // namespace swath::python

@@ -30,8 +30,9 @@ void bind_range(nb::module_& module) {
       },
       "start"_a, "stop"_a, "step"_a = 1, nb::kw_only(), "dtype"_a, "out"_a = nb::none(),
       "context"_a = nb::none(),
-      "The numbers `start + i * step` before `stop`, each computed wide and rounded once.\n"
-      "An element that `dtype` cannot hold is an error.");
+      "Returns the numbers `start + i * step` that come before `stop`, as a 1-D array of\n"
+      "`dtype`. Each is computed in higher precision and rounded once. An element that\n"
+      "`dtype` cannot hold is an error.");
 }
 
 }  // namespace swath::python

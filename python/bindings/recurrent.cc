@@ -45,18 +45,28 @@ struct BoundRecurrent {
 
 void bind_recurrent(nb::module_& module) {
   const auto none = [](const char* name) { return nb::arg(name) = nb::none(); };
-  nb::class_<BoundRecurrent>(module, "Recurrent",
-                             "An \"rnn\", \"gru\" or \"lstm\" layer whose weights are packed once. "
-                             "Shapes and the order of\n"
-                             "gates are ONNX's; weights with two directions make it bidirectional.")
+  nb::class_<BoundRecurrent>(
+      module, "Recurrent",
+      "An RNN, GRU or LSTM layer of floats that packs its weights ahead of time. The\n"
+      "equations, the shapes and the order of gates are ONNX's. Below, it has I inputs, H\n"
+      "hidden units, G gates and D directions, where D is 2 for a bidirectional layer.")
       .def(nb::init<RecurrentKind, const TensorView&, const TensorView&, Optional, Optional, bool,
                     bool, nb::handle, std::optional<float>, bool, bool, ContextArgument>(),
            "kind"_a, "input_weights"_a, "hidden_weights"_a, none("bias"), nb::kw_only(),
            none("peepholes"), "reverse"_a = false, "batch_first"_a = false, none("activations"),
-           none("clip"), "linear_before_reset"_a = false, "input_forget"_a = false, none("context"))
+           none("clip"), "linear_before_reset"_a = false, "input_forget"_a = false, none("context"),
+           "`kind` is `rnn`, `gru` or `lstm`. `input_weights` is `[D, G * H, I]`,\n"
+           "`hidden_weights` is `[D, G * H, H]`, `bias` is `[D, 2 * G * H]`, and an LSTM's\n"
+           "`peepholes` are `[D, 3 * H]`. `reverse` starts a layer with one direction at the\n"
+           "last step, and `batch_first` moves the batch axis of inputs, outputs and states to\n"
+           "the front. The list `activations`, `clip`, `linear_before_reset` and `input_forget`\n"
+           "mean what ONNX's attributes do.")
       .def("__call__", &BoundRecurrent::operator(), "x"_a, none("hidden"), none("cell"),
            nb::kw_only(), none("lengths"),
-           "Returns the hidden state after each step, the last one, and an LSTM's last cell.");
+           "Runs the layer on `x` [steps, batch, I], from the states `hidden` and `cell`\n"
+           "[D, batch, H], which are zero by default. `lengths` gives each batch item's number\n"
+           "of steps. Returns the hidden state after each step, [steps, D, batch, H], the last\n"
+           "hidden state, and for an LSTM the last cell.");
 
   module.def(
       "recurrent",
@@ -72,7 +82,10 @@ void bind_recurrent(nb::module_& module) {
       "kind"_a, "x"_a, "input_weights"_a, "hidden_weights"_a, none("bias"), nb::kw_only(),
       none("hidden"), none("cell"), none("lengths"), none("peepholes"), "reverse"_a = false,
       "batch_first"_a = false, none("activations"), none("clip"), "linear_before_reset"_a = false,
-      "input_forget"_a = false, none("context"), "Makes a `Recurrent` layer and calls it once.");
+      "input_forget"_a = false, none("context"),
+      "Makes a `Recurrent` layer and calls it once, with the arguments of its constructor\n"
+      "and of its call. Returns `(sequence, hidden)`, or for an LSTM\n"
+      "`(sequence, hidden, cell)`.");
 }
 
 }  // namespace swath::python

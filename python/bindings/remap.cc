@@ -107,15 +107,19 @@ void bind_warp(nb::module_& module, const char* name, int64_t rows, const char* 
 }  // namespace
 
 void bind_remap(nb::module_& module) {
-  module.def(
-      "remap", remap_once, "image"_a, "map_x"_a, "map_y"_a, nb::kw_only(),
-      "interpolation"_a = "linear", "border"_a = "constant", "fill"_a = 0, "out"_a = nb::none(),
-      "context"_a = nb::none(),
-      "out[r, c] = image(map_x[r, c], map_y[r, c]), for an HW or HWC image.\n\n"
-      "`interpolation` is floor, nearest, linear or cubic. `border` is constant, replicate,\n"
-      "reflect, reflect101, wrap or transparent. `fill` is a number, or one for each channel.");
+  module.def("remap", remap_once, "image"_a, "map_x"_a, "map_y"_a, nb::kw_only(),
+             "interpolation"_a = "linear", "border"_a = "constant", "fill"_a = 0,
+             "out"_a = nb::none(), "context"_a = nb::none(),
+             "Samples a uint8, uint16, float16 or float32 image at given coordinates: `out[r, c]`\n"
+             "is the image at x = `map_x[r, c]` and y = `map_y[r, c]`. The maps are HW float32 or\n"
+             "float64, and pixel centres are at whole coordinates. `interpolation` is `floor`,\n"
+             "`nearest`, `linear` or `cubic`. `border` is `constant` (with `fill`), `replicate`,\n"
+             "`reflect`, `reflect101`, `wrap` or `transparent`, which keeps what `out` held.");
 
-  nb::class_<Remap>(module, "Remap", "Fixed maps, compiled once. Gives the same bytes as `remap`.")
+  nb::class_<Remap>(
+      module, "Remap",
+      "A `remap` whose maps are prepared once, for a stream of images of one size. It\n"
+      "gives the same bytes as `remap`, and can be pickled.")
       .def(
           "__init__",
           [](Remap* self, const TensorView& map_x, const TensorView& map_y, Size source_size,
@@ -124,26 +128,37 @@ void bind_remap(nb::module_& module) {
             new (self) Remap(context, map_x, map_y, source_size, {interpolation, border, fill});
           },
           "map_x"_a, "map_y"_a, "source_size"_a, nb::kw_only(), "interpolation"_a = "linear",
-          "border"_a = "constant", "fill"_a = 0, "context"_a = nb::none())
+          "border"_a = "constant", "fill"_a = 0, "context"_a = nb::none(),
+          "Copies and prepares the maps, for images whose `source_size` is (height, width).\n"
+          "The other arguments are those of `remap`.")
       .def("__call__", resample<Remap>, "image"_a, nb::kw_only(), "out"_a = nb::none(),
-           "Resamples an image of `source_size`, into a new array or `out`.")
+           "Resamples an image of `source_size`, and returns a new array or `out`.")
       .def(
           "explain",
           [](const Remap& self, const TensorView& image) { return self.explain(image.info()); },
-          "image"_a, "The kernel chosen for this image, and why those before it were not.")
+          "image"_a,
+          "Returns text that names the kernel chosen for an input like `image`, and says why\n"
+          "the kernels that rank above it were not.")
       .def("__getstate__", state_of)
       .def("__setstate__", restore);
 
   module.def("lens_maps", maps_of_lens, "size"_a, "camera"_a, "distortion"_a.none(), nb::kw_only(),
              "model"_a = "pinhole", "new_camera"_a = nb::none(), "rotation"_a = nb::none(),
              "context"_a = nb::none(),
-             "(map_x, map_y) that take a lens's distortion away, from OpenCV's camera matrix and\n"
-             "coefficients. `model` is pinhole or fisheye.");
+             "Returns the maps `(map_x, map_y)` of `size` with which `remap` removes a lens's\n"
+             "distortion. `camera` is OpenCV's 3 x 3 camera matrix, and `distortion` has its\n"
+             "coefficients for the `model` `pinhole` or `fisheye`. `new_camera` is the ideal\n"
+             "camera that takes the corrected picture, by default `camera`, and `rotation` turns\n"
+             "the real camera's axes into the ideal one's.");
 
   bind_warp(module, "warp_affine", 2, "warp_affine: matrix must be 2 x 3",
-            "Warps by a 2 x 3 matrix from source to output, or the other way with `inverse`.");
+            "Warps an image to an output of `size` by a 2 x 3 matrix, which takes (x, y, 1) from\n"
+            "the source to the output, or with `inverse` the other way. The types,\n"
+            "`interpolation`, `border` and `fill` are as for `remap`.");
   bind_warp(module, "warp_perspective", 3, "warp_perspective: matrix must be 3 x 3",
-            "Warps by a 3 x 3 matrix from source to output, or the other way with `inverse`.");
+            "Warps an image to an output of `size` by a 3 x 3 matrix, which takes (x, y, 1) from\n"
+            "the source to the output, or with `inverse` the other way. The types,\n"
+            "`interpolation`, `border` and `fill` are as for `remap`.");
 
   module.def(
       "reorient",
@@ -151,8 +166,9 @@ void bind_remap(nb::module_& module) {
         return run_operator(Reorient(context, how), out, image);
       },
       "image"_a, "how"_a, nb::kw_only(), "out"_a = nb::none(), "context"_a = nb::none(),
-      "Flips or turns an HW or HWC image. `how` is flip_horizontal, flip_vertical, clockwise,\n"
-      "counterclockwise, half_turn, transpose, transverse or none.");
+      "Flips or turns an image of any type. `how` is `flip_horizontal`, `flip_vertical`,\n"
+      "`clockwise`, `counterclockwise`, `half_turn`, `transpose`, `transverse` (about the\n"
+      "other diagonal) or `none`.");
 
   module.def(
       "grid_sample",
@@ -164,8 +180,12 @@ void bind_remap(nb::module_& module) {
       "x"_a, "grid"_a, nb::kw_only(), "interpolation"_a = "linear", "border"_a = "constant",
       "align_corners"_a = false, "layout"_a = "NCHW", "out"_a = nb::none(),
       "context"_a = nb::none(),
-      "Samples a batch of feature maps at the places in `grid`, whose last axis holds x, y and,\n"
-      "for volumes, z, each from -1 to 1.");
+      "Samples a batch of feature maps at the places in `grid`, whose last axis holds x, y\n"
+      "and, for volumes, z. These run from -1 to 1 between the outer edges, or with\n"
+      "`align_corners` between the centres of the outermost pixels. `interpolation` is\n"
+      "`nearest`, `linear` or `cubic`, and `border` is `constant` (zero), `replicate`,\n"
+      "`reflect`, `reflect101` or `wrap`. The result has the batch and channels of `x` and\n"
+      "the spatial axes of `grid`.");
 
   module.def(
       "affine_grid",
@@ -175,8 +195,9 @@ void bind_remap(nb::module_& module) {
       },
       "theta"_a, "size"_a, nb::kw_only(), "align_corners"_a = false, "out"_a = nb::none(),
       "context"_a = nb::none(),
-      "The grid for `grid_sample` of matrices [N, 2, 3] at a size (H, W), or of [N, 3, 4] at\n"
-      "(D, H, W).");
+      "Returns the grid with which `grid_sample` applies a batch of affine maps, each from\n"
+      "the output to the source. Matrices [N, 2, 3] with a `size` of (H, W) give\n"
+      "[N, H, W, 2], and matrices [N, 3, 4] with (D, H, W) give [N, D, H, W, 3].");
 }
 
 }  // namespace swath::python

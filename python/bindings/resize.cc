@@ -14,9 +14,10 @@ void bind_resize(nb::module_& module) {
       },
       "image"_a, "size"_a, nb::kw_only(), "interpolation"_a = "linear", "antialias"_a = false,
       "out"_a = nb::none(), "context"_a = nb::none(),
-      "Resizes an HW or HWC image of uint8, uint16 or float32 to (height, width).\n\n"
-      "`interpolation` is \"nearest\", \"linear\", \"cubic\", \"area\" or \"lanczos\". With\n"
-      "`antialias` the filters are Pillow's, and without it OpenCV's.");
+      "Resizes an HW or HWC image of uint8, uint16 or float32 to `size`, which is (height,\n"
+      "width). `interpolation` is `nearest`, `linear`, `cubic`, `area` or `lanczos`. With\n"
+      "`antialias` the filters are Pillow's, which widen as the image shrinks, and without\n"
+      "it they are OpenCV's.");
   module.def(
       "interpolate",
       [](const TensorView& x, const Dims& shape, Interpolation interpolation,
@@ -31,7 +32,13 @@ void bind_resize(nb::module_& module) {
       "x"_a, "shape"_a, nb::kw_only(), "interpolation"_a = "linear",
       "coordinate_mode"_a = "half_pixel", "nearest_mode"_a = "round_prefer_floor",
       "antialias"_a = false, "cubic_a"_a = -0.75, "exclude_outside"_a = false,
-      "context"_a = nb::none(), "Resizes any axes of a tensor to `shape`, as ONNX's Resize does.");
+      "context"_a = nb::none(),
+      "Resizes any axes of an array of any type to `shape`, as ONNX's Resize does, with\n"
+      "options that mean what its attributes do. `interpolation` is `nearest`, `linear` or\n"
+      "`cubic`. `coordinate_mode` is `half_pixel`, `half_pixel_symmetric`,\n"
+      "`pytorch_half_pixel`, `align_corners`, `asymmetric`, `tf_half_pixel_for_nn` or\n"
+      "`tf_crop_and_resize`. `nearest_mode` is `round_prefer_floor`, `round_prefer_ceil`,\n"
+      "`floor`, `ceil` or `ceil_if_shrinking`.");
   module.def(
       "crop_and_resize",
       [](const TensorView& images, const TensorView& boxes, const TensorView& batch_indices,
@@ -44,8 +51,10 @@ void bind_resize(nb::module_& module) {
       },
       "images"_a, "boxes"_a, "batch_indices"_a, "size"_a, nb::kw_only(),
       "interpolation"_a = "linear", "fill"_a = 0.0, "layout"_a = "NCHW", "context"_a = nb::none(),
-      "One crop of (height, width) for each float32 box (y1, x1, y2, x2), in which 0 is the first\n"
-      "pixel's centre and 1 the last's. What lies outside the image is `fill`.");
+      "Returns a batch with one crop of `size` for each row (y1, x1, y2, x2) of the\n"
+      "float32 `boxes`, from the image that `batch_indices` names. In a box, 0 is the\n"
+      "centre of the first pixel and 1 that of the last. `interpolation` is `nearest`,\n"
+      "`linear` or `cubic`, and what lies outside the image is `fill`.");
 }
 
 }  // namespace swath::python

@@ -40,17 +40,28 @@ void bind_shuffle(nb::module_& module) {
       },
       "x"_a, "groups"_a, nb::kw_only(), "layout"_a = "NCHW", "out"_a = nb::none(),
       "context"_a = nb::none(),
-      "Reads the channels as `groups` rows, and writes them column by column.");
+      "Shuffles the channels of a batch of images as ShuffleNet does: reads them as\n"
+      "`groups` rows, and writes them column by column.");
   bind_depth<SpaceToDepth>(
       module, "space_to_depth",
-      "Moves each square of `block` x `block` pixels into the channels of one pixel. `order` is\n"
-      "\"block_first\", as in TensorFlow, or \"channel_first\", as in PyTorch's pixel_unshuffle.");
-  bind_depth<DepthToSpace>(module, "depth_to_space", "Undoes `space_to_depth`.");
+      "Moves each square of `block` x `block` pixels, in a batch of images, into the\n"
+      "channels of one pixel. `order` is `block_first`, as in TensorFlow, or\n"
+      "`channel_first`, as in PyTorch's `pixel_unshuffle`.");
+  bind_depth<DepthToSpace>(
+      module, "depth_to_space",
+      "Spreads the channels of each pixel, in a batch of images, over a square of `block`\n"
+      "x `block` pixels. `order` is `block_first`, as in TensorFlow, or `channel_first`,\n"
+      "as in PyTorch's `pixel_shuffle`.");
   bind_batch<SpaceToBatch>(
       module, "space_to_batch",
-      "Pads with zeros, then makes one batch of images for each place in the block.");
-  bind_batch<BatchToSpace>(module, "batch_to_space",
-                           "Undoes `space_to_batch`, and so removes `padding`.");
+      "Pads a batch of images with zeros, and then makes a smaller batch of images from\n"
+      "each place in a block of pixels, as TensorFlow does. `block` is a number or\n"
+      "(height, width), and the batches are joined in row-major order. `padding` must be\n"
+      "given in numbers.");
+  bind_batch<BatchToSpace>(
+      module, "batch_to_space",
+      "Undoes `space_to_batch`: interleaves batch items into blocks of pixels, and then\n"
+      "cuts `padding` from the edges.");
 }
 
 }  // namespace swath::python

@@ -13,8 +13,11 @@ void bind_signal(nb::module_& module) {
       },
       "x"_a, "axis"_a = -2, nb::kw_only(), "length"_a = nb::none(), "inverse"_a = false,
       "onesided"_a = false, "out"_a = nb::none(), "context"_a = nb::none(),
-      "The discrete Fourier transform along an axis. The last axis has length 1 for real numbers\n"
-      "and 2 for complex ones.");
+      "Returns the discrete Fourier transform of a float array along `axis`, or with\n"
+      "`inverse` the inverse transform, which divides by the length. The last axis has\n"
+      "length 1 for real numbers and 2 for complex ones. The signal is cut, or padded with\n"
+      "zeros, to `length`. With `onesided`, the signal is real and its spectrum has only\n"
+      "the first `length // 2 + 1` frequencies.");
 
   module.def(
       "stft",
@@ -25,8 +28,11 @@ void bind_signal(nb::module_& module) {
       },
       "x"_a, "frame_length"_a, "frame_step"_a, nb::kw_only(), "window"_a = nb::none(),
       "onesided"_a = true, "out"_a = nb::none(), "context"_a = nb::none(),
-      "The short-time Fourier transform, from [..., samples, 1 or 2] to\n"
-      "[..., frames, frequencies, 2]. The signal is not padded.");
+      "Returns the short-time Fourier transform, from [..., samples, 1 or 2] to\n"
+      "[..., frames, frequencies, 2], where the last axis holds real and imaginary parts.\n"
+      "Frames start `frame_step` apart and are multiplied by `window`, and the signal is\n"
+      "not padded. `onesided` needs a real signal, and keeps the first\n"
+      "`frame_length // 2 + 1` frequencies.");
 }
 
 }  // namespace swath::python
