@@ -21,7 +21,7 @@ Device like_a_card();
 
 const Context& cpu();
 
-// Runs seeded cases, on the real device and on the one like a card in turn.
+// Runs seeded cases. Each draws either the real device or the one like a card.
 void for_each_device_case(int count, FunctionRef<void(Case&, const Device&)> body);
 
 // Each tensor gets a buffer of exactly its size, with its own strides, so that a checker sees a

@@ -1,16 +1,16 @@
 #include <filesystem>
 #include <fstream>
-#include <random>
 
 #include "opencl/driver_calls.h"
 #include "opencl/on_device.h"
+#include "support/temporary_folder.h"
 
 namespace swath::test {
 namespace {
 
 namespace fs = std::filesystem;
 
-// y = x + 1 in place, so that a launch too many would show.
+// y = 2x + 1. The 1 is added in place, so that a launch too many would show.
 void expect_increment(const Device& device) {
   GraphBuilder graph;
   const std::string twice = graph.add("Add", {graph.input("x", f32({3, 40})), "x"});
@@ -23,8 +23,6 @@ void expect_increment(const Device& device) {
 
 class OpenClCache : public testing::Test {
  protected:
-  ~OpenClCache() override { fs::remove_all(root_); }
-
   // How many programs a new start compiles.
   int start(bool tune = false) {
     const Device device = separate_device({folder().string(), tune});
@@ -33,10 +31,10 @@ class OpenClCache : public testing::Test {
     launches_ = calls.count("clEnqueueNDRangeKernel");
     return calls.count("clCreateProgramWithSource");
   }
-  fs::path folder() const { return root_ / "not yet made"; }
+  fs::path folder() const { return fs::path(root_.path()) / "not yet made"; }
   std::vector<fs::path> files() const { return {fs::directory_iterator(folder()), {}}; }
 
-  fs::path root_ = fs::temp_directory_path() / text("swath-cache-", std::random_device()());
+  TemporaryFolder root_;
   int launches_ = 0;
 };
 

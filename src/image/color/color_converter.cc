@@ -10,8 +10,6 @@ namespace {
 using namespace kernels;
 using enum PixelFormat;
 
-bool is_blue_first(PixelFormat format) { return format == kBgr || format == kBgra; }
-
 // Four bytes of full alpha.
 uint32_t opaque_bits(DType dtype) {
   return dtype == DType::kFloat32 ? std::bit_cast<uint32_t>(1.0F) : ~uint32_t{0};
@@ -24,14 +22,13 @@ Reordering reordering_of(PixelFormat source, PixelFormat target, DType dtype) {
   how.pixels = Reordering::kBytes / std::max(how.from_pixel_bytes, how.to_pixel_bytes);
   std::memset(how.order, Reordering::kZero, sizeof how.order);
   const uint32_t opaque = opaque_bits(dtype);
-  const bool swaps = is_blue_first(source) != is_blue_first(target);
   for (int64_t pixel = 0, at = 0; pixel < how.pixels; ++pixel) {
     for (int64_t c = 0; c < channels_of(target); ++c, at += element) {
       if (c == 3 && channels_of(source) < 4) {
         std::memcpy(how.opaque + at, &opaque, element);
         continue;
       }
-      const int64_t from = source == kGray ? 0 : swaps && c < 3 ? 2 - c : c;
+      const int64_t from = source_channel(source, target, c);
       std::iota(how.order + at, how.order + at + element,
                 static_cast<uint8_t>(pixel * how.from_pixel_bytes + from * element));
     }
@@ -89,7 +86,8 @@ ColorConverter::ColorConverter(const Context& context, PixelFormat source, Pixel
   const float y = limited ? 219.0F / 255 : full;
   const float u = (limited ? 112.0F / 255 : full / 2) / (1 - blue);  // times B - Y
   const float v = (limited ? 112.0F / 255 : full / 2) / (1 - red);   // times R - Y
-  gains_ = {black, 1 / y, {{0, 1 / v}, {-blue / green / u, -red / green / v}, {1 / u, 0}}};
+  gains_ =
+      YuvGains::of(black, 1 / y, {{0, 1 / v}, {-blue / green / u, -red / green / v}, {1 / u, 0}});
   if (is_blue_first(target)) std::swap(gains_.chroma[0], gains_.chroma[2]);
   if (source == kNv21) {
     for (auto& [first, second] : gains_.chroma) std::swap(first, second);

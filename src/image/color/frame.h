@@ -23,6 +23,15 @@ constexpr bool is_420(PixelFormat format) {
 constexpr bool has_three_planes(PixelFormat format) {
   return format == PixelFormat::kI420 || format == PixelFormat::kI444;
 }
+constexpr bool is_blue_first(PixelFormat format) {
+  return format == PixelFormat::kBgr || format == PixelFormat::kBgra;
+}
+
+// The channel of a grey or RGB source that channel `c` of an RGB target copies.
+constexpr int64_t source_channel(PixelFormat source, PixelFormat target, int64_t c) {
+  if (source == PixelFormat::kGray) return 0;
+  return c < 3 && is_blue_first(source) != is_blue_first(target) ? 2 - c : c;
+}
 
 // Of the first plane.
 constexpr int64_t channels_of(PixelFormat format) {

@@ -1,7 +1,6 @@
 #include "image/resize/resizer.h"
 
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <limits>
 
@@ -33,19 +32,6 @@ ResizeFamily::Problem problem_of(DType dtype, int64_t channels, const ImageTaps&
 
 }  // namespace
 
-// Rounds the running sum and not each weight, so they total exactly one and flat areas stay flat.
-void pack_fixed_weights(std::span<const double> weights, uint32_t* words) {
-  constexpr double kOne = 1 << kResizeWeightBits;
-  double sum = 4 * kOne + 0.5;  // kept positive, so that truncating rounds
-  auto before = static_cast<int64_t>(sum);
-  for (size_t tap = 0; tap < weights.size(); ++tap) {
-    sum += weights[tap] * kOne;
-    const auto after = static_cast<int64_t>(sum);
-    words[tap / 2] |= uint32_t{static_cast<uint16_t>(after - before)} << (tap % 2 * 16);
-    before = after;
-  }
-}
-
 Resizer::Resizer(const Context& context, DType dtype, int64_t channels, ImageTaps taps)
     : problem_(problem_of(dtype, channels, taps)),
       kernel_(select<ResizeFamily>(context, problem_).function()),
@@ -74,24 +60,9 @@ Resizer::Resizer(const Context& context, DType dtype, int64_t channels, ImageTap
                               static_cast<double>(down_weights_.steps + 1));
 }
 
-Resizer::Weights Resizer::weights_of(const Taps& taps) const {
+PackedWeights Resizer::weights_of(const Taps& taps) const {
   if (!kernel_.down) return {};
-  const bool fixed = problem_.arithmetic == Arithmetic::kFixed;
-  Weights packed{fixed ? ceil_div(taps.longest(), 2) : taps.longest(), {}};
-  packed.words.resize(packed.steps * taps.outputs());
-  const double* weights = taps.weights().data();
-  uint32_t* words = packed.words.data();
-  for (const TapSpan span : taps.spans()) {
-    if (fixed) {
-      pack_fixed_weights({weights, weights + span.count}, words);
-    } else {
-      std::transform(weights, weights + span.count, words,
-                     [](double w) { return std::bit_cast<uint32_t>(static_cast<float>(w)); });
-    }
-    weights += span.count;
-    words += packed.steps;
-  }
-  return packed;
+  return pack_weights(taps, problem_.arithmetic == Arithmetic::kFixed);
 }
 
 // Gives each window as many of the next outputs as one load can reach. A lane is a byte when
@@ -295,7 +266,7 @@ void Resizer::Pass::write_row(int64_t y, std::byte* to) {
                           (index & within_batch) * plan_.to_stride_;
   }
   rows[count] = rows[0];  // the partner, with no weight, of an odd last tap
-  const Weights& weights = plan_.down_weights_;
+  const PackedWeights& weights = plan_.down_weights_;
   const int64_t steps = plan_.problem_.arithmetic == Arithmetic::kFixed ? (count + 1) / 2 : count;
   plan_.kernel_.down({rows, &weights.words[y * weights.steps], steps, to, plan_.output_elements_});
 }

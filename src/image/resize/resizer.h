@@ -23,9 +23,6 @@ constexpr bool is_lopsided(Size from, Size to) {
 // to stay within a level.
 inline constexpr int64_t kMaxFixedTaps = 128;
 
-// One output's weights as pairs of int16, into words that are zero.
-void pack_fixed_weights(std::span<const double> weights, uint32_t* words);
-
 class Resizer {
  public:
   // Returns source row `y`, made in `buffer`: kernels read some way past a row's end, and ignore
@@ -80,13 +77,7 @@ class Resizer {
  private:
   using Arithmetic = kernels::ResizeFamily::Arithmetic;
 
-  // `steps` kernel weights for each output, padded with zeros.
-  struct Weights {
-    int64_t steps = 0;
-    std::vector<uint32_t> words;
-  };
-
-  Weights weights_of(const Taps& taps) const;
+  PackedWeights weights_of(const Taps& taps) const;
   void cut_windows(const Taps& across, int64_t channels);
   void lay_out_scratch(int64_t longest_down);
 
@@ -96,7 +87,7 @@ class Resizer {
   std::vector<int32_t> source_rows_;  // those in use, which `down_spans_` index
   std::vector<kernels::TapSpan> down_spans_, across_spans_;
   std::vector<kernels::ResizeWindow> windows_;
-  Weights down_weights_, across_weights_;
+  PackedWeights down_weights_, across_weights_;
   bool saturates_;
 
   int64_t pixel_bytes_, source_row_bytes_, output_elements_;

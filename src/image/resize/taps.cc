@@ -1,5 +1,6 @@
 #include "image/resize/taps.h"
 
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -79,6 +80,20 @@ Taps opencv_taps(int64_t source, int64_t resized, Interval outputs, Interpolatio
     }
   }
   return taps;
+}
+
+// One output's weights as pairs of int16, into words that are zero. It rounds the running sum and
+// not each weight, so they total exactly one and flat areas stay flat.
+void pack_fixed_weights(std::span<const double> weights, uint32_t* words) {
+  constexpr double kOne = 1 << kernels::kResizeWeightBits;
+  double sum = 4 * kOne + 0.5;  // kept positive, so that truncating rounds
+  auto before = static_cast<int64_t>(sum);
+  for (size_t tap = 0; tap < weights.size(); ++tap) {
+    sum += weights[tap] * kOne;
+    const auto after = static_cast<int64_t>(sum);
+    words[tap / 2] |= uint32_t{static_cast<uint16_t>(after - before)} << (tap % 2 * 16);
+    before = after;
+  }
 }
 
 }  // namespace
@@ -184,6 +199,24 @@ std::vector<int32_t> Taps::compact() {
   for (kernels::TapSpan& span : spans_) span.first = place[span.first];
   source_length_ = std::ssize(kept);
   return kept;
+}
+
+PackedWeights pack_weights(const Taps& taps, bool is_fixed) {
+  PackedWeights packed{is_fixed ? ceil_div(taps.longest(), 2) : taps.longest(), {}};
+  packed.words.resize(packed.steps * taps.outputs());
+  const double* weights = taps.weights().data();
+  uint32_t* words = packed.words.data();
+  for (const kernels::TapSpan span : taps.spans()) {
+    if (is_fixed) {
+      pack_fixed_weights({weights, weights + span.count}, words);
+    } else {
+      std::transform(weights, weights + span.count, words,
+                     [](double w) { return std::bit_cast<uint32_t>(static_cast<float>(w)); });
+    }
+    weights += span.count;
+    words += packed.steps;
+  }
+  return packed;
 }
 
 ImageTaps image_taps(Size source, Size resized, Interval rows, Interval columns,

@@ -66,6 +66,15 @@ class Taps {
   std::vector<double> weights_;
 };
 
+// Weights as kernels read them: `steps` words for each output, padded with zeros. A word is a
+// float, or in fixed point a pair of int16.
+struct PackedWeights {
+  int64_t steps = 0;
+  std::vector<uint32_t> words;
+};
+
+PackedWeights pack_weights(const Taps& taps, bool is_fixed);
+
 struct ImageTaps {
   Taps down, across;
   // Pillow stores the first pass as an image, so a filter's overshoot is cut off there too.

@@ -43,22 +43,39 @@ struct ColorMix {
   float offset;
 };
 
-// Channel `c` is `luma * (Y - black)` plus `chroma[c][i] * (C - 128)` for each of the two chroma
-// samples `C`, in the order in which they are stored. So the gains say which of U and V, and of red
-// and blue, comes first.
+// With that many fraction bits. Halves round away from zero.
+constexpr int16_t to_fixed_point(float value, int bits) {
+  const float scaled = value * static_cast<float>(1 << bits);
+  return static_cast<int16_t>(scaled + (scaled < 0 ? -0.5F : 0.5F));
+}
+
+// The factors that decode YUV, in fixed point. A channel's sum has 6 fraction bits.
 struct YuvGains {
-  float black, luma;
-  float chroma[3][2];
+  // Channel `c` is `luma * (Y - black)` plus `chroma[c][i] * (C - 128)` for each of the two chroma
+  // samples `C`, in the order in which they are stored. So the gains say which of U and V, and of
+  // red and blue, comes first.
+  static constexpr YuvGains of(float black, float luma, const float (&chroma)[3][2]) {
+    // The terms come rounded, so half a level less half a unit rounds their sum without bias.
+    YuvGains gains{
+        to_fixed_point(luma, 14), to_fixed_point(0.5F - 0.5F / 64 - black * luma, 6), {}};
+    // Chroma fills its 16 bits, which leaves room for gains up to 4.
+    for (int c = 0; c < 3; ++c) {
+      for (int i = 0; i < 2; ++i) gains.chroma[c][i] = to_fixed_point(chroma[c][i], 13);
+    }
+    return gains;
+  }
+
+  int16_t luma, offset;
+  int16_t chroma[3][2];
 };
 
 struct ColorFamily {
   static constexpr const char* kName = "color";
   using Problem = DType;
-  // The last is for uint8 only.
   struct Function {
     void (*reorder)(const std::byte* from, std::byte* to, int64_t pixels, const Reordering&);
     void (*mix)(const PlaneRuns& from, std::byte* to, int64_t pixels, const ColorMix&);
-    // The means of 2 x 2 blocks.
+    // The means of 2 x 2 blocks. Null unless the type is uint8.
     void (*halve)(const std::byte* upper, const std::byte* lower, std::byte* to, int64_t blocks);
   };
 };

@@ -132,6 +132,10 @@ HWY_INLINE __attribute__((flatten)) void for_each_vector(int64_t total, const Bo
   if (at < total) body(at, total - at);
 }
 
+HWY_INLINE ShortVec fixed_point(float value, int bits) {
+  return hn::Set(kShorts, to_fixed_point(value, bits));
+}
+
 // `level * gain`, with 8 fraction bits fewer than the gain has.
 HWY_INLINE ShortVec times(ShortVec level, ShortVec gain) {
   return hn::MulFixedPoint15(hn::ShiftLeft<7>(level), gain);

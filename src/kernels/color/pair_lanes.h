@@ -15,11 +15,6 @@ inline constexpr Shorts kShorts;
 inline constexpr hn::RebindToUnsigned<Shorts> kUnsignedShorts;
 inline constexpr hn::Half<Bytes> kHalfBytes;
 
-HWY_INLINE ShortVec fixed_point(float value, int bits) {
-  const float scaled = value * static_cast<float>(1 << bits);
-  return hn::Set(kShorts, static_cast<int16_t>(scaled + (scaled < 0 ? -0.5F : 0.5F)));
-}
-
 HWY_INLINE ShortVec even_bytes(hn::Vec<Bytes> bytes) {
   return hn::BitCast(kShorts, bytes) & hn::Set(kShorts, 0xff);
 }

@@ -73,13 +73,11 @@ template <YuvLayout kLayout, int kChannels>
 HWY_NOINLINE void decode_vectors(const PlaneRuns& planes, uint8_t* to, int64_t pixels,
                                  const YuvGains& gains) {
   const PlaneRuns yuv = planes;
-  // Sums have 6 fraction bits. Chroma fills its 16 bits, which leaves room for gains up to 4.
-  const ShortVec luma_gain = fixed_point(gains.luma, 14);
-  // The terms are rounded already, so half a level less half a unit rounds their sum without bias.
-  const ShortVec offset = fixed_point(0.5F - 0.5F / 64 - gains.black * gains.luma, 6);
+  const ShortVec luma_gain = hn::Set(kShorts, gains.luma);
+  const ShortVec offset = hn::Set(kShorts, gains.offset);
   ShortVec chroma_gains[3][2];
   SWATH_UNROLL for (int i = 0; i < 6; ++i) {
-    chroma_gains[i / 2][i % 2] = fixed_point(gains.chroma[i / 2][i % 2], 13);
+    chroma_gains[i / 2][i % 2] = hn::Set(kShorts, gains.chroma[i / 2][i % 2]);
   }
   for (int64_t at = 0; at < pixels; at += kLanesOf<Bytes>) {
     const YuvLanes lanes = load_yuv<kLayout>(yuv, at >> 1);

@@ -1,6 +1,5 @@
-#include <cmath>
-
 #include "image/color/color_converter.h"
+#include "image/geometry/sampler.h"
 #include "image/image.h"
 #include "image/preprocess/placement.h"
 #include "image/preprocess/tensor_writer.h"
@@ -45,9 +44,8 @@ std::array<View, 3> yuv_planes(PixelFormat format, std::span<const View> given, 
 
 // The target's channels, in its order.
 std::array<View, 3> packed_planes(PixelFormat source, PixelFormat target, const View& given) {
-  const bool swaps = (source == kBgr || source == kBgra) != (target == kBgr);
   const auto channel = [&](int c) {
-    return selected(image::as_hwc(given), 2, source == kGray ? 0 : swaps ? 2 - c : c);
+    return selected(image::as_hwc(given), 2, image::source_channel(source, target, c));
   };
   return {channel(0), channel(1), channel(2)};
 }
@@ -64,17 +62,12 @@ Arguments frame_arguments(const Context& context, const PreprocessOptions& optio
   }
   const kernels::YuvGains gains =
       image::ColorConverter(context, format, options.target, DType::kUInt8, options.color).gains();
-  const auto fixed = [](float value, int bits) -> int64_t {
-    return std::lround(std::ldexp(value, bits));
-  };
   const auto chroma = [&](int i) {
-    return int4({fixed(gains.chroma[0][i], 13), fixed(gains.chroma[1][i], 13),
-                 fixed(gains.chroma[2][i], 13)});
+    return int4({gains.chroma[0][i], gains.chroma[1][i], gains.chroma[2][i]});
   };
   return arguments.add(
       {int2({image::is_420(format) || image::is_422(format), image::is_420(format)}),
-       int2({fixed(gains.luma, 14), fixed(0.5F - 0.5F / 64 - gains.black * gains.luma, 6)}),
-       chroma(0), chroma(1)});
+       int2({gains.luma, gains.offset}), chroma(0), chroma(1)});
 }
 
 // The arguments of preprocess_down from `fill` on.
@@ -101,14 +94,12 @@ void remap(Commands& commands, const Remap& remap, const View& given, const View
   const View x = image::as_hwc(given), y = image::as_hwc(given_y);
   image::require_resizable("remap", "on a device, the image", remap.source_size());
   const RemapOptions& options = remap.options();
-  const Interpolation interpolation = options.interpolation;
-  const int side = interpolation == Interpolation::kCubic    ? 4
-                   : interpolation == Interpolation::kLinear ? 2
-                                                             : 1;
+  const kernels::Sampling sampling = image::sampling_of(x.info(), options.interpolation);
   Program program = program_of(commands, "remap");
   define_tensor(program, commands.limits(), "X", x.dtype());
-  program.define("SIDE", side).define("ROUNDS", int{interpolation == Interpolation::kNearest});
-  program.define("COUNTS_STEPS", int{side == 2 && x.dtype() == DType::kUInt8});
+  program.define("SIDE", sampling.cell_side());
+  program.define("ROUNDS", int{options.interpolation == Interpolation::kNearest});
+  program.define("COUNTS_STEPS", int{sampling.phase() == kernels::Phase::kSteps});
   if (x.dtype() == DType::kUInt8) program.define("HIGHEST_LEVEL", 255);
   if (x.dtype() == DType::kUInt16) program.define("HIGHEST_LEVEL", 65535);
 
@@ -151,8 +142,8 @@ void preprocess(Commands& commands, const Preprocess& preprocess, std::span<cons
   first.add({int2({size.width, size.height})});
   if (options.maps)
     first.add({commands.constant(options.maps->x), commands.constant(options.maps->y)});
-  const TapTables along_rows(commands, taps.across, is_fixed),
-      along_columns(commands, taps.down, is_fixed);
+  const TapTables along_rows = tap_tables(commands, taps.across, is_fixed);
+  const TapTables along_columns = tap_tables(commands, taps.down, is_fixed);
   first.add({commands.constant(Tensor::copy_of(TensorView(rows.data(), {std::ssize(rows)}))),
              along_rows.spans, along_rows.weights, along_rows.longest, int{taps.saturates_between},
              between});

@@ -12,7 +12,7 @@ void resize_axis(Commands& commands, const image::Taps& taps, int axis, const Vi
   define_tensor(program, commands.limits(), "Y", y.dtype());
   const Loop loop({y, x}, Loop::other_axes(y.rank(), {axis}));
   program.define("AXES", loop.outer_axes());
-  const TapTables tables(commands, taps, false);
+  const TapTables tables = tap_tables(commands, taps, false);
   commands.launch(program, "resize", {loop.slices(), loop.outer_count(), y.shape()[axis]},
                   loop.arguments().add({y.strides()[axis], x.strides()[axis], tables.spans,
                                         tables.weights, tables.longest}));

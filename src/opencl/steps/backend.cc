@@ -1,6 +1,7 @@
 // The OpenCL device as the planner and the executor see it.
 #include "graph/device/backend.h"
 
+#include "graph/precision.h"
 #include "opencl/runtime/arena.h"
 #include "opencl/steps/lower.h"
 #include "opencl/tensor_state.h"
@@ -74,10 +75,7 @@ class KnownTensors {
 class OpenClBackend final : public graph::Backend {
  public:
   explicit OpenClBackend(const ModelOptions& options)
-      : queue_(options.device.state()),
-        arithmetic_(options.precision == Precision::kFloat16 && queue_->limits.has_float16
-                        ? DType::kFloat16
-                        : DType::kFloat32) {}
+      : options_(options), queue_(options.device.state()) {}
 
   bool shares_memory() const override { return queue_->limits.shares_memory; }
 
@@ -91,7 +89,8 @@ class OpenClBackend final : public graph::Backend {
         return step->commands.constant(tensor.info(), tensor.strides(),
                                        [this, tensor] { return known_.copy_of(queue_, tensor); });
       };
-      opencl::lower(step->commands, work, {operands, view_of, arithmetic_});
+      const Precision precision = graph::granted_precision(operands.context(), options_);
+      opencl::lower(step->commands, work, {operands, view_of, graph::operand_type(precision)});
       return step;
     });
   }
@@ -101,8 +100,8 @@ class OpenClBackend final : public graph::Backend {
   }
 
  private:
+  ModelOptions options_;
   std::shared_ptr<Queue> queue_;
-  DType arithmetic_;
   mutable KnownTensors known_;
 };
 
