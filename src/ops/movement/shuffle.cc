@@ -11,6 +11,8 @@
 namespace swath {
 namespace {
 
+using ops::channels_first;
+
 Shape image_shape(std::string_view op, const TensorInfo& x, Layout layout) {
   require(x.shape.rank() == 4, op, ": x is ", x, "; it must have four axes");
   return ops::channels_first_shape(op, x.shape, layout);
@@ -177,10 +179,9 @@ Result<TensorInfo> SpaceToDepth::validate(const TensorInfo& x) const {
 
 void SpaceToDepth::run(const TensorView& x, const MutableView& y) const {
   if (!check_views("space_to_depth", x, y, check_space_to_depth(x.info(), options_))) return;
-  ops::copy(
-      context_,
-      blocks_in_space(ops::channels_first(x, options_.layout), options_.block, options_.block),
-      blocks_in_depth(ops::channels_first(y, options_.layout), options_));
+  ops::copy(context_,
+            blocks_in_space(channels_first(x, options_.layout), options_.block, options_.block),
+            blocks_in_depth(channels_first(y, options_.layout), options_));
 }
 
 Result<TensorInfo> DepthToSpace::validate(const TensorInfo& x) const {
@@ -189,9 +190,8 @@ Result<TensorInfo> DepthToSpace::validate(const TensorInfo& x) const {
 
 void DepthToSpace::run(const TensorView& x, const MutableView& y) const {
   if (!check_views("depth_to_space", x, y, check_depth_to_space(x.info(), options_))) return;
-  ops::copy(
-      context_, blocks_in_depth(ops::channels_first(x, options_.layout), options_),
-      blocks_in_space(ops::channels_first(y, options_.layout), options_.block, options_.block));
+  ops::copy(context_, blocks_in_depth(channels_first(x, options_.layout), options_),
+            blocks_in_space(channels_first(y, options_.layout), options_.block, options_.block));
 }
 
 Result<TensorInfo> SpaceToBatch::validate(const TensorInfo& x) const {
@@ -201,12 +201,12 @@ Result<TensorInfo> SpaceToBatch::validate(const TensorInfo& x) const {
 void SpaceToBatch::run(const TensorView& x, const MutableView& y) const {
   if (!check_views("space_to_batch", x, y, check_space_to_batch(x.info(), options_))) return;
   const BatchBlocks blocks("space_to_batch", options_);
-  const TensorView images = ops::channels_first(x, options_.layout);
+  const TensorView images = channels_first(x, options_.layout);
   std::optional<Scratch> scratch;
   const MutableView padded = padded_images(images, blocks, scratch);
   if (scratch) Pad(context_, blocks.as_pad(1)).run(images, padded);
   ops::copy(context_, blocks_in_space(padded, blocks.block[0], blocks.block[1]),
-            blocks_in_batch(ops::channels_first(y, options_.layout), blocks.block));
+            blocks_in_batch(channels_first(y, options_.layout), blocks.block));
 }
 
 Result<TensorInfo> BatchToSpace::validate(const TensorInfo& x) const {
@@ -216,10 +216,10 @@ Result<TensorInfo> BatchToSpace::validate(const TensorInfo& x) const {
 void BatchToSpace::run(const TensorView& x, const MutableView& y) const {
   if (!check_views("batch_to_space", x, y, check_batch_to_space(x.info(), options_))) return;
   const BatchBlocks blocks("batch_to_space", options_);
-  const MutableView images = ops::channels_first(y, options_.layout);
+  const MutableView images = channels_first(y, options_.layout);
   std::optional<Scratch> scratch;
   const MutableView padded = padded_images(images, blocks, scratch);
-  ops::copy(context_, blocks_in_batch(ops::channels_first(x, options_.layout), blocks.block),
+  ops::copy(context_, blocks_in_batch(channels_first(x, options_.layout), blocks.block),
             blocks_in_space(padded, blocks.block[0], blocks.block[1]));
   if (scratch) Pad(context_, blocks.as_pad(-1)).run(padded, images);
 }
