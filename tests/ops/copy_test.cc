@@ -1,6 +1,5 @@
 #include "ops/movement/copy.h"
 
-#include <bit>
 #include <cmath>
 #include <numeric>
 

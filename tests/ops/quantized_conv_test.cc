@@ -5,6 +5,7 @@
 #include "kernels/gemm/gemm.h"
 #include "kernels/quantized_gemm/quantized_gemm.h"
 #include "kernels/quantized_winograd/quantized_winograd.h"
+#include "ops/quantized/layers.h"
 #include "ops/window/window.h"
 #include "reference/activation.h"
 #include "reference/quantized.h"
@@ -360,6 +361,31 @@ TEST(QuantizedConv, Refuses) {
   EXPECT_TRUE(refuses(conv({levels}, {}, {.method = ConvMethod::kWinograd2}), "a 3 x 3 kernel", x));
   EXPECT_TRUE(refuses(conv({levels}, {}, {.method = ConvMethod::kDirect}), "only floats", x));
   EXPECT_TRUE(refuses(QuantizedMatMul(default_context(), {levels}, {}), "cannot multiply", x));
+}
+
+TEST(QuantizedLayer, SaysWhichWeightsCouldOverflowASum) {
+  const auto overflows = [](int64_t terms, uint8_t zero_point) {
+    const Tensor levels({DType::kUInt8, {terms, 2}});
+    std::fill_n(levels.data<uint8_t>(), 2 * terms, 250);
+    const TensorView origin(&zero_point, Shape{});
+    const bool could = sums_could_overflow(default_context(), ops::ProductKind::kMatMul,
+                                           ops::Weights(levels), origin);
+    const QuantizedMatMul op(default_context(), {levels, {}, origin}, {});
+    EXPECT_EQ(op.validate({DType::kUInt8, {terms}}).ok(), !could);
+    return could;
+  };
+  EXPECT_TRUE(overflows(40000, 0));
+  EXPECT_FALSE(overflows(40000, 128));
+  EXPECT_FALSE(overflows(33686, 0));
+  EXPECT_TRUE(overflows(33687, 0));
+}
+
+TEST(QuantizedLayer, RefusesScalesForOneGroupAlone) {
+  const Tensor levels({DType::kInt8, {4, 1, 1}});
+  std::fill_n(levels.data<int8_t>(), 4, 1);
+  const QuantizedConv op(default_context(), {levels, Tensor::of<float>({2}, {1, 2})}, {},
+                         {.groups = 2});
+  EXPECT_TRUE(refuses(op, "one for each output channel", TensorInfo{DType::kInt8, {1, 2, 3}}));
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
 #include <cmath>
-#include <cstring>
 
 #include "ops/small_weights/linear.h"
 #include "reference/activation.h"

@@ -6,7 +6,6 @@
 
 #include "ops/conv/convolution.h"
 #include "ops/movement/copy.h"
-#include "reference/activation.h"
 #include "reference/products.h"
 #include "support/tables.h"
 
