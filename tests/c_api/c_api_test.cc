@@ -1,4 +1,4 @@
-// What only C++ can see of the C interface. tests/python/test_c_api.py checks its answers.
+// What only C++ can see of the C interface. The tests in tests/python/c_api/ check its answers.
 #include "swath/c_api.h"
 
 #include <gtest/gtest.h>

@@ -1,6 +1,6 @@
 // Uses each kind of handle, and checks the answers. It is C99, and also C++14 without exceptions.
 // It uses nothing newer than release 0.2, since it is built with that release's header too.
-// test_c_api.py makes the two models that it takes.
+// tests/python/c_api/test_c_header.py makes the two models that it takes.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
