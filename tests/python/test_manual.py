@@ -1,4 +1,4 @@
-"""Every fenced block in README.md and docs/ is checked, by its language.
+"""Every fenced block in the manual is checked, by its language.
 
 python   Runs. The blocks of one page share their names.
 cpp      Is compiled and run: a whole program, or statements, which may use `context` and `x`, a
@@ -6,6 +6,7 @@ cpp      Is compiled and run: a whole program, or statements, which may use `con
 c        Is a whole C99 program, which is compiled and run.
 sh       Lines that start with `swath` run. In the others, the scripts, `./dev` commands and CMake
          options must exist.
+cmake    Builds the C++ program of getting-started.md, in the full tests.
 json     Parses.
 text     Is only shown, as is a block without a language.
 
@@ -20,6 +21,7 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 import textwrap
 from pathlib import Path
 from typing import NamedTuple
@@ -31,7 +33,7 @@ import pytest
 from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 LIBRARY = Path(shutil.which("swath")).parents[1] / "src"
 LINK = [f"-L{LIBRARY}", f"-Wl,-rpath,{LIBRARY}", "-lswath", "-pthread"]
 FENCE = re.compile(r"^ *```(\S*) *(\S*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
@@ -87,6 +89,10 @@ MODELS = {
         "present.0" = Concat<axis = 1>("past_key_values.0", logits)
     }""",
     "denoise": "(float[1, 3, h, w] x) => (float[1, 3, h, w] y) { y = Relu(x) }",
+    "detector": """(float[1, 3, 480, 640] image) => (float[1, 4] boxes, float[1, 1] scores) {
+        boxes = Constant<value = float[1, 4] {100, 100, 200, 200}>()
+        scores = Constant<value = float[1, 1] {0.9}>()
+    }""",
     "encoder": """(int64[1, n] input_ids, int64[1, n] attention_mask) => (int64[1, n] y) {
         y = Mul(input_ids, attention_mask)
     }""",
@@ -108,15 +114,18 @@ def stand_ins(tmp_path, monkeypatch):
         np.save(name, np.ones((1, 8), np.int64))
     for name, places in zip("yx", np.indices((48, 64), np.float32), strict=True):
         np.save(name, places)
+    Path("detector.labels.txt").write_text("thing\n")
+    Path("frames.nv12").write_bytes(bytes(1280 * 720 * 3 // 2))
 
 
 def run(*command, **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
     assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def test_every_language_is_known():
-    known = {"python", "cpp", "c", "sh", "json", "text", ""}
+    known = {"python", "cpp", "c", "sh", "cmake", "json", "text", ""}
     assert [str(b) for b in BLOCKS if b.language not in known and not b.source] == []
     assert all(written_in(language) for language in ["python", "cpp", "c", "sh"])
 
@@ -190,8 +199,41 @@ def test_shell(block):
     for command in re.findall(r"\./dev (\w+)", block.code):
         assert any(f"dev_{command}()" in script.read_text() for script in scripts)
     cache = (Path(shutil.which("swath")).parents[1] / "CMakeCache.txt").read_text()
-    for option in re.findall(r"-D(\w+)=", block.code):
+    for option in set(re.findall(r"-D(\w+)=", block.code)) - {"CMAKE_PREFIX_PATH"}:
         assert f"\n{option}:" in cache
+
+
+@pytest.mark.full
+def test_getting_started_with_the_real_detector():
+    import cv2
+    import skimage.data
+
+    def code_in(language):
+        return [b.code for b in written_in(language) if b.page == "docs/getting-started.md"][-1]
+
+    def cup_in(printed):
+        (found,) = re.findall(r"(?m)^cup \S+ at (.*)", printed)
+        return np.array(found.split(), float)
+
+    run(sys.executable, "examples/export_detector.py", "detector.onnx")
+    photo = Image.fromarray(skimage.data.coffee())
+    photo.save("photo.jpg", quality=95)
+    shown = cup_in(code_in("text"))
+    np.testing.assert_allclose(cup_in(run(sys.executable, "-c", code_in("python"))), shown, atol=3)
+
+    # The same picture, 1.8 times as large, at the left of an NV12 frame.
+    frame = Image.new("RGB", (1280, 720))
+    frame.paste(photo.resize((1080, 720)))
+    planes = cv2.cvtColor(np.asarray(frame), cv2.COLOR_RGB2YUV_I420)
+    Path("frames.nv12").write_bytes(
+        planes[:720].tobytes() + planes[720:].reshape(2, -1).T.tobytes()
+    )
+    Path("detect.cc").write_text(code_in("cpp"))
+    Path("CMakeLists.txt").write_text(code_in("cmake"))
+    run("cmake", "--install", LIBRARY.parent, "--prefix", "prefix")
+    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={Path('prefix').resolve()}")
+    run("cmake", "--build", "build")
+    np.testing.assert_allclose(cup_in(run("build/detect")) / 1.8, shown, atol=10)
 
 
 def test_json():
