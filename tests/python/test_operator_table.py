@@ -1,4 +1,4 @@
-"""The table of operators in docs/onnx.md comes from the code. Running this file rewrites it."""
+"""The table in docs/onnx-operators.md comes from the code. Running this file rewrites it."""
 
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import swath as sw
 
-PAGE = Path(__file__).resolve().parents[2] / "docs/onnx.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs/onnx-operators.md"
 HEADER = "| Oldest opset | Operators |\n|---|---|\n"
 
 
