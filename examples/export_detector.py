@@ -3,7 +3,7 @@
     python examples/export_detector.py detector.onnx
 
 The model takes `image`: RGB, [1, 3, 480, 640], normalized as for ImageNet. It gives 100 `boxes`,
-as (x1, y1, x2, y2) in pixels of that image, and `scores` with each box's probability for each class.
+as (x1, y1, x2, y2) in pixels of that image, and `scores` with each one's class probabilities.
 
 Needs PyTorch, timm, transformers and onnxscript. The weights are facebook/detr-resnet-50's, from
 Hugging Face.

@@ -31,7 +31,7 @@ OPERATORS = {
 # Training, and losses and random numbers that are spelled out in other operators.
 LEFT_OUT_CASES = re.compile("test_(training_|sce_|nllloss_|bernoulli).*|.*_training_mode")
 
-# Cases in scope that do not pass. docs/onnx.md gives the reasons.
+# Cases in scope that do not pass. docs/onnx-operators.md gives the reasons.
 MISSES = re.compile(
     "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
     "|test_maxunpool_export_4d"
