@@ -1,5 +1,8 @@
 #include "kernels/activation/activation.h"
 
+#include <array>
+#include <utility>
+
 #include "kernels/simd_math.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -92,18 +95,17 @@ constexpr Kernel<ActivationFamily> row() {
           activate_rows<kKind>};
 }
 
-constexpr Kernel<ActivationFamily> kRows[] = {
-    row<Kind::kClip>(),        row<Kind::kLeakyRelu>(),
-    row<Kind::kSigmoid>(),     row<Kind::kTanh>(),
-    row<Kind::kHardSigmoid>(), row<Kind::kHardSwish>(),
-    row<Kind::kSilu>(),        row<Kind::kGelu>(),
-    row<Kind::kGeluTanh>(),    row<Kind::kElu>(),
-    row<Kind::kSelu>(),        row<Kind::kCelu>(),
-    row<Kind::kSoftplus>(),    row<Kind::kSoftsign>(),
-    row<Kind::kMish>(),        row<Kind::kThresholdedRelu>(),
-    row<Kind::kShrink>(),      row<Kind::kAffine>(),
-    row<Kind::kScaledTanh>(),
-};
+// Clip's row serves the kinds before it. Each later kind has a row of its own, so a new one fails
+// to compile until `activated` has its formula.
+constexpr int kFirstKind = static_cast<int>(Kind::kClip);
+constexpr int kKindCount = names_of(Kind{}).values.size();
+
+template <int... kIndex>
+constexpr auto rows_for(std::integer_sequence<int, kIndex...>) {
+  return std::array{row<static_cast<Kind>(kFirstKind + kIndex)>()...};
+}
+
+constexpr auto kRows = rows_for(std::make_integer_sequence<int, kKindCount - kFirstKind>());
 
 }  // namespace
 }  // namespace swath::kernels::SWATH_TIER
