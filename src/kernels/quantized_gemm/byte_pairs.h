@@ -5,7 +5,7 @@
 // whose levels are too large are split into several smaller ones that meet the same weights. A tile
 // with many such steps takes a slower form, with fewer levels to a sum.
 //
-// It is included as tiles.h is.
+// Like tiles.h, it is included after the compiler's target has been set.
 #pragma once
 
 #include "base/arithmetic.h"
@@ -34,8 +34,8 @@ enum class Form : uint8_t {
 // added to the weights. A sum's positive levels may add up to 127, and so may its negative ones.
 constexpr int kHighestUncentredZero = 32;
 
-// The steps' levels follow this. Unless they are wide, those are followed by the number of the
-// weights' step that each meets.
+// The header of a packed tile. The levels of its steps follow it in memory. Unless they are wide,
+// an int32 for each step comes next, which says which step of the weights it is multiplied by.
 struct alignas(kStepBytes) PackedTile {
   static int64_t bytes(int64_t steps) { return 2 * kStepBytes * (steps + 2); }
   // Beyond this many, the next form is faster.

@@ -8,6 +8,7 @@ HWY_PUSH_ATTRIBUTES("+crypto+dotprod")
 #else
 HWY_PUSH_ATTRIBUTES("arch=armv8.2-a+crypto+dotprod")
 #endif
+#include "kernels/quantized_gemm/depthwise_pixels.h"
 #include "kernels/quantized_gemm/tiles.h"
 
 namespace swath::kernels::SWATH_TIER {

@@ -4,6 +4,7 @@
 #include "kernels/quantized_gemm/finish.h"
 
 HWY_BEFORE_NAMESPACE();
+#include "kernels/quantized_gemm/depthwise_pixels.h"
 #include "kernels/quantized_gemm/tiles.h"
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
 #include "kernels/quantized_gemm/byte_pairs.h"

@@ -4,6 +4,7 @@
 
 #if defined(SWATH_VNNI)
 HWY_BEFORE_NAMESPACE();
+#include "kernels/quantized_gemm/depthwise_pixels.h"
 #include "kernels/quantized_gemm/tiles.h"
 
 namespace swath::kernels::SWATH_TIER {
