@@ -7,6 +7,7 @@ namespace swath::kernels::SWATH_TIER::sparse {
 namespace {
 
 using gemm::kWidestPanel;
+using gemm::vector_or_zero;
 
 // A lone row skips the most, but takes a load for each multiplication. With 16 registers two rows
 // are faster, and neighbouring pixels have most of their zeros in common.
@@ -57,10 +58,6 @@ int64_t find(const GemmRows& given, int piece, uint64_t* masks) {
 template <int kPanels>
 struct Group {
   static constexpr int kVectors = kPanels * kWidestPanel, kColumns = kVectors * kLanes;
-
-  static HWY_INLINE FloatVec vector_or_zero(const void* columns, int v) {
-    return columns != nullptr ? hn::LoadU(kFloats, lanes_at(columns) + v * kLanes) : splat(0);
-  }
 
   // Each row's sums are `stride` apart.
   HWY_INLINE Group(const float* from, int64_t stride) {

@@ -35,9 +35,15 @@ HWY_INLINE bool is_exactly(float value, float constant) {
   return std::bit_cast<uint32_t>(value) == std::bit_cast<uint32_t>(constant);
 }
 
+// Vector `v` of the scales or the bias, which may be null.
+HWY_INLINE FloatVec vector_or_zero(const void* columns, int v) {
+  return columns != nullptr ? hn::LoadU(kFloats, lanes_at(columns) + v * kLanes) : splat(0);
+}
+
 // Fetches the next panel while this one is in use.
 #if SWATH_ON_NEON
-// Each tile fetches another line of the eight or so that its loop reads at once.
+// One pass of a tile's loop reads about eight cache lines, and fetches one. The next tile fetches
+// the line after that, and so the tiles cover the next panel between them.
 struct Prefetcher {
   HWY_INLINE void fetch(const void* b) const {
 #if SWATH_ON_NEON64
@@ -64,7 +70,7 @@ struct Prefetcher {
 };
 #endif
 
-// Prefetches for each kUnroll steps: enough for two tiles to fetch a whole panel between them.
+// How many prefetches go with kUnroll steps: enough for two tiles to fetch a whole panel.
 constexpr int prefetches(int vectors) { return std::max(1, vectors * kLanes * kUnroll / 32); }
 
 // `Lanes` is as in lane_arithmetic.h. A step takes one lane of each row of a, and a row of the
@@ -79,10 +85,6 @@ struct Tile {
   static constexpr int kStep = sizeof(float) / sizeof(Operand);
   static constexpr int kVectorWeights = kLanes * kStep;
   static constexpr int kStepWeights = kStep * kVectors * kColumns;
-
-  static HWY_INLINE FloatVec vector_or_zero(const void* columns, int v) {
-    return columns != nullptr ? hn::LoadU(kFloats, lanes_at(columns) + v * kLanes) : splat(0);
-  }
 
   HWY_INLINE explicit Tile(const void* bias) {
     SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
@@ -127,8 +129,7 @@ struct Tile {
     FloatVec factors[kRows];
     SWATH_UNROLL for (const Operand*& row : a) row += offset;
     const Operand* const end = b + depth * (kStepWeights / kStep);
-    // Float32 has the fewest products for the loop's own instructions, so it takes two turns at
-    // once.
+    // Float32 has the fewest products in a turn, so it takes two at once to hide the loop's cost.
     constexpr int kTurns = kStep == 1 ? 2 : 1;
     const Operand* const whole =
         end - (depth & (kTurns * kUnroll * kStep - 1)) * (kStepWeights / kStep);
