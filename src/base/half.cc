@@ -1,4 +1,5 @@
 // Scalar conversions of the two 16-bit floats. Vector ones are in kernels/simd.h.
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 

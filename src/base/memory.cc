@@ -96,7 +96,8 @@ Scratch::~Scratch() {
   RunBudget::give_back(stack.levels[--stack.depth].receipt);
 }
 
-// It takes a level, because a host's scheduler may start another loop on this thread meanwhile.
+// A team takes a level of the stack, because the caller's own scheduler may start another loop on
+// this thread meanwhile.
 ScratchTeam::ScratchTeam(int threads) {
   ScratchStack& stack = current_stack();
   std::vector<ScratchStack>& team = next_level(stack).team;

@@ -13,8 +13,8 @@
 namespace swath {
 namespace {
 
-// On equal cores. Where one is slower, tasks shrink until its last one holds the others up no
-// longer.
+// The first is for equal cores. If one core is slower, there are as many times more tasks, up to
+// the second, so that the others wait no longer for its last task.
 constexpr double kTasksPerThread = 4, kMostTasksPerThread = 16;
 // A time limit is looked at between tasks, so under one they are kept this short.
 constexpr double kCyclesPerTimeCheck = 2e7;
@@ -69,7 +69,7 @@ void work_on(void* argument, int thread) {
   }
 }
 
-// Holds copies, so that a worker fetches one cache line and not one for each reference.
+// The lambda captures by value, so a worker fetches one cache line and not one for each reference.
 template <class Task>
 void for_ranges(const Context& context, int64_t items, double cycles_per_item,
                 const ParallelOptions& options, const Task& task) {

@@ -82,8 +82,9 @@ HWY_INLINE void scale_sums(FloatVec (&sums)[kColumns], const DepthwiseRows& rows
   SWATH_UNROLL for (FloatVec& sum : sums) sum = Lanes::scaled(sum, factor, term);
 }
 
-// How many inputs at each end a plain tile may lack. On Arm, testing those in every tile takes
-// fewer instructions than testing all of them in the two tiles that meet the usual padding.
+// How many inputs at each end may be padding in a "plain" tile, which tests only those. On Arm,
+// that takes fewer instructions than sending the two tiles that meet the usual padding to the
+// edge's code, which tests every input.
 constexpr int margin(int kernel) { return SWATH_ON_NEON64 ? kernel / 2 : 0; }
 
 // A tile at an edge tests which of all its inputs and outputs exist.

@@ -11,8 +11,8 @@ namespace swath::kernels::SWATH_TIER {
 
 static_assert(kHogBlock % kLanes == 0);
 
-// The angle of the line through (x, y), as a share of half a turn. It is `phase`'s polynomial,
-// without the fused steps that would round differently on some CPUs.
+// The angle of the line through (x, y), as a share of half a turn. The polynomial is that of
+// `arctangent` in pixels_simd.cc, without the fused steps that round differently on some CPUs.
 HWY_INLINE FloatVec half_turns(FloatVec x, FloatVec y) {
   constexpr float kTerms[] = {0.00681177581F, -0.0336041668F, 0.0796236091F, -0.132333385F,
                               0.198078146F,   -0.333173679F,  0.999996112F};

@@ -217,7 +217,8 @@ void peak(const TapRow& given) {
   });
 }
 
-// A copy of fixed size is one move, and what it spills the next pixel overwrites. Zero is exact.
+// A copy of `kChunk` bytes is one move, and the next pixel overwrites what it writes too many. If
+// `kChunk` is zero, it copies exactly one pixel.
 template <int kChunk>
 HWY_INLINE void copy_pixel(const std::byte* from, std::byte* to, int64_t pixel_bytes) {
   std::memcpy(to, from, kChunk > 0 ? kChunk : pixel_bytes);

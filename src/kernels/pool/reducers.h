@@ -1,8 +1,8 @@
 // What pooling does to one vector of windows. A reducer has
 //
-//   State first(from, column)          after the first tap
-//   void add(state, from, code)        one more tap
-//   void store(states, places)         finishes and writes a group of vectors
+//   State first(run, from, column)     the state after the first tap
+//   void add(state, from, code)        takes in one more tap
+//   void store(run, states, places)    finishes and writes a group of vectors
 //
 // One whose `add` passes over NaN also has `may_have_nan` and `take_nan`.
 #pragma once

@@ -156,7 +156,7 @@ HWY_INLINE ByteVec combined(ByteVec a, ByteVec b, const ByteArithmetic& how,
   return narrow.from_block_order(left[0], left[1], left[2], left[3]);
 }
 
-// Fewer than a vector's.
+// Copies fewer bytes than a vector holds.
 HWY_INLINE void copy_few_bytes(const uint8_t* from, uint8_t* to, int64_t count) {
   int64_t done = 0;
   SWATH_UNROLL

@@ -24,7 +24,8 @@ HWY_INLINE FloatVec scaled_power(FloatVec x) {
                      hn::BitCast(kInts, series) + hn::ShiftLeft<23>(hn::BitCast(kInts, shifted)));
 }
 
-// Copies the levels in their order of size, with zeros to the end of the last vector.
+// Copies the levels with `flip` applied, so that they compare as unsigned bytes, and fills the last
+// vector with zeros.
 HWY_INLINE int copy_and_find_greatest(const uint8_t* x, int64_t length, uint8_t flip, uint8_t* to) {
   ByteVec greatest = hn::Zero(kBytes);
   for (int64_t i = 0; i < length; i += kByteLanes) {
@@ -42,7 +43,7 @@ HWY_INLINE int copy_and_find_greatest(const uint8_t* x, int64_t length, uint8_t 
 }
 
 void softmax(const ByteSoftmaxBlock& block) {
-  // The halves of this many powers fit 32 bits.
+  // Powers are summed as upper and lower 15 bits. For this many, neither sum overflows 32 bits.
   constexpr int64_t kSection = 1 << 15;
   const ByteSoftmaxBlock b = block;
   const Narrower narrow(b.output);

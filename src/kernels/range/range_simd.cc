@@ -42,7 +42,7 @@ void narrow_floats(const Sequence& sequence, Interval elements, void* memory) {
   store_first_floats(hn::Combine(kFloats, take(high), take(low)), to + i, elements.end - i);
 }
 
-// Only a fused multiply-add is wider than a double.
+// There is no wider type to compute in, so a fused multiply-add keeps each value to one rounding.
 void doubles(const Sequence& sequence, Interval elements, void* memory) {
   auto* to = static_cast<double*>(memory);
   int64_t i = elements.begin;

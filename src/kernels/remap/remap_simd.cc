@@ -42,7 +42,7 @@ constexpr Kernel<RemapLocateFamily> kLocateRows[] = {
     locate_row<Interpolation::kFloor, Phase::kNone>("floor"),
 };
 
-// Zero stands for any number, in each of these.
+// In the three predicates below, a count of zero accepts any number.
 
 template <int kChannels>
 const char* needs_steps(const Sampling& sampling) {

@@ -78,7 +78,7 @@ HWY_INLINE int64_t plan_blocks(const SampleSpan& s, int64_t first, int rows, Blo
   return first;
 }
 
-// Samples what `plan_blocks` plans, and returns the same.
+// Samples the pixels that `plan_blocks` can plan, and returns the first that it cannot.
 HWY_NOINLINE inline int64_t sample_blocks(const SampleSpan& span, int64_t first, int rows) {
   constexpr int kStep = kLanesOf<Shorts>;
   const hn::RebindToSigned<Shorts> di;

@@ -68,7 +68,7 @@ void mirror(const PixelBlock& block) {
   }
 }
 
-// Zero stands for any size.
+// A `kPixel` of zero takes the size of a pixel from the block.
 template <int kPixel>
 HWY_INLINE void transpose_pixels(const PixelBlock& b, Interval rows, Interval columns) {
   const int64_t pixel = kPixel == 0 ? b.pixel_bytes : kPixel;

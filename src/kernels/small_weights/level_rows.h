@@ -14,8 +14,8 @@ HWY_NOINLINE inline void quantize(const float* row, int64_t depth, int64_t block
   const hn::Rebind<int8_t, Floats> narrow;
   const int64_t run = std::min<int64_t>(block, LevelRun::kLongest);
   for (const float* end = row + depth; row < end;) {
-    // As integers, magnitudes keep their order and NaN is the largest. The least keeps the
-    // reciprocal finite.
+    // As integers, magnitudes keep their order and NaN is the largest. Starting above zero keeps
+    // the reciprocal finite.
     IntVec bits = hn::BitCast(kInts, splat(0x1p-100F));
     for (int64_t i = 0; i < block; i += kLanes) {
       bits = hn::Max(bits, hn::BitCast(kInts, hn::Abs(hn::LoadU(kFloats, row + i))));
