@@ -51,7 +51,7 @@ class InputRows : public DenseRows {
   }
 };
 
-// `finish` delivers it.
+// The rows may be working space, which `finish` then copies to the image.
 class OutputRows : public DenseRows {
  public:
   OutputRows(const Context& context, const MutableView& image);

@@ -9,6 +9,9 @@
 namespace swath::image {
 namespace {
 
+// A pixel's index fits 32 bits, with room for rounding sizes up.
+constexpr int64_t kMaxGreyPixels = int64_t{1} << 30;
+
 template <class T>
 T saturated(double value) {
   if constexpr (std::is_integral_v<T>) {
@@ -32,6 +35,16 @@ ImageShape check_image(std::string_view op, const TensorInfo& image,
   if (allowed.size() > 0) require_dtype(op, argument, image.dtype, allowed);
   require_addressable(shape);
   return {shape[0], shape[1], shape.rank() == 3 ? shape[2] : 1};
+}
+
+Size check_grey(std::string_view op, const TensorInfo& image, std::initializer_list<DType> allowed,
+                std::string_view argument) {
+  const ImageShape shape = check_image(op, image, allowed, argument);
+  require(shape.channels == 1, op, ": ", argument, " is ", image,
+          "; it must have one channel, so convert it to grey");
+  require(image.elements() <= kMaxGreyPixels, op, ": ", argument, " is ", image,
+          "; it must have at most 2^30 pixels");
+  return shape.size();
 }
 
 void require_size(std::string_view op, std::string_view argument, Size size) {

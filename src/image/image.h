@@ -29,6 +29,10 @@ ImageShape check_image(std::string_view op, const TensorInfo& image,
                        std::initializer_list<DType> allowed = {},
                        std::string_view argument = "image");
 
+// The same for an image that must have one channel, and at most 2^30 pixels.
+Size check_grey(std::string_view op, const TensorInfo& image, std::initializer_list<DType> allowed,
+                std::string_view argument = "image");
+
 // Refuses a negative side.
 void require_size(std::string_view op, std::string_view argument, Size size);
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "cpu/parallel.h"
+#include "image/dense_rows.h"
 #include "image/features/lists.h"
 #include "kernels/features/features.h"
 #include "ops/movement/copy.h"

@@ -53,4 +53,18 @@ class CornerResponse {
   PerChannel no_fill_;
 };
 
+// A response for each type of image.
+class CornerResponses {
+ public:
+  CornerResponses(const Context& context, const image::CornerSpec& spec)
+      : of_bytes_(context, spec, DType::kUInt8), of_floats_(context, spec, DType::kFloat32) {}
+
+  const CornerResponse& of(DType image) const {
+    return image == DType::kUInt8 ? of_bytes_ : of_floats_;
+  }
+
+ private:
+  CornerResponse of_bytes_, of_floats_;
+};
+
 }  // namespace swath::image

@@ -3,7 +3,9 @@
 #include <cstring>
 
 #include "cpu/parallel.h"
+#include "image/dense_rows.h"
 #include "image/features/lists.h"
+#include "image/features/picked_pixels.h"
 #include "kernels/features/features.h"
 #include "swath/corners.h"
 

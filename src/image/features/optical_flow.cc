@@ -1,6 +1,7 @@
 #include "swath/optical_flow.h"
 
 #include "cpu/parallel.h"
+#include "image/dense_rows.h"
 #include "image/features/lists.h"
 #include "image/features/point_tracker.h"
 #include "ops/movement/copy.h"

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/arithmetic.h"
+#include "image/rounding.h"
 
 namespace swath::image {
 namespace {
@@ -23,16 +24,10 @@ int64_t slope_bytes(int64_t side) {
 // A place as a whole pixel and what is left over.
 struct SplitPlace {
   explicit SplitPlace(Place place)
-      : y(floored(place.y)),
-        x(floored(place.x)),
+      : y(whole_below(place.y)),
+        x(whole_below(place.x)),
         down(place.y - static_cast<double>(y)),
         across(place.x - static_cast<double>(x)) {}
-
-  // The baseline of x86 has no instruction for `std::floor`.
-  static int64_t floored(double value) {
-    const auto whole = static_cast<int64_t>(value);
-    return whole - (static_cast<double>(whole) > value ? 1 : 0);
-  }
 
   int64_t y, x;
   double down, across;

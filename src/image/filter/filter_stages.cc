@@ -184,6 +184,11 @@ Stage weighted_line(int ring, Axis axis, std::span<const double> weights) {
   return stage;
 }
 
+std::vector<Stage> separable_stages(std::span<const double> along_y,
+                                    std::span<const double> along_x) {
+  return {weighted_line(kImageRing, Axis::kY, along_y), weighted_line(1, Axis::kX, along_x)};
+}
+
 std::vector<Stage> rectangle_stages(Size size, bool may_repeat) {
   std::vector<Stage> stages;
   if (size.height > 1) append_line(stages, Axis::kY, size.height, may_repeat);

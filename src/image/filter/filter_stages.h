@@ -13,6 +13,10 @@ enum class Axis : bool { kY, kX };
 // Consecutive taps into `ring`, leaving out zero weights.
 Stage weighted_line(int ring, Axis axis, std::span<const double> weights);
 
+// A line down the image's columns, and then one along the rows of its sums.
+std::vector<Stage> separable_stages(std::span<const double> along_y,
+                                    std::span<const double> along_x);
+
 // Stages that combine a whole rectangle in a number of taps that grows with the logarithm of its
 // sides. `may_repeat` is for a minimum or maximum, where counting a sample twice does no harm.
 std::vector<Stage> rectangle_stages(Size size, bool may_repeat);

@@ -7,7 +7,6 @@
 namespace swath {
 namespace {
 
-using image::Axis;
 using image::Stage;
 using kernels::ThreeTaps;
 using Weights = std::vector<double>;
@@ -77,8 +76,7 @@ StatePointer linear(Context context, LinearSpec spec, const LinearOptions& optio
 LinearSpec separable(const char* name, const Weights& along_y, const Weights& along_x) {
   return {name,
           {static_cast<int64_t>(along_y.size()), static_cast<int64_t>(along_x.size())},
-          {image::weighted_line(image::kImageRing, Axis::kY, along_y),
-           image::weighted_line(1, Axis::kX, along_x)}};
+          image::separable_stages(along_y, along_x)};
 }
 
 LinearSpec derivative(const char* name, const Weights& along_y, const Weights& along_x) {

@@ -20,8 +20,7 @@ constexpr int64_t kMaxLevels = 32;
 // Columns first, so that a dropped row costs only its load.
 std::vector<Stage> down_stages() {
   constexpr double kWeights[] = {1 / 16.0, 4 / 16.0, 6 / 16.0, 4 / 16.0, 1 / 16.0};
-  return {weighted_line(image::kImageRing, Axis::kY, kWeights),
-          weighted_line(1, Axis::kX, kWeights)};
+  return image::separable_stages(kWeights, kWeights);
 }
 
 // Every other weight meets a zero, which leaves one short kernel for even places and one for odd.

@@ -9,9 +9,6 @@
 
 namespace swath::image {
 
-// For magnitudes below 2^51. Ties go to even. Without SSE4, `nearbyint` is a library call.
-inline double round_small(double value) { return value + 0x1.8p52 - 0x1.8p52; }
-
 // An infinite coordinate has no place in a pattern that repeats, and NaN has none at all.
 inline bool has_place(double coordinate, Border border) {
   return std::isfinite(coordinate) || (border == Border::kReplicate && !std::isnan(coordinate));

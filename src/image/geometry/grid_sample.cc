@@ -9,6 +9,7 @@
 #include "image/geometry/coordinates.h"
 #include "image/geometry/sampler.h"
 #include "image/image.h"
+#include "image/rounding.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/movement/copy.h"
 
@@ -140,8 +141,7 @@ class PointTaps {
     } else if (options.interpolation == Interpolation::kNearest) {
       add(static_cast<int64_t>(image::round_small(coordinate)), 1);
     } else {
-      int64_t left = static_cast<int64_t>(coordinate);
-      left -= static_cast<double>(left) > coordinate ? 1 : 0;
+      const int64_t left = image::whole_below(coordinate);
       const double t = coordinate - static_cast<double>(left);
       const double u = 1 - t;
       if (options.interpolation == Interpolation::kLinear) {

@@ -7,6 +7,7 @@
 
 #include "image/geometry/coordinates.h"
 #include "image/image.h"
+#include "image/rounding.h"
 
 namespace swath::image {
 namespace {

@@ -57,7 +57,7 @@ TensorInfo check_abs_diff(const TensorInfo& a, const TensorInfo& b) {
   return a;
 }
 
-TensorInfo check_accumulate(const TensorInfo& image, const TensorInfo& accumulator) {
+TensorInfo check_accumulate_weighted(const TensorInfo& image, const TensorInfo& accumulator) {
   image::check_image("accumulate_weighted", image,
                      {DType::kUInt8, DType::kUInt16, DType::kFloat32});
   require(accumulator.shape == image.shape &&
@@ -67,7 +67,7 @@ TensorInfo check_accumulate(const TensorInfo& image, const TensorInfo& accumulat
   return accumulator;
 }
 
-TensorInfo check_total(const TensorInfo& image, const TensorInfo& accumulator) {
+TensorInfo check_accumulate(const TensorInfo& image, const TensorInfo& accumulator) {
   image::check_image("accumulate", image, {DType::kUInt8, DType::kUInt16, DType::kFloat32});
   const bool is_whole = image.dtype == DType::kUInt8 && accumulator.dtype == DType::kInt16;
   require(accumulator.shape == image.shape && (is_whole || accumulator.dtype == DType::kFloat32),
@@ -138,12 +138,12 @@ AccumulateWeighted::AccumulateWeighted(Context context, double alpha)
 
 Result<TensorInfo> AccumulateWeighted::validate(const TensorInfo& image,
                                                 const TensorInfo& accumulator) const {
-  return attempt([&] { return check_accumulate(image, accumulator); });
+  return attempt([&] { return check_accumulate_weighted(image, accumulator); });
 }
 
 void AccumulateWeighted::run(const TensorView& image, const MutableView& accumulator) const {
   require_output("accumulate_weighted", accumulator,
-                 check_accumulate(image.info(), accumulator.info()));
+                 check_accumulate_weighted(image.info(), accumulator.info()));
   image::map_pixels(context_, PixelOp::kBlend, image, accumulator, accumulator, {.weight = alpha_});
 }
 
@@ -160,11 +160,11 @@ Accumulate::Accumulate(Context context, const AccumulateOptions& options)
 
 Result<TensorInfo> Accumulate::validate(const TensorInfo& image,
                                         const TensorInfo& accumulator) const {
-  return attempt([&] { return check_total(image, accumulator); });
+  return attempt([&] { return check_accumulate(image, accumulator); });
 }
 
 void Accumulate::run(const TensorView& image, const MutableView& accumulator) const {
-  require_output("accumulate", accumulator, check_total(image.info(), accumulator.info()));
+  require_output("accumulate", accumulator, check_accumulate(image.info(), accumulator.info()));
   const auto& [squared, shift] = state_->options;
   image::map_pixels(state_->context, squared ? PixelOp::kAccumulateSquare : PixelOp::kAccumulate,
                     image, accumulator, accumulator, {.shift = static_cast<int>(shift)});

@@ -6,18 +6,13 @@
 
 #include "cpu/float_mode.h"
 #include "image/image.h"
+#include "image/rounding.h"
 
 namespace swath::image {
 namespace {
 
 // Smaller weights are what rounding leaves of zero.
 constexpr double kNegligibleWeight = 1e-12;
-
-// Inline, where `std::floor` is a library call on x86.
-int64_t whole_below(double x) {
-  const auto truncated = static_cast<int64_t>(x);
-  return truncated - (x < static_cast<double>(truncated) ? 1 : 0);
-}
 
 double radius_of(const ResizeFilter& filter) {
   if (filter.shape == Interpolation::kLanczos) return filter.lanczos_lobes;
