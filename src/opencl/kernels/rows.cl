@@ -78,8 +78,7 @@ kernel void layer_norm(int4 range, int length, int8 lengths, LOOPED(Y_T, y), LOO
   const float total = fold_group(own, false, shared);
   const float center = is_rms ? 0 : total / length;
 
-  // The center is rounded, which matters far from zero. The mean of the differences makes up for
-  // it.
+  // The center is rounded, which matters far from zero. The differences' mean makes up for it.
   own = 0.0f;
   float4 squares = 0.0f;
   FOR_EACH_SLICE(first) {

@@ -1,7 +1,7 @@
 // The two transforms of Winograd's F(4 x 4, 3 x 3), with the points 0, 1, -1, 2, -2 and infinity.
-// The products between them take [6 x 6][tile][input] and give [tile][6 x 6][output]. A work item
-// makes one row of one tile, for
-// CHANNELS channels, which keeps it within a phone's registers.
+// The products between them take [6 x 6][tile][input] and give [tile][6 x 6][output].
+//
+// A work item makes one row of one tile for CHANNELS channels, which fits a phone's registers.
 #include "epilogue.cl"
 
 READER(X, float, CHANNELS)

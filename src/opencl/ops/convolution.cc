@@ -18,7 +18,7 @@ int64_t vector_channels(const Limits& limits, int64_t channels) {
   return limits.vector_floats > kSlice && channels > kSlice ? 2 * kSlice : kSlice;
 }
 
-// Two of those.
+// A tile's outputs: two such vectors, if the layer has more than one can hold.
 int64_t tile_channels(const Limits& limits, int64_t outputs) {
   const int64_t vector = vector_channels(limits, outputs);
   return outputs > vector ? 2 * vector : vector;
@@ -39,7 +39,8 @@ struct Epilogue {
     return program;
   }
 
-  Arguments after(Commands& commands, Arguments arguments) const {
+  // A kernel's own arguments, followed by its EPILOGUE_PARAMETERS.
+  Arguments append_to(Commands& commands, Arguments arguments) const {
     const int64_t outputs = y.shape()[1], padded = outputs + kWidestVector;
     Tensor table({DType::kFloat32, {2, padded}});
     float* const values = table.data<float>();
@@ -96,12 +97,12 @@ void multiply(Commands& commands, const ops::Window& window, const View& x, int6
   const View all =
       reframed(x, with_axis(x.shape(), 0, groups), with_axis(x.strides(), 0, group_step));
   const auto [taps, stride, dilation, padding] = WindowArguments(window);
-  commands.launch(
-      program, teamwork ? "product_in_teams" : "product", range,
-      epilogue.after(commands, {all, x.strides()[1], group_step, pixel_strides(x), pixel_lengths(x),
-                                commands.constant(zeros), weights, inputs, y.shape()[1] / groups,
-                                taps, stride, dilation, padding, pixel_lengths(y)}),
-      teamwork);
+  commands.launch(program, teamwork ? "product_in_teams" : "product", range,
+                  epilogue.append_to(commands, {all, x.strides()[1], group_step, pixel_strides(x),
+                                                pixel_lengths(x), commands.constant(zeros), weights,
+                                                inputs, y.shape()[1] / groups, taps, stride,
+                                                dilation, padding, pixel_lengths(y)}),
+                  teamwork);
 }
 
 void convolve_depthwise(Commands& commands, const ops::Filter& filter, const ops::Window& window,
@@ -122,9 +123,9 @@ void convolve_depthwise(Commands& commands, const ops::Filter& filter, const ops
   commands.launch(
       program, "depthwise",
       {weights.shape()[1], pixels_of(y) / across.output * ceil_div(across.output, columns), 1},
-      epilogue.after(commands,
-                     {x, x.strides()[1], pixel_strides(x), pixel_lengths(x), weights,
-                      filter.outputs(), taps, stride, dilation, padding, pixel_lengths(y)}));
+      epilogue.append_to(commands,
+                         {x, x.strides()[1], pixel_strides(x), pixel_lengths(x), weights,
+                          filter.outputs(), taps, stride, dilation, padding, pixel_lengths(y)}));
 }
 
 int64_t winograd_tiles(const View& y) {
@@ -169,7 +170,7 @@ void convolve_by_winograd(Commands& commands, const ops::Filter& filter, const o
                           DType::kFloat32),
            {after});
   commands.launch(program, "winograd_outputs", {ceil_div(outputs, channels), tiles, 4},
-                  epilogue.after(commands, {after, outputs, pixel_lengths(y)}));
+                  epilogue.append_to(commands, {after, outputs, pixel_lengths(y)}));
 }
 
 }  // namespace

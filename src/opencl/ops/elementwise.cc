@@ -67,6 +67,7 @@ void rescale(Commands& commands, const View& x, const View& center, const View& 
 
 void count_up(Commands& commands, const kernels::Sequence& sequence, const View& y) {
   const Limits& limits = commands.limits();
+  // The kernel counts in 64 bits, so this refuses a device that lacks them.
   working_type(limits, DType::kInt64);
   Program program = program_of(commands, "range");
   program.define("RESULT", working_type(limits, y.dtype()))

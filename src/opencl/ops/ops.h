@@ -32,11 +32,14 @@ void rescale(Commands& commands, const View& x, const View& center, const View& 
              const View& offset, const View& y);
 void count_up(Commands& commands, const kernels::Sequence& sequence, const View& y);
 
-// ---- indexing.cc ----
+// ---- gather.cc ----
 
 // `subject` starts the message for a bad index.
 void gather(Commands& commands, std::string_view subject, const GatherOptions& options,
             const View& x, const View& indices, const View& y);
+
+// ---- resize.cc ----
+
 void resize(Commands& commands, const InterpolateOptions& options, const InterpolateTarget& target,
             const View& x, const View& y);
 

@@ -8,7 +8,7 @@
 namespace swath::opencl {
 namespace {
 
-bool is_whole(const ops::WindowAxis& axis) {
+bool covers_input(const ops::WindowAxis& axis) {
   return axis.output == 1 && axis.kernel == axis.input && axis.dilation == 1 &&
          axis.pad_before == 0;
 }
@@ -41,7 +41,7 @@ void pool(Commands& commands, const ops::Pooling& pooling, const View& given_x, 
     require(takes_maximum && options.output_quantization.value_or(options.input_quantization) ==
                                  options.input_quantization,
             "the device pools quantized levels only by taking their maximum unchanged");
-  } else if (std::ranges::all_of(job.window, is_whole) && !given_indices && !options.finite &&
+  } else if (std::ranges::all_of(job.window, covers_input) && !given_indices && !options.finite &&
              pooling.kind != PoolKind::kL2) {
     // A work item for each output would be far too few.
     return reduce(commands, takes_maximum ? ReduceKind::kMax : ReduceKind::kMean, {2, 3, 4}, x, y);

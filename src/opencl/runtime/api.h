@@ -58,14 +58,14 @@ struct Api {
 
   // Why the functions are null, if they are.
   std::string problem;
-  // The one that loaded them. A forked child lacks the driver's threads, and would wait for ever.
+  // The process that loaded them. A forked child lacks the driver's threads, and would hang.
   int64_t process = os::process_id();
 };
 
 // Tests replace its functions, to count calls and to make them fail.
 Api& api();
 inline bool driver_is_gone() { return os::threads_are_gone(api().process); }
-// The same, or an error if it is.
+// Returns `api()`, or throws if the driver is gone.
 const Api& driver();
 
 void check(cl_int status, const char* function);
