@@ -104,6 +104,16 @@ nb::object to_numpy(const Tensor& tensor) {
   return tensor.dtype() == DType::kBFloat16 ? array_helper("as_bfloat16", array) : array;
 }
 
+Tensor float64_copy_of(nb::handle value) {
+  return Tensor::copy_of(ArrayBuffer().read(array_helper("as_float64", value)));
+}
+
+nb::tuple to_tuple(const Dims& dims) {
+  nb::list items;
+  for (const int64_t item : dims) items.append(item);
+  return nb::tuple(items);
+}
+
 TensorView Conversion<TensorView>::from(nb::handle value, ArrayBuffer& buffer) {
   return buffer.read(value);
 }

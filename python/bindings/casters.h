@@ -48,6 +48,11 @@ nb::object array_helper(const char* name, nb::handle value, nb::handle option = 
 // A NumPy array that shares the tensor's memory.
 nb::object to_numpy(const Tensor& tensor);
 
+// A dense float64 copy of a small array or of nested lists, such as a matrix.
+Tensor float64_copy_of(nb::handle value);
+
+nb::tuple to_tuple(const Dims& dims);
+
 // "what must be ..., not <repr>".
 [[noreturn]] void refuse_argument(const char* wanted, nb::handle value);
 

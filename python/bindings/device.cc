@@ -60,11 +60,7 @@ void bind_device_tensor(nb::module_& module) {
           [](const DeviceTensor& self) { return std::string(to_string(self.info().dtype)); },
           "The name of the element type, such as `float32`.")
       .def_prop_ro(
-          "shape",
-          [](const DeviceTensor& self) {
-            const Shape& shape = self.info().shape;
-            return nb::tuple(nb::cast(std::vector(shape.begin(), shape.end())));
-          },
+          "shape", [](const DeviceTensor& self) { return to_tuple(self.info().shape); },
           "The length of each axis, as a tuple.")
       .def(
           "write",

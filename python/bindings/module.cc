@@ -11,6 +11,7 @@ void bind_activation(nb::module_& module);
 void bind_conv(nb::module_& module);
 void bind_matmul(nb::module_& module);
 void bind_device(nb::module_& module);
+void bind_inspection(nb::module_& module);
 void bind_model(nb::module_& module);
 void bind_pooling(nb::module_& module);
 void bind_range(nb::module_& module);
@@ -66,6 +67,7 @@ NB_MODULE(_swath, module) {
   bind_conv(module);
   bind_matmul(module);
   bind_device(module);
+  bind_inspection(module);
   bind_model(module);
   bind_pooling(module);
   bind_range(module);

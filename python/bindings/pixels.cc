@@ -9,12 +9,6 @@
 namespace swath::python {
 namespace {
 
-nb::tuple to_tuple(const Dims& index) {
-  nb::list items;
-  for (const int64_t item : index) items.append(item);
-  return nb::tuple(items);
-}
-
 void bind_statistics(nb::module_& module) {
   module.def(
       "histogram",

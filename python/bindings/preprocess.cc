@@ -85,7 +85,7 @@ nb::tuple reduce(const Preprocess& self) {
 }
 
 Tensor transform_places(const FrameTransform& self, nb::handle places) {
-  const Tensor result = copy_of_array(array_helper("as_float64", places));
+  const Tensor result = float64_copy_of(places);
   if (result.rank() == 0 || result.shape().back() % 2 != 0) {
     refuse_argument("the last axis must hold (x, y) pairs, such as (x1, y1, x2, y2)", places);
   }

@@ -12,16 +12,11 @@
 namespace swath::python {
 namespace {
 
-// The numbers of an array or of nested lists.
-Tensor numbers(nb::handle value) {
-  return Tensor::copy_of(ArrayBuffer().read(array_helper("as_float64", value)));
-}
-
 // The left three columns of a matrix of one of `shapes`. With two rows, the third is that of the
 // identity.
 Matrix3x3 matrix_of(nb::handle value, const char* wanted,
                     std::initializer_list<Shape> shapes = {{3, 3}}) {
-  const Tensor given = numbers(value);
+  const Tensor given = float64_copy_of(value);
   if (std::ranges::count(shapes, given.shape()) == 0) refuse_argument(wanted, value);
   Matrix3x3 matrix{0, 0, 0, 0, 0, 0, 0, 0, 1};
   for (int64_t row = 0; row < given.shape()[0]; ++row) {
@@ -73,7 +68,7 @@ std::pair<Tensor, Tensor> maps_of_lens(Size size, nb::handle camera, nb::handle 
   Lens lens{.camera = matrix_of(camera, "lens_maps: camera must be a 3 x 3 matrix"),
             .model = model};
   if (!distortion.is_none()) {
-    const Tensor given = numbers(distortion);
+    const Tensor given = float64_copy_of(distortion);
     lens.distortion.assign(given.data<double>(), given.data<double>() + given.elements());
   }
   if (!new_camera.is_none()) {
