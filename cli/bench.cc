@@ -72,8 +72,8 @@ Feeds feeds_for(const Context& context, const Model& model, const BenchArguments
 }
 
 void check_trace(const Model& model, const BenchArguments& arguments) {
-  KeptFiles kept(data_files_of(arguments.model.path));
-  kept.add(arguments.model.path);
+  KeptFiles kept;
+  kept.add_model(arguments.model.path);
   for (const auto& [name, path] : assign_to_inputs(model, arguments.inputs)) kept.add(path);
   kept.check_destination(arguments.trace);
 }

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <filesystem>
 #include <numeric>
+#include <utility>
 
 #include "commands.h"
 #include "feeds.h"
@@ -10,6 +11,7 @@
 #include "io/numbers.h"
 #include "io/stopwatch.h"
 #include "json.h"
+#include "kept_files.h"
 #include "labels.h"
 #include "output_files.h"
 #include "scores.h"
@@ -117,7 +119,10 @@ class Runner {
     const std::string labels = find_labels(arguments);
     if (!labels.empty()) label_file_.emplace(labels);
     if (!arguments.output.empty()) {
-      files_.emplace(arguments, runs, names_.size(), KeptFiles({arguments.model.path, labels}));
+      KeptFiles kept;
+      kept.add_model(arguments.model.path);
+      kept.add(labels);
+      files_.emplace(arguments, runs, names_.size(), std::move(kept));
     }
   }
 

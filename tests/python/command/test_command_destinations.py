@@ -46,11 +46,13 @@ def test_what_is_read_is_not_written_over(swath, command, read, link):
     assert Path(read).read_bytes() == before
 
 
-@pytest.mark.parametrize("name", ["weights.bin", "w" * 200])
-def test_a_trace_leaves_external_weights_alone(swath, name):
+@pytest.mark.parametrize(
+    ("command", "name"), [("bench", "weights.bin"), ("bench", "w" * 200), ("run", "weights.npy")]
+)
+def test_external_weights_are_not_written_over(swath, command, name):
     proto = onnx.load("model.onnx")
     onnx.save(proto, "model.onnx", save_as_external_data=True, location=name, size_threshold=0)
-    assert "left as it is" in swath.refusal(*WRITERS["bench"], name)
+    assert "left as it is" in swath.refusal(*WRITERS[command], name)
     assert np.fromfile(name, np.float32).tolist() == [1] * 4
 
 
