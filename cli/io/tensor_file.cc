@@ -3,11 +3,11 @@
 #include <libexif/exif-data.h>
 
 #include <memory>
-#include <utility>
 
 #include "io/codecs.h"
 #include "io/file.h"
 #include "io/npy.h"
+#include "swath/reorient.h"
 
 namespace swath::cli {
 namespace {
@@ -24,26 +24,11 @@ int orientation_in(const std::string& exif) {
   return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
 }
 
-Tensor upright(Decoded decoded) {
+Tensor upright(const Decoded& decoded) {
   const int orientation = orientation_in(decoded.exif);
   if (orientation < 2 || orientation > 8) return decoded.pixels;
-  Shape shape = decoded.pixels.shape();
-  Strides strides = decoded.pixels.strides();
-  int64_t offset = 0;
-  const auto flip = [&](int axis) {
-    offset += (shape[axis] - 1) * strides[axis];
-    strides[axis] = -strides[axis];
-  };
-  // 5 to 8 are 1 to 4 after a transpose: as it is, mirrored, turned half round, upside down.
-  if (orientation > 4) {
-    std::swap(shape[0], shape[1]);
-    std::swap(strides[0], strides[1]);
-  }
-  const int step = (orientation - 1) % 4;
-  if (step == 1 || step == 2) flip(1);
-  if (step == 2 || step == 3) flip(0);
-  decoded.pixels.reframe(shape, strides, offset);
-  return Tensor::copy_of(decoded.pixels);
+  return reorient(Context({.threads = 1}), decoded.pixels,
+                  static_cast<Reorientation>(orientation - 1));
 }
 
 Tensor dense_image(const TensorView& tensor) {
