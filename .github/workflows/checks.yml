@@ -19,7 +19,7 @@ jobs:
       fail-fast: false
       matrix:
         command:
-          [lint, test, opencl, sanitize, baseline, arm, arm32, portable, windows, musl, macos, wheels, workflows]
+          [lint, test, opencl, docs, sanitize, baseline, arm, arm32, portable, windows, musl, macos, wheels, workflows]
     steps:
       - run: apt-get update && apt-get install -y --no-install-recommends bzip2 ca-certificates git
       - uses: actions/checkout@v4
