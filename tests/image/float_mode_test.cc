@@ -10,6 +10,19 @@
 namespace swath::test {
 namespace {
 
+using CallsByName = std::map<std::string, std::function<Tensor()>>;
+
+void expect_the_same_in_every_rounding_mode(const CallsByName& calls) {
+  for (const auto& [name, call] : calls) {
+    const Tensor wanted = call();
+    for (const int mode : {FE_UPWARD, FE_DOWNWARD}) {
+      std::fesetround(mode);
+      EXPECT_TRUE(same_bits(call(), wanted)) << name;
+      std::fesetround(FE_TONEAREST);
+    }
+  }
+}
+
 TEST(ImageOperators, PickTheSamePixelsAndLevelsInEveryRoundingMode) {
   const Context& on = default_context();
   Random random(1);
@@ -20,7 +33,7 @@ TEST(ImageOperators, PickTheSamePixelsAndLevelsInEveryRoundingMode) {
                                     .fit = Fit::kLetterbox,
                                     .interpolation = Interpolation::kNearest,
                                     .target = PixelFormat::kGray};
-  const std::map<std::string, std::function<Tensor()>> calls{
+  const CallsByName calls{
       {"remap",
        [&] {
          return Remap(on, map, map, {30, 50}, nearest).run(grey);
@@ -40,14 +53,32 @@ TEST(ImageOperators, PickTheSamePixelsAndLevelsInEveryRoundingMode) {
          Preprocess(on, {22, 22}, letterbox).run(grey, y);
          return y;
        }}};
-  for (const auto& [name, call] : calls) {
-    const Tensor wanted = call();
-    for (const int mode : {FE_UPWARD, FE_DOWNWARD}) {
-      std::fesetround(mode);
-      EXPECT_TRUE(same_bits(call(), wanted)) << name;
-      std::fesetround(FE_TONEAREST);
-    }
-  }
+  expect_the_same_in_every_rounding_mode(calls);
+}
+
+TEST(ImageOperators, PrepareTheSameWeightsInEveryRoundingMode) {
+  const Context& on = default_context();
+  Random random(2);
+  const Tensor rgb = random.tensor(f32({30, 50, 3}), 0, 1);
+  const Tensor bytes = random.tensor({DType::kUInt8, {30, 50, 3}}, 0, 255);
+  // Float32 cannot hold these places.
+  const Tensor map = Tensor::of<double>({1, 3}, {1.1, 7.3, 20.7});
+  const PreprocessOptions normalizing{.scale = 1.0 / 255, .mean = 0.45, .std = 0.23};
+  CallsByName calls;
+  calls["grey"] = [&] {
+    return evaluate(ConvertColor(on, PixelFormat::kRgb, PixelFormat::kGray), Frame(rgb));
+  };
+  calls["resize"] = [&] { return evaluate(Resize(on, {17, 23}), rgb); };
+  calls["blur"] = [&] { return gaussian_blur(on, rgb, {7, 1.3}); };
+  calls["remap"] = [&] { return Remap(on, map, map, {30, 50}).run(rgb); };
+  calls["mean"] = [&] { return evaluate(MeanStdDev(on), rgb); };
+  calls["preprocess"] = [&] { return evaluate(Preprocess(on, {9, 9}, normalizing), Frame(bytes)); };
+  calls["accumulate"] = [&] {
+    const Tensor total = Tensor::copy_of(rgb);
+    AccumulateWeighted(on, 0.3).run(bytes, total);
+    return total;
+  };
+  expect_the_same_in_every_rounding_mode(calls);
 }
 
 // A program that is linked with -ffast-math flushes denormals.

@@ -4,6 +4,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "cpu/float_mode.h"
+
 namespace swath::image {
 namespace {
 
@@ -59,6 +61,7 @@ ColorConverter::ColorConverter(const Context& context, PixelFormat source, Pixel
       dtype_(dtype),
       element_bytes_(size_of(dtype)),
       color_(select<ColorFamily>(context, dtype).function()) {
+  const FloatMode mode(Denormals::kKeep);
   const auto channels_kernel = [&](PixelFormat format) {
     const int64_t channels = is_yuv(format) ? 2 : channels_of(format);
     return select<ChannelsFamily>(context, {element_bytes_, channels}).function();

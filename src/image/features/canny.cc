@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "cpu/float_mode.h"
 #include "cpu/parallel.h"
 #include "image/filter/filter_stages.h"
 #include "image/pixels/map_pixels.h"
@@ -129,6 +130,7 @@ void Canny::State::mark_ridges(const image::InputRows& image,
 Canny::Canny(Context context, double low, double high, const CannyOptions& options) {
   require(low >= 0 && low <= high, "canny: low is ", low, " and high is ", high,
           "; they must have 0 <= low <= high");
+  const FloatMode mode(Denormals::kKeep);
   image::require_outer_border("canny", options.border);
   state_ = std::make_shared<State>(
       State{context, options, gradient_pipeline(context, options.size),

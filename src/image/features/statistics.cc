@@ -1,5 +1,6 @@
 // An image's mean and deviation, and its extremes.
 #include "swath/statistics.h"
+#include "cpu/float_mode.h"
 
 #include <cmath>
 
@@ -94,6 +95,7 @@ void MeanStdDev::run(const TensorView& image, const MutableView& out) const {
     if (image.dtype() != DType::kFloat32) return from.for_each_run(rows, add);
     for (int64_t y = rows.begin; y < rows.end; ++y) add(from.row(y), from.length());
   });
+  const FloatMode mode(Denormals::kKeep);
   const auto pixels = static_cast<double>(from.height() * from.width());
   for (int64_t c = 0; c < channels; ++c) {
     Moments total = partial.data<Moments>()[c];

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "cpu/float_mode.h"
+
 namespace swath::image {
 namespace {
 
@@ -242,6 +244,7 @@ std::vector<Stage> gradient_stages(int64_t size) {
 
 RowPipeline linear_pipeline(const Context& context, DType from, DType to, std::vector<Stage> stages,
                             const Scaling& scaling) {
+  const FloatMode mode(Denormals::kKeep);
   const bool rounds = to != DType::kFloat32;
   const Combine sum = rounds || scaling.is_rounded_later ? Combine::kSum : Combine::kFusedSum;
   for (int index = 0; index < static_cast<int>(stages.size()); ++index) {

@@ -1,6 +1,7 @@
 // Each output pixel is a ray of the ideal camera. The lens model says where the real one sees it.
 #include <cmath>
 
+#include "cpu/float_mode.h"
 #include "cpu/parallel.h"
 #include "image/geometry/matrix.h"
 #include "image/image.h"
@@ -66,6 +67,7 @@ class Distortion {
 }  // namespace
 
 Maps lens_maps(const Context& context, Size size, const Lens& lens) {
+  const FloatMode mode(Denormals::kKeep);
   image::require_size(kOp, "size", size);
   const Matrix3x3& camera = lens.camera;
   const Matrix3x3 ideal = lens.new_camera.value_or(camera);

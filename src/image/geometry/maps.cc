@@ -70,6 +70,7 @@ MapViews check_maps(const TensorView& map_x, const TensorView& map_y) {
 
 Tensor copy_map(const TensorView& map) {
   if (map.dtype() == DType::kFloat32) return Tensor::copy_of(map);
+  const FloatMode mode(Denormals::kKeep);
   Tensor copy(TensorInfo{DType::kFloat32, map.shape()});
   const int64_t width = map.shape()[1];
   for (int64_t row = 0; width > 0 && row < map.shape()[0]; ++row) {

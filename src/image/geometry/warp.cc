@@ -1,5 +1,6 @@
 #include "swath/warp.h"
 
+#include "cpu/float_mode.h"
 #include "image/geometry/matrix.h"
 #include "image/geometry/tiled_remap.h"
 #include "image/image.h"
@@ -25,6 +26,7 @@ Warp::Warp(Context context, const Matrix3x3& matrix, Size size, const WarpOption
     : context_(std::move(context)),
       size_(size),
       options_{options.interpolation, options.border, options.fill} {
+  const FloatMode mode(Denormals::kKeep);
   image::require_finite("warp", "matrix", matrix);
   image::require_size("warp", "size", size);
   image::require_remap_options("warp", options_);

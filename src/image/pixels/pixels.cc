@@ -131,9 +131,11 @@ void AbsDiff::run(const TensorView& a, const TensorView& b, const MutableView& o
 }
 
 AccumulateWeighted::AccumulateWeighted(Context context, double alpha)
-    : context_(std::move(context)), alpha_(static_cast<float>(alpha)) {
+    : context_(std::move(context)) {
   require(alpha >= 0 && alpha <= 1, "accumulate_weighted: alpha is ", alpha,
           "; it must be from 0 to 1");
+  // A plain cast would round as the caller's floating-point mode says.
+  image::store_saturated({&alpha, 1}, DType::kFloat32, &alpha_);
 }
 
 Result<TensorInfo> AccumulateWeighted::validate(const TensorInfo& image,

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/built_types.h"
+#include "cpu/float_mode.h"
 #include "image/color/frame.h"
 #include "image/image.h"
 
@@ -33,6 +34,7 @@ Quantization checked_quantization(const PreprocessOptions& options) {
 
 TensorWriter::TensorWriter(const Context& context, Size size, const PreprocessOptions& options)
     : size_(size) {
+  const FloatMode mode(Denormals::kKeep);
   using enum DType;
   require_option(kOp, options.target, {PixelFormat::kRgb, PixelFormat::kBgr, PixelFormat::kGray});
   require_option(kOp, options.layout, {Layout::kNCHW, Layout::kNHWC});

@@ -197,6 +197,7 @@ std::vector<int32_t> Taps::compact() {
 }
 
 PackedWeights pack_weights(const Taps& taps, bool is_fixed) {
+  const FloatMode mode(Denormals::kKeep);
   PackedWeights packed{is_fixed ? ceil_div(taps.longest(), 2) : taps.longest(), {}};
   packed.words.resize(packed.steps * taps.outputs());
   const double* weights = taps.weights().data();
