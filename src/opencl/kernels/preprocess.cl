@@ -2,7 +2,7 @@
 // decodes, corrects the lens and resizes across, and the second resizes down and normalizes.
 #include "levels.cl"
 
-// Each output has a span of source pixels, and `longest` weights: see image/resize/resizer.h.
+// Each output has a span of source pixels, and `longest` weights: see image/resize/taps.h.
 #if IS_FIXED
 typedef short Weight;
 typedef short Between;
