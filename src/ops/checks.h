@@ -23,4 +23,9 @@ inline void require_count(std::string_view op, std::string_view argument, int64_
   require(count >= 0, op, ": ", argument, " is ", count, "; it must not be negative");
 }
 
+inline void require_iou_threshold(std::string_view op, float threshold) {
+  require(threshold >= 0 && threshold <= 1, op, ": iou_threshold is ", threshold,
+          "; it must be from 0 to 1");
+}
+
 }  // namespace swath::ops

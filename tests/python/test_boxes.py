@@ -180,6 +180,16 @@ def test_refusals(call, words):
         call()
 
 
+@pytest.mark.parametrize(("option", "value"), [("iou_threshold", 2), ("max_candidates", -1)])
+def test_a_bad_option_of_suppression_names_the_function_that_was_called(option, value):
+    for count in [0, 2]:
+        with pytest.raises(sw.Error, match=f"^select_detections: {option} is {value}"):
+            sw.select_detections(np.zeros((count, 4)), np.zeros((count, 3)), **{option: value})
+    scores, deltas = np.ones((1, 1, 2, 2)), np.ones((1, 4, 2, 2))
+    with pytest.raises(sw.Error, match=f"^region_proposals: {option} is {value}"):
+        sw.region_proposals(scores, deltas, [[0.0, 0, 9, 9]], (9, 9), **{option: value})
+
+
 @pytest.mark.full
 def test_faster_rcnns_last_step_matches_torchvision(rng):
     import torch

@@ -7,6 +7,7 @@
 #include "image/dense_rows.h"
 #include "image/features/hog_blocks.h"
 #include "image/features/lists.h"
+#include "ops/checks.h"
 #include "ops/movement/copy.h"
 #include "swath/detection.h"
 #include "swath/hog.h"
@@ -174,9 +175,7 @@ HogDetect::HogDetect(Context context, const TensorView& weights, float bias,
   require(options.scale > 1, kOp, ": scale is ", options.scale, "; it must be more than 1");
   require(options.levels >= 1 && options.levels <= kMaxDetectLevels, kOp, ": levels is ",
           options.levels, "; it must be from 1 to ", kMaxDetectLevels);
-  const float overlap = options.iou_threshold.value_or(0);
-  require(overlap >= 0 && overlap <= 1, kOp, ": iou_threshold is ", overlap,
-          "; it must be from 0 to 1");
+  if (options.iou_threshold) ops::require_iou_threshold(kOp, *options.iou_threshold);
   const ops::DenseInput ordered(context, transposed(weights, {0, 2, 3, 4, 1}), DType::kFloat32);
   std::vector<kernels::TapWeight> taps;
   for (const float weight : std::span(ordered.view().data<float>(), weights.elements())) {

@@ -93,6 +93,8 @@ Shape check_proposals(const TensorInfo& scores, const TensorInfo& deltas, const 
   require_positive(kOp, "stride", {&options.stride, 1});
   require(options.min_size >= 0, kOp, ": min_size is ", options.min_size,
           "; it must not be negative");
+  ops::require_iou_threshold(kOp, options.iou_threshold);
+  ops::require_count(kOp, "max_candidates", options.max_candidates);
   ops::require_count(kOp, "max_proposals", options.max_proposals);
   return shape;
 }

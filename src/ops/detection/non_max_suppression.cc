@@ -112,8 +112,7 @@ TensorInfo check_suppression(const NonMaxSuppressionOptions& options, const Tens
           "; they must be [N, 4] and [N], or [B, N, 4] and [B, C, N]");
   require(shape.back() <= INT32_MAX, kOp, ": there are ", shape.back(), " boxes; the limit is ",
           INT32_MAX);
-  require(options.iou_threshold >= 0 && options.iou_threshold <= 1, kOp, ": iou_threshold is ",
-          options.iou_threshold, "; it must be from 0 to 1");
+  ops::require_iou_threshold(kOp, options.iou_threshold);
   ops::require_count(kOp, "max_per_class", options.max_per_class);
   ops::require_count(kOp, "max_candidates", options.max_candidates);
   const int64_t most = std::min({options.max_per_class, options.max_candidates, shape.back()});

@@ -105,6 +105,9 @@ DetectedBoxes select_detections(const Context& context, const TensorView& boxes,
   const std::optional<int64_t> background = options.background;
   require(!background || (*background >= 0 && *background < classes), kName, ": background is ",
           background.value_or(0), "; there are ", classes, " classes");
+  ops::require_iou_threshold(kName, options.iou_threshold);
+  ops::require_count(kName, "max_per_class", options.max_per_class);
+  ops::require_count(kName, "max_candidates", options.max_candidates);
   ops::require_count(kName, "max_detections", options.max_detections);
   ops::require_count(kName, "classes_per_box", options.classes_per_box);
   if (scores.elements() == 0) return as_tensors({}, {});
