@@ -6,7 +6,6 @@
 #include <random>
 
 #include "ops/conv/filter.h"
-#include "ops/conv/winograd_variants.h"
 
 namespace swath::ops {
 namespace {

@@ -11,7 +11,7 @@
 #include "kernels/gemm/gemm.h"
 #include "kernels/peak/peak.h"
 #include "kernels/winograd/winograd.h"
-#include "ops/driver/winograd_tiles.h"
+#include "ops/driver/point_stride.h"
 
 namespace swath {
 namespace {
@@ -118,7 +118,7 @@ class Probe {
     constexpr int64_t kTiles = 24, kChannels = 64;
     const auto kernel =
         kernels::select<kernels::WinogradFamily>(context_, {tile, false}).function();
-    const int64_t count = ops::WinogradTiles{tile}.points(),
+    const int64_t count = int64_t{tile + 2} * (tile + 2),
                   stride = ops::point_stride(kTiles * kChannels);
     const Tensor image = floats(kTiles * count * kChannels), points = floats(count * stride);
     const Tensor bias = floats(kChannels);

@@ -10,7 +10,7 @@
 #include "kernels/elementwise/elementwise.h"
 #include "kernels/fft/fft.h"
 #include "ops/conv/filter.h"
-#include "ops/driver/winograd_tiles.h"
+#include "ops/driver/point_stride.h"
 #include "ops/elementwise/broadcast.h"
 #include "ops/fourier/plan.h"
 #include "ops/gemm/gemm.h"

@@ -6,7 +6,6 @@
 
 #include "kernels/winograd/winograd.h"
 #include "ops/checks.h"
-#include "ops/conv/winograd_variants.h"
 #include "ops/movement/copy.h"
 
 namespace swath::ops {

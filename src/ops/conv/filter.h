@@ -2,6 +2,8 @@
 // phase of a transposed one, and fully connected layers are all this.
 #pragma once
 
+#include <span>
+
 #include "ops/conv/geometry.h"
 #include "ops/driver/driver.h"
 #include "ops/weights/weights.h"
@@ -92,6 +94,9 @@ struct WinogradVariant {
   // The weights are transformed on every run, so a quarter as many are read.
   bool on_the_fly = false;
 };
+
+// Those that suit the filter's window in float32, apart from 2 x 2 tiles under 3 x 3 taps.
+std::span<const WinogradVariant> winograd_variants(const Filter& filter);
 
 // The methods, each of which is in a file of its own.
 MethodCost estimate_direct(const Filter& filter, const Window& window, DType operands);

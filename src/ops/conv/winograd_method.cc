@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "cpu/parallel.h"
 #include "kernels/winograd/winograd.h"
-#include "ops/conv/winograd_variants.h"
-#include "ops/driver/winograd_tiles.h"
+#include "ops/conv/filter.h"
+#include "ops/driver/point_stride.h"
 #include "ops/gemm/gemm.h"
 
 namespace swath::ops {

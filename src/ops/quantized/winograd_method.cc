@@ -1,9 +1,10 @@
 // Quantized 3 x 3 convolutions by Winograd's method, on int16 points.
 #include <cstring>
 
+#include "cpu/context_state.h"
 #include "cpu/parallel.h"
 #include "kernels/quantized_winograd/quantized_winograd.h"
-#include "ops/driver/winograd_tiles.h"
+#include "ops/driver/point_stride.h"
 #include "ops/quantized/methods.h"
 #include "ops/quantized/staging.h"
 
@@ -13,6 +14,26 @@ namespace {
 using kernels::QuantizedWinogradFamily;
 
 constexpr kernels::GemmTypes kPointTypes = kernels::gemm_types(DType::kInt16);
+
+// Tiles of `side` x `side` outputs under 3 x 3 taps.
+struct WinogradTiles {
+  int64_t points() const { return int64_t{side + 2} * (side + 2); }
+  int64_t count(const Window& window) const {
+    return ceil_div(window[1].output, side) * ceil_div(window[2].output, side);
+  }
+  // Every block reads all the weights, so more tiles are better until their points overflow L2.
+  // `words` is what one point of one tile takes.
+  Blocking blocking(const Context& context, int64_t words, int64_t units) const {
+    const int64_t fitting = context.state().caches.l2 * 3 / 4 / (points() * words * 4);
+    return {.row_step = side,
+            .column_step = side,
+            .most_pixels = std::clamp<int64_t>(fitting, 24, 64) * side * side,
+            .least_rows = side,
+            .most_units = units};
+  }
+
+  int side;
+};
 
 // A unit is as many panels as the epilogue takes at once. For each unit, point and panel in turn,
 // there is a matrix with a row for each input channel.
