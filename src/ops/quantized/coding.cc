@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "cpu/float_mode.h"
 #include "kernels/activation/activation.h"
 
 namespace swath::ops {
@@ -29,6 +30,7 @@ kernels::ByteCoding output_coding(std::string_view op, DType dtype, const Quanti
           output.scale, "; it must be finite and not zero");
   require(kernels::is_clamp(clamp.kind), op, ": the activation is ", clamp.kind,
           "; it must be relu, relu6 or clip. Apply others with quantized_activate");
+  const FloatMode mode(Denormals::kKeep);
   const auto level = [&](float real) {
     return static_cast<uint8_t>(
         std::clamp(steps_of(real, output.scale) + coding.zero_point, 0, 255));
@@ -57,6 +59,7 @@ kernels::ByteArithmetic byte_arithmetic(std::string_view op, BinaryKind kind, DT
                                         const QuantizedBinaryOptions& options) {
   require(kind == BinaryKind::kAdd || kind == BinaryKind::kSub || kind == BinaryKind::kMul, op,
           ": kind is ", kind, "; it must be add, sub or mul");
+  const FloatMode mode(Denormals::kKeep);
   const float unit = options.output.scale;
   return {input_coding(op, "a", a, options.a), input_coding(op, "b", b, options.b),
           output_coding(op, options.dtype.value_or(a), options.output, options.activation),

@@ -29,7 +29,8 @@ DType check_coding(std::string_view op, DType x, const Requantization& how,
 kernels::ByteArithmetic byte_arithmetic(std::string_view op, BinaryKind kind, DType a, DType b,
                                         const QuantizedBinaryOptions& options);
 
-// round(real / scale), with NaN as zero, and cut off far outside the range of 16 bits.
+// round(real / scale), with NaN as zero, and cut off far outside the range of 16 bits. Call it
+// under a `FloatMode`.
 int32_t steps_of(float real, float scale);
 
 }  // namespace swath::ops

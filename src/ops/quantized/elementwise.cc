@@ -3,6 +3,7 @@
 
 #include "base/strided_loop.h"
 #include "base/views.h"
+#include "cpu/float_mode.h"
 #include "cpu/parallel.h"
 #include "ops/movement/copy.h"
 #include "ops/quantized/coding.h"
@@ -129,6 +130,7 @@ QuantizedActivate::QuantizedActivate(Context context, const Activation& activati
                                      const Requantization& requantization)
     : context_(std::move(context)), requantization_(requantization) {
   const auto& [input, output, dtype] = requantization;
+  const FloatMode mode(Denormals::kKeep);
   // In float64, which no tier computes in a way of its own.
   std::array<double, std::tuple_size_v<decltype(steps_)>> reals{};
   for (int64_t i = 0; i < std::ssize(reals); ++i) {

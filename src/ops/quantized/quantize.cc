@@ -8,6 +8,7 @@
 #include "base/dtypes.h"
 #include "base/strided_loop.h"
 #include "base/views.h"
+#include "cpu/float_mode.h"
 #include "cpu/parallel.h"
 #include "ops/checks.h"
 #include "ops/movement/copy.h"
@@ -229,6 +230,7 @@ Quantization DynamicQuantize::run(const TensorView& x, const MutableView& y) con
     all = {std::min(all.low, part.low), std::max(all.high, part.high)};
   });
 
+  const FloatMode mode(Denormals::kKeep);
   Quantization chosen{(all.high - all.low) / 255};
   if (chosen.scale == 0) chosen.scale = 1;
   chosen.zero_point = std::min(ops::steps_of(-all.low, chosen.scale), 255);

@@ -1,4 +1,4 @@
-// Image operators prepare on the calling thread, whose floating-point mode is the caller's choice.
+// Operators prepare on the calling thread, whose floating-point mode is the caller's choice.
 #include <cfenv>
 #include <functional>
 #include <map>
@@ -91,6 +91,27 @@ TEST(ImageOperators, FindADenormalExtremeThoughTheCallerFlushesThem) {
   }
   EXPECT_EQ(found.max, 0x1p-140);
   EXPECT_EQ(found.max_at, (Dims{0, 1}));
+}
+
+TEST(QuantizedOperators, GiveTheSameLevelsInEveryRoundingMode) {
+  const Context& on = default_context();
+  Random random(3);
+  const Tensor reals = random.tensor(f32({1000}));
+  const Tensor a = random.tensor({DType::kUInt8, {1, 4, 50, 50}}, 0, 255);
+  const Tensor b = random.tensor(a.info(), 0, 255);
+  const Tensor weights = random.tensor({DType::kInt8, {4, 4, 3, 3}}, -3, 3);
+  const Requantization how{{0.013F, 120}, {0.047F, 10}};
+  CallsByName calls;
+  calls["dynamic"] = [&] { return dynamic_quantize(on, reals).first; };
+  calls["activate"] = [&] { return quantized_activate(on, a, ActivationKind::kSigmoid, how); };
+  calls["add"] = [&] {
+    return quantized_binary(on, BinaryKind::kAdd, a, b,
+                            {how.input, {0.037F, 9}, how.output, {}, ActivationKind::kRelu6});
+  };
+  calls["conv"] = [&] {
+    return quantized_conv(on, a, {weights}, how, {.activation = ActivationKind::kRelu6});
+  };
+  expect_the_same_in_every_rounding_mode(calls);
 }
 
 }  // namespace
