@@ -107,7 +107,7 @@ class Model::State {
   }
 
   void run_on_device(const DeviceTensors& inputs, DeviceTensors& outputs,
-                     const graph::Run& call) const {
+                     const graph::Run& call) const try {
     require(!device().is_cpu(), "run_on_device: the model's device is the CPU");
     std::vector<Named<TensorView>> forms;
     for (const auto& [name, tensor] : inputs) {
@@ -141,6 +141,8 @@ class Model::State {
           }
         },
         call, {.on_device = &on_device});
+  } catch (const std::bad_alloc&) {
+    fail("out of memory while running the model");
   }
 
  private:

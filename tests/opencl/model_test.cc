@@ -111,6 +111,17 @@ TEST(OpenClModel, AWarmRunCreatesNothingAndWaitsOnce) {
   }
 }
 
+TEST(OpenClModel, RunningOutOfHostMemoryIsAnError) {
+  const Model model(cpu(), small_network(), {.device = real_device()});
+  const Model::DeviceTensors inputs{
+      {"x", DeviceTensor::copy_of(real_device(), zeros(f32({1, 3, 6, 6})))}};
+  Model::DeviceTensors outputs;
+  const RunOptions failing{.cancelled = []() -> bool { throw std::bad_alloc(); }};
+  EXPECT_TRUE(throws([&] { model.run_on_device(inputs, outputs, failing); }, "out of memory"));
+  model.run_on_device(inputs, outputs);
+  EXPECT_EQ(outputs.size(), 1U);
+}
+
 TEST(OpenClModel, PlansShareTheirWeights) {
   const Device device = separate_device();
   const Model model(cpu(), small_network(), {.device = device});
