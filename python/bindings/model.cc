@@ -229,8 +229,8 @@ void bind_model(nb::module_& module) {
           "Loads an ONNX file from its path or its bytes, or raises an `Error` that lists\n"
           "every reason why it cannot run. `precision` asks for matrix work in `f32`, `bf16`\n"
           "or `f16`, and `device` is a `Device` or its name. `low_memory` leaves out Winograd\n"
-          "convolution, whose packed weights are larger. `disabled_passes` lists any of\n"
-          "`pass_names()` to leave out.")
+          "and FFT convolution, whose packed weights are larger. `disabled_passes` lists any\n"
+          "of `pass_names()` to leave out.")
       .def_prop_ro(
           "inputs", [](const PythonModel& self) { return self.model.inputs(); },
           "A `ValueInfo` for each input that a run must be given.")

@@ -111,7 +111,7 @@ def test_pkg_config(prefix, tmp_path):
 def test_only_the_public_interface_is_exported(prefix, library):
     public = " ".join(header.read_text() for header in (prefix / "include/swath").glob("*.h"))
     symbols = run("nm", "--dynamic", "--defined-only", "--demangle", library).splitlines()
-    # test_c_api.py looks at the C functions. The others are tied to this release.
+    # c_api/test_c_header.py looks at the C functions. The others are tied to this release.
     version = "SWATH_CXX_" + sw.__version__.rpartition(".")[0]
     symbols = [line for line in symbols if not line.endswith(("SWATH_C", f" A {version}"))]
     pattern = rf"\w+ \w (?:[\w ]+ for )?swath::([\w:]*).*@@{version}$"

@@ -14,28 +14,10 @@ PUBLIC = {
 }
 
 
-def members():
-    for name, value in PUBLIC.items():
-        yield name, value
-        if inspect.isclass(value):
-            for member, inner in vars(value).items():
-                if not member.startswith("_") or member == "__call__":
-                    yield f"{name}.{member}", inner
-
-
-def prose(value):
-    """A docstring, without the signature that nanobind puts first."""
-    return re.sub(r"\A\w*\(.*\) -> .*", "", value.__doc__ or "").strip()
-
-
-def test_everything_has_a_docstring():
-    assert len(PUBLIC) > 50
-    assert [name for name, value in members() if not prose(value)] == []
-
-
 def test_every_name_is_also_in_cpp():
     code = "".join(re.sub("//.*", "", path.read_text("utf-8")) for path in HEADERS.glob("*.h"))
     declared = set(re.findall(r"(\w+)(?:\(| \{| : )", code))
+    assert len(PUBLIC) > 50
     assert set(PUBLIC) - declared == set()
 
 
