@@ -1,4 +1,5 @@
-// Where operators run: the threads and the instruction sets that they may use.
+/// @file
+/// Where operators run: the threads and the instruction sets that they may use.
 #pragma once
 
 #include <functional>
@@ -10,14 +11,17 @@
 
 namespace swath {
 
-/// Lends Swath the host's threads in place of its own pool.
+/// An interface through which you lend Swath your own threads, in place of its pool.
 class SWATH_API Scheduler {
  public:
+  /// A piece of Swath's work, for `run` to call.
   using Task = void (*)(void* argument, int index);
 
+  /// Destroys the scheduler. A context keeps its scheduler alive as long as any of its copies
+  /// lives.
   virtual ~Scheduler();
 
-  /// The most tasks worth running at once.
+  /// Returns the most tasks that are worth running at once.
   virtual int threads() const = 0;
 
   /// Calls `task(argument, i)` once for each `i` below `count`, in any order and on any threads,
@@ -26,23 +30,30 @@ class SWATH_API Scheduler {
   virtual void run(int count, Task task, void* argument) = 0;
 };
 
+/// Options for a `Context`.
 struct ContextOptions {
-  /// Counts the calling thread. 0 takes every core that the process may use.
+  /// How many threads to use, counting the calling one, up to 1024. With 0 there is one for each
+  /// core that the process may use, except for cores that are too slow to help.
   int threads = 0;
   /// The highest instruction-set tier to use, such as "avx2". Empty takes the best.
   std::string isa{};
-  /// Replaces the thread pool, and `threads` with it.
+  /// Threads to use in place of Swath's own pool. The scheduler's count then replaces `threads`.
   std::shared_ptr<Scheduler> scheduler{};
 };
 
-/// A cheap handle; copies share the threads. Safe to use from many threads at once.
+/// The threads and the instruction sets that operators and models use. It is a cheap handle, whose
+/// copies share the threads, and is safe to use from many threads at once.
 class SWATH_API Context {
  public:
+  /// Makes a context with the default options, and a thread pool of its own.
   Context() : Context(ContextOptions{}) {}
+  /// Makes a context, with a thread pool of its own unless a scheduler is given. Throws if the tier
+  /// is unknown or the number of threads is out of range.
   explicit Context(const ContextOptions& options);
 
+  /// Returns the number of threads, counting the calling one.
   int threads() const;
-  /// The highest tier in use.
+  /// Returns the name of the highest instruction-set tier in use.
   std::string isa() const;
 
   /// Calls `frame`, which should do one frame's work, and readies every worker for any part of it.
@@ -58,7 +69,8 @@ class SWATH_API Context {
   std::shared_ptr<State> state_;
 };
 
-/// Made on first use, from the environment's `SWATH_THREADS` and `SWATH_ISA`.
+/// Returns a shared context, which is made on first use from the environment variables
+/// `SWATH_THREADS` and `SWATH_ISA`.
 SWATH_API const Context& default_context();
 
 }  // namespace swath

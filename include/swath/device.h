@@ -1,4 +1,5 @@
-// OpenCL devices, tensors that stay on them, and operators that run there.
+/// @file
+/// OpenCL devices, tensors that stay on them, and operators that run there.
 #pragma once
 
 #include <functional>
@@ -21,7 +22,8 @@ class Pool;
 class Preprocess;
 class Remap;
 
-/// "cpu", and then "opencl:0" and so on for each OpenCL device. Without a driver there are none.
+/// Returns "cpu", and then "opencl:0" and so on for each OpenCL device. Without a driver there is
+/// only "cpu".
 SWATH_API std::vector<std::string> devices();
 
 /// How an OpenCL device gets its kernels ready.
@@ -38,29 +40,31 @@ struct DeviceOptions {
 /// many threads at once. Devices that are opened with the same name and options are the same one.
 class SWATH_API Device {
  public:
-  /// The CPU.
+  /// Stands for the CPU.
   Device() = default;
-  /// One of `devices()`, or "opencl" for the first GPU, or else the first OpenCL device.
+  /// Opens a device by name: one of `devices()`, or "opencl" for the first GPU, or else the first
+  /// OpenCL device. Throws if there is no such device.
   Device(const std::string& name, const DeviceOptions& options = {});
-  /// The same for a literal.
+  /// Opens a device by a name that is a string literal, with the default options.
   Device(const char* name) : Device(std::string(name)) {}
-  /// Works in the caller's in-order queue, and so in its context and on its device.
+  /// Returns a device that works in the caller's in-order queue, and so in that queue's OpenCL
+  /// context and on its device.
   static Device from_queue(_cl_command_queue* queue, const DeviceOptions& options = {});
 
-  /// Whether it is the CPU, and not an OpenCL device.
+  /// Returns whether this is the CPU, and not an OpenCL device.
   bool is_cpu() const { return state_ == nullptr; }
-  /// As in `devices()`.
+  /// Returns the device's name, as `devices()` lists it.
   std::string name() const;
-  /// What the driver calls it. Empty for the CPU.
+  /// Returns what the driver calls the device, or an empty string for the CPU.
   std::string description() const;
-  /// Those that it was opened with.
+  /// Returns the options that the device was opened with.
   DeviceOptions options() const;
-  /// For the caller's own commands. Null for the CPU.
+  /// Returns the OpenCL queue, for the caller's own commands, or null for the CPU.
   _cl_command_queue* queue() const;
-  /// Returns when all that is in the queue has run.
+  /// Returns when everything in the device's queue has run.
   void wait() const;
 
-  /// Whether they are the same device with the same queue, and so can share tensors.
+  /// Returns whether both are the same device with the same queue, and so can share tensors.
   bool operator==(const Device&) const = default;
 
   class State;
@@ -71,31 +75,32 @@ class SWATH_API Device {
   std::shared_ptr<State> state_;
 };
 
-/// Elements in an OpenCL buffer. Copies share it.
+/// A tensor in an OpenCL buffer. Copies share the buffer.
 class SWATH_API DeviceTensor {
  public:
-  /// Dense and uninitialised.
+  /// Allocates a dense, uninitialised tensor on `device`.
   DeviceTensor(const Device& device, const TensorInfo& info);
-  /// In the caller's buffer, which is retained, starting `offset` elements in. Strides must not be
-  /// negative, and empty ones are dense.
+  /// Wraps the caller's buffer, which is retained, starting `offset` elements in. Strides must not
+  /// be negative, and empty strides mean dense.
   DeviceTensor(const Device& device, _cl_mem* buffer, const TensorInfo& info,
                const Strides& strides = {}, int64_t offset = 0);
-  /// A dense copy of the host's elements.
+  /// Returns a dense copy, on `device`, of the host's elements.
   static DeviceTensor copy_of(const Device& device, const TensorView& view);
 
-  /// Where it is.
+  /// Returns the device that the tensor is on.
   const Device& device() const;
-  /// Its type and shape.
+  /// Returns the tensor's type and shape.
   const TensorInfo& info() const;
-  /// For the caller's own commands.
+  /// Returns the OpenCL buffer, for the caller's own commands.
   _cl_mem* buffer() const;
 
   /// Calls `use` with the elements, to read or write, once the queue has run. Where the device
   /// shares the host's memory, nothing is copied.
   void map(const std::function<void(const MutableView&)>& use) const;
-  /// Copies the host's elements in. They have the same type and shape, and any strides.
+  /// Copies the host's elements in. `view` must have the tensor's type and shape, and may have any
+  /// strides.
   void write(const TensorView& view) const;
-  /// A dense copy on the host, once the queue has run.
+  /// Waits for the queue, and returns a dense copy on the host.
   Tensor read() const;
 
   struct State;
@@ -106,24 +111,26 @@ class SWATH_API DeviceTensor {
   std::shared_ptr<const State> state_;
 };
 
-/// An operator on an OpenCL device. Integer results and indices are the CPU's.
+/// Runs an operator on an OpenCL device. Integer results and indices equal the CPU's.
 class SWATH_API DeviceOperator {
  public:
-  /// From x to y, and to the indices if its options ask for them.
+  /// Makes a pooling from `x` to `y`, and to the indices if the pool's options ask for them.
   DeviceOperator(const Device& device, const Pool& pool);
-  /// From x and the indices to y.
+  /// Makes an unpooling from `x` and the indices to `y`.
   DeviceOperator(const Device& device, const MaxUnpool& unpool);
-  /// From x to y.
+  /// Makes a convolution from `x` to `y`.
   DeviceOperator(const Device& device, const Conv& conv);
-  /// From nothing to y.
+  /// Makes a range, which has no inputs and one output.
   DeviceOperator(const Device& device, const Arange& range);
-  /// From an image to another. A transparent border needs an output to be given.
+  /// Makes a remap from one image to another. With a transparent border, `run` must be given the
+  /// output.
   DeviceOperator(const Device& device, const Remap& remap);
-  /// From a frame, as one tensor or as its planes, to a network's input.
+  /// Makes a preprocessing from a frame, as one tensor or as its planes, to a network's input.
   DeviceOperator(const Device& device, const Preprocess& preprocess);
 
-  /// Puts the work in the queue. Only unpooling waits for it, to check its indices. If `outputs` is
-  /// empty they are made and added, so that the next call uses them again.
+  /// Puts the work in the device's queue. Only unpooling waits for it, to check its indices. If
+  /// `outputs` is empty, the outputs are made and added to it, so that the next call uses them
+  /// again.
   void run(const std::vector<DeviceTensor>& inputs, std::vector<DeviceTensor>& outputs) const;
 
  private:

@@ -1,4 +1,5 @@
-// Sums of products in Einstein's notation.
+/// @file
+/// Sums of products in Einstein's notation.
 #pragma once
 
 #include <span>
@@ -13,10 +14,13 @@ namespace swath {
 /// under "..." that an explicit output leaves out are summed. Integers wrap.
 class SWATH_API Einsum {
  public:
+  /// Makes the operator for an equation such as `"ik,jk->ij"`, which `validate` and `run` check.
   Einsum(Context context, std::string equation)
       : context_(std::move(context)), equation_(std::move(equation)) {}
 
+  /// Returns the type and shape of `y`, or the reason why the inputs are refused.
   Result<TensorInfo> validate(std::span<const TensorInfo> operands) const;
+  /// Evaluates the equation on `operands`, into `y`.
   void run(std::span<const TensorView> operands, const MutableView& y) const;
 
  private:
@@ -24,6 +28,7 @@ class SWATH_API Einsum {
   std::string equation_;
 };
 
+/// Runs an `Einsum` once, into a new tensor.
 SWATH_API Tensor einsum(const Context& context, const std::string& equation,
                         const std::vector<TensorView>& operands);
 

@@ -1,4 +1,6 @@
-// How Swath refuses things: `Error` is thrown by everything except `validate`, which returns it.
+/// @file
+/// How Swath reports errors. Everything throws an `Error`, except `validate`, which returns the
+/// same message in a `Result`.
 #pragma once
 
 // Every C++ header includes this one. A missing file stops the compiler at once, where `#error`
@@ -16,10 +18,12 @@
 
 namespace swath {
 
-/// Names the operator, the argument and its value.
+/// The exception that Swath throws. Its message names the operator, the argument and its value.
 class SWATH_API Error : public std::runtime_error {
  public:
+  /// Takes the message, as `std::runtime_error` does.
   using std::runtime_error::runtime_error;
+  /// Destroys the exception.
   ~Error() override;
 };
 
@@ -27,16 +31,20 @@ class SWATH_API Error : public std::runtime_error {
 template <class T>
 class [[nodiscard]] Result {
  public:
+  /// Holds a value.
   Result(T value) : value_(std::move(value)) {}
+  /// Holds the message of `error`, and no value.
   Result(const Error& error) : reason_(error.what()) {}
 
+  /// Returns whether there is a value.
   bool ok() const { return value_.has_value(); }
+  /// Returns whether there is a value, as `ok()` does.
   explicit operator bool() const { return ok(); }
 
-  /// Empty when `ok()`.
+  /// Returns why there is no value, or an empty string if there is one.
   const std::string& reason() const { return reason_; }
 
-  /// Throws the reason as an `Error` unless `ok()`.
+  /// Returns the value. If there is none, it throws the reason as an `Error`.
   T value() const {
     if (!value_) throw Error(reason_);
     return *value_;

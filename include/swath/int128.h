@@ -1,4 +1,6 @@
-// An integer that holds every int64 and uint64, and their sums and products.
+/// @file
+/// An integer that holds every int64 and uint64, and their sums and products. It serves `Arange`,
+/// and is not part of the interface.
 #pragma once
 
 #include <bit>

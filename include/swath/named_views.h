@@ -1,4 +1,5 @@
-// The lists of named tensors that a model's `run` takes.
+/// @file
+/// The lists of named tensors that a model's `run` takes.
 #pragma once
 
 #include <algorithm>
@@ -13,24 +14,32 @@
 
 namespace swath {
 
-/// Owns neither its name nor its elements.
+/// A view with a name. It owns neither the name's characters nor the elements.
 template <class View>
 struct Named {
+  /// The tensor's name in the model.
   std::string_view name;
+  /// The tensor's elements.
   View view;
 };
 
-/// `{{"image", x}, ...}`, or a vector of such pairs. The tensors' elements are never copied.
+/// A list of named views: `{{"image", x}, ...}`, or a vector of such pairs. The tensors' elements
+/// are never copied, so keep them alive.
 ///
 /// A braced list or a temporary vector is copied, with its names, so the result may be kept. That
 /// allocates only for a list of more than about 70. Any other vector is referred to.
 template <class View>
 struct NamedViews : std::span<const Named<View>> {
+  /// Copies a braced list, with its names.
   NamedViews(std::initializer_list<Named<View>> views) { keep(views); }
+  /// Copies a temporary vector, with its names.
   NamedViews(const std::vector<Named<View>>&& views) { keep(views); }
+  /// Refers to a vector, which must stay alive and unchanged, as must its names.
   NamedViews(const std::vector<Named<View>>& views) : Span(views) {}
+  /// Copies another list. If that list refers to a vector, so does the copy.
   NamedViews(const NamedViews& other) : Span() { *this = other; }
 
+  /// Replaces this list with a copy of another. If that list refers to a vector, so does the copy.
   NamedViews& operator=(const NamedViews& other) {
     if (this == &other) return *this;
     overflow_ = other.overflow_;

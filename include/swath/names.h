@@ -1,4 +1,5 @@
-// The spelling of each option, shared by C++, Python and the command.
+/// @file
+/// The spelling of each option, shared by C++, Python and the command.
 #pragma once
 
 #include <array>
@@ -27,6 +28,8 @@ SWATH_API size_t find_name(std::string_view subject, std::span<const std::string
                            std::string_view text);
 }
 
+/// Returns the name of an enum's value, as Python and the command spell it:
+/// `to_string(Border::kWrap)` is "wrap". A value outside the enum gives "invalid".
 template <NamedEnum Enum>
 std::string_view to_string(Enum value) {
   static constexpr auto kNames = names_of(Enum{});
@@ -34,7 +37,8 @@ std::string_view to_string(Enum value) {
   return index < kNames.values.size() ? kNames.values[index] : "invalid";
 }
 
-/// The value called `text`. The error for any other text lists the choices.
+/// Returns the enum's value that is called `text`. For any other text it throws an error that lists
+/// the choices.
 template <NamedEnum Enum>
 Enum parse(std::string_view text) {
   static constexpr auto kNames = names_of(Enum{});

@@ -1,10 +1,16 @@
-// What all operators have in common.
-//
-//   Result<TensorInfo> validate(inputs' infos...) const;   the output, or why not; never throws
-//   void run(inputs..., output) const;                     thread-safe; allocates only when cold
-//
-// Inputs and outputs may have any strides. Operators with vector kernels add `explain`, which
-// names the kernel chosen for an input and why those before it were not.
+/// @file
+/// What all operators have in common.
+///
+/// - `validate` takes the inputs' types and shapes, and returns the output's, or the reason for
+///   refusing them. It never throws.
+/// - `run` takes the inputs and then the output, which must have the type and shape that `validate`
+///   gives. It is safe to call from many threads, and after a shape's first run on a thread it
+///   allocates nothing.
+/// - `explain`, in operators with vector kernels, names the kernel chosen for an input and why
+///   those before it were not.
+///
+/// Inputs and outputs may have any strides. An output may share memory with an input only where its
+/// description says so.
 #pragma once
 
 #include "swath/context.h"
@@ -12,7 +18,8 @@
 
 namespace swath {
 
-/// Runs `op` into a new tensor. The one-call functions are this and a constructor.
+/// Validates `inputs`, runs `op` into a new tensor, and returns that. Most one-call functions are a
+/// constructor and this call.
 template <class Operator, class... Views>
 Tensor evaluate(const Operator& op, const Views&... inputs) {
   Tensor output(op.validate(inputs.info()...).value());

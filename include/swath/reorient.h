@@ -1,4 +1,5 @@
-// Flips and quarter turns of images of any element type.
+/// @file
+/// Flips and quarter turns of images of any element type.
 #pragma once
 
 #include <string>
@@ -9,14 +10,14 @@ namespace swath {
 
 /// What is done to an image. Each value is the EXIF orientation that it puts upright, less one.
 enum class Reorientation : uint8_t {
-  kNone,
-  kFlipHorizontal,  ///< left and right change places
-  kHalfTurn,
-  kFlipVertical,
-  kTranspose,  ///< about the diagonal from the top left
-  kClockwise,
-  kTransverse,  ///< about the other diagonal
-  kCounterclockwise,
+  kNone,              ///< a plain copy
+  kFlipHorizontal,    ///< left and right change places
+  kHalfTurn,          ///< a turn by 180 degrees
+  kFlipVertical,      ///< top and bottom change places
+  kTranspose,         ///< a flip about the diagonal from the top left
+  kClockwise,         ///< a quarter turn clockwise
+  kTransverse,        ///< a flip about the diagonal from the top right
+  kCounterclockwise,  ///< a quarter turn counterclockwise
 };
 
 constexpr Names<8> names_of(Reorientation) {
@@ -28,10 +29,14 @@ constexpr Names<8> names_of(Reorientation) {
 /// Flips or turns an HW or HWC image.
 class SWATH_API Reorient {
  public:
+  /// Makes the operator for one flip or turn.
   Reorient(Context context, Reorientation how) : context_(std::move(context)), how_(how) {}
 
+  /// Returns the type and shape of `out`, or the reason why `image` is refused.
   Result<TensorInfo> validate(const TensorInfo& image) const;
+  /// Copies `image` into `out`, flipped or turned.
   void run(const TensorView& image, const MutableView& out) const;
+  /// Names the kernel chosen for `image`, and why those before it were not.
   std::string explain(const TensorInfo& image) const;
 
  private:
@@ -39,6 +44,7 @@ class SWATH_API Reorient {
   Reorientation how_;
 };
 
+/// Runs a `Reorient` once, into a new tensor.
 inline Tensor reorient(const Context& context, const TensorView& image, Reorientation how) {
   return evaluate(Reorient(context, how), image);
 }

@@ -1,12 +1,14 @@
-// Rotary position embedding.
+/// @file
+/// Rotary position embedding.
 #pragma once
 
 #include "swath/operator.h"
 
 namespace swath {
 
+/// Options for `RotaryEmbedding`.
 struct RotaryEmbeddingOptions {
-  /// Pairs are neighbours, `(2i, 2i + 1)`. Otherwise they are `(i, i + P)`.
+  /// Pairs neighbouring features, `(2i, 2i + 1)`. Otherwise the `P` pairs are `(i, i + P)`.
   bool interleaved = false;
 };
 
@@ -14,11 +16,14 @@ struct RotaryEmbeddingOptions {
 /// `cos` and `sin` have `P` as their last axis, and broadcast over the others.
 class SWATH_API RotaryEmbedding {
  public:
+  /// Makes the operator, for operands of any float type.
   explicit RotaryEmbedding(Context context, const RotaryEmbeddingOptions& options = {})
       : context_(std::move(context)), options_(options) {}
 
+  /// Returns the type and shape of `y`, or the reason why the inputs are refused.
   Result<TensorInfo> validate(const TensorInfo& x, const TensorInfo& cos,
                               const TensorInfo& sin) const;
+  /// Rotates the features of `x` into `y`, which must not overlap an input.
   void run(const TensorView& x, const TensorView& cos, const TensorView& sin,
            const MutableView& y) const;
 
@@ -27,6 +32,7 @@ class SWATH_API RotaryEmbedding {
   RotaryEmbeddingOptions options_;
 };
 
+/// Runs a `RotaryEmbedding` once, into a new tensor.
 inline Tensor rotary_embedding(const Context& context, const TensorView& x, const TensorView& cos,
                                const TensorView& sin, const RotaryEmbeddingOptions& options = {}) {
   return evaluate(RotaryEmbedding(context, options), x, cos, sin);

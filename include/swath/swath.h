@@ -1,5 +1,9 @@
-// Everything in Swath.
+/// @file
+/// Includes all of the C++ interface.
 #pragma once
+
+/// @namespace swath
+/// Holds all of the C++ interface.
 
 #include "swath/activation.h"
 #include "swath/boxes.h"
