@@ -145,7 +145,7 @@ enum {
 typedef struct swath_model_options {
   uint32_t struct_size;       ///< `sizeof(swath_model_options)`
   swath_precision precision;  ///< a request: `swath_model_precision` says what is in use
-  int32_t low_memory;         ///< nonzero leaves out Winograd convolution and its larger weights
+  int32_t low_memory;         ///< nonzero leaves out Winograd and FFT convolution, to save memory
   int32_t max_nesting;        ///< the greatest depth of nested graphs or functions; 32 by default
   int64_t max_tensor_bytes;   ///< the most bytes in any one tensor; 4 GiB by default
   int64_t max_loop_trips;     ///< the most trips of any one loop; a million by default

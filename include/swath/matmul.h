@@ -130,7 +130,7 @@ struct AttentionOptions {
 /// and a bool mask says which keys count. A query that sees no key gives zeros.
 class SWATH_API Attention {
  public:
-  /// Makes the operator, for float operands.
+  /// Makes the operator, for operands of float32, float16 or bfloat16.
   explicit Attention(Context context, const AttentionOptions& options = {})
       : context_(std::move(context)), options_(options) {}
 

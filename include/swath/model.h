@@ -55,8 +55,7 @@ constexpr Names<3> names_of(Precision) { return {"precision", {"f32", "bf16", "f
 struct ModelOptions {
   /// The precision to ask for. `Model::precision` says which is in use.
   Precision precision = Precision::kFloat32;
-  /// Leaves out Winograd convolution, whose weights are up to four times as large, or eight times
-  /// in int8.
+  /// Leaves out Winograd and FFT convolution, whose packed weights are several times as large.
   bool low_memory = false;
   /// Graph rewrites to leave out, from among `pass_names()`.
   std::vector<std::string> disabled_passes{};

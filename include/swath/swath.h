@@ -2,9 +2,6 @@
 /// Includes all of the C++ interface.
 #pragma once
 
-/// @namespace swath
-/// Holds all of the C++ interface.
-
 #include "swath/activation.h"
 #include "swath/boxes.h"
 #include "swath/color.h"
