@@ -1,4 +1,5 @@
-// Everything in Swath.
+/// @file
+/// Includes all of the C++ interface.
 #pragma once
 
 #include "swath/activation.h"
