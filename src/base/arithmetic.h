@@ -1,6 +1,7 @@
 // Integer arithmetic on sizes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "base/check.h"

@@ -7,9 +7,8 @@
 namespace swath {
 
 // While it lives, the tensors and the working space that its thread asks for count against it, and
-// that thread's parallel loops end in an `Error` once the time is up. What counts is what is asked
-// for, and not what happens to be left over from earlier runs, so a run is refused or not by
-// itself.
+// that thread's parallel loops end in an `Error` once the time is up. Memory counts even if it is
+// reused from an earlier run, so whether a run is refused does not depend on the runs before it.
 class RunBudget {
  public:
   RunBudget(int64_t bytes, double seconds);
@@ -17,7 +16,7 @@ class RunBudget {
   RunBudget(const RunBudget&) = delete;
   RunBudget& operator=(const RunBudget&) = delete;
 
-  // Says whose memory it was, since a result outlives its run.
+  // Names the budget that was charged, since a result may be freed during a later run.
   struct Receipt {
     uint64_t budget = 0;
     int64_t bytes = 0;
@@ -26,11 +25,12 @@ class RunBudget {
   static Receipt take(int64_t bytes);
   static void give_back(const Receipt& receipt);
 
-  // This thread's, if it limits the time.
+  // This thread's budget if it has a time limit, and otherwise null.
   static const RunBudget* timed();
   void require_time_left() const;
 
-  // For work that is the model's rather than the run's, such as packing weights.
+  // Stops counting memory and time, for work that is the model's rather than the run's, such as
+  // packing weights.
   class Pause {
    public:
     Pause();

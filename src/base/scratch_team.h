@@ -18,7 +18,8 @@ struct ScratchLevel {
   std::vector<ScratchStack> team;  // for the loops that run at this depth
 };
 
-// Threads write to theirs all the time, so two must not share a cache line.
+// Each thread writes to its own stack all the time, so the padding keeps neighbours in a team off
+// each other's cache lines.
 struct ScratchStack {
   std::vector<ScratchLevel> levels;
   size_t depth = 0;

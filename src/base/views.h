@@ -36,8 +36,10 @@ Strides broadcast_strides(const TensorView& view, const Shape& shape);
 // From the lowest byte of its elements to just past the highest, counted from the first element.
 Interval byte_span(const TensorView& view);
 
-// Compares the spans from lowest to highest address, so interleaved views count as overlapping.
+// Never false for views that share memory, but may be true for some that do not. Views that take
+// turns along one axis, as the channel slices of a tensor do, are seen to be apart.
 bool may_overlap(const TensorView& a, const TensorView& b);
+// Whether each index has the same address and size in both.
 bool same_elements(const TensorView& a, const TensorView& b);
 
 template <class View>

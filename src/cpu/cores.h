@@ -6,11 +6,11 @@
 
 namespace swath {
 
-// This machine's, read once.
+// The speeds of this machine's cores, read once. Empty if they are all the same, or unknown.
 const os::CoreSpeeds& core_speeds();
 
-// The core whose caches and kind stand for the machine's. It does not depend on any thread's
-// affinity, since those choose methods, and so a result's last bits.
+// The core whose caches and kind stand for the machine's. They choose a layer's method, and so a
+// result's last bits, which is why no thread's affinity has a say.
 int fastest_core(const os::CoreSpeeds& speeds);
 
 // Those of `allowed` that are worth a thread: all but the little ones. These are so slow that a
@@ -23,8 +23,8 @@ os::Cores cores_for_threads(int threads, const os::Cores& allowed, const os::Cor
 // How many times as long a task takes on the slowest of the cores as on the fastest.
 double slowdown_of(const os::Cores& cores, const os::CoreSpeeds& speeds);
 
-// For a pool that the calling thread makes. It keeps to the caller's cores if they are enough, so
-// that a pool made on one NUMA node stays there.
+// The cores for a pool that the calling thread makes. It keeps to the caller's cores if they are
+// enough, so that a pool made on one NUMA node stays there.
 os::Cores pool_cores(int threads);
 
 // One for each core that is worth a thread, as far as the process's quota of CPU time goes.

@@ -62,7 +62,7 @@ struct CacheSizes {
 
 CacheSizes detect_caches();
 
-// How many cores the process can keep busy, given its affinity and its quota of CPU time.
+// The cores that the calling thread may run on, as far as the process's quota of CPU time goes.
 int usable_cores();
 
 }  // namespace swath
