@@ -38,26 +38,5 @@ struct RowWalk {
 
 HWY_INLINE float sum_of_lanes(FloatVec x) { return hn::GetLane(hn::SumOfLanes(kFloats, x)); }
 
-// What to compare in the place of `x` and `other`. Armv7 takes denormals for zero, so where both
-// are that small, it gets their bits as whole numbers.
-HWY_INLINE FloatVec comparable(FloatVec x, [[maybe_unused]] FloatVec other) {
-#if SWATH_ON_NEON32
-  const auto whole = hn::BitCast(hn::RebindToSigned<Floats>(), hn::Abs(x));
-  return hn::IfThenElse(hn::And(x == splat(0), other == splat(0)),
-                        hn::CopySignToAbs(hn::ConvertTo(kFloats, whole), x), x);
-#else
-  return x;
-#endif
-}
-
-// These two return NaN if either operand is NaN, on every tier.
-HWY_INLINE FloatVec max_or_nan(FloatVec a, FloatVec b) {
-  return hn::IfThenElse(hn::Or(comparable(a, b) > comparable(b, a), hn::IsNaN(a)), a, b);
-}
-
-HWY_INLINE FloatVec min_or_nan(FloatVec a, FloatVec b) {
-  return hn::IfThenElse(hn::Or(comparable(a, b) < comparable(b, a), hn::IsNaN(a)), a, b);
-}
-
 }  // namespace swath::kernels::SWATH_TIER
 HWY_AFTER_NAMESPACE();

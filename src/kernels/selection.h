@@ -39,7 +39,8 @@ const char* accepts_all(const Problem&) {
 template <Isa>
 struct Tier {};
 
-// Declares one tier's rows. Use it alone for the tiers that are written with intrinsics.
+// Declares one tier's rows. SWATH_DECLARE_FAMILY does so for the tiers that have every kernel, and
+// a family adds one of these for each add-on tier that it has rows for.
 #define SWATH_DECLARE_ROWS(Family, isa) Rows<Family> rows(Family, Tier<Isa::isa>)
 
 #if defined(__x86_64__)

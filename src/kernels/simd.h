@@ -1,10 +1,12 @@
 // Highway, set up for the one tier that this file is being compiled for, and the helpers that its
-// older versions lack or get wrong. Only `*_simd.cc` files include this, after their other headers.
+// older versions lack or get wrong. Only `*_simd.cc` files and their own headers include this.
 #pragma once
 
 #include <bit>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 #include <type_traits>
 
 #include "kernels/built_rows.h"
@@ -58,6 +60,8 @@ inline constexpr int kLanesOf = static_cast<int>(hn::MaxLanes(D()));
 inline constexpr int kLanes = kLanesOf<Floats>;
 inline constexpr int kVectorRegisters = SWATH_ON_NEON64 || HWY_TARGET == HWY_AVX3 ? 32 : 16;
 
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
 HWY_INLINE FloatVec splat(float value) { return hn::Set(kFloats, value); }
 
 // Between Highway's vectors and the compiler's own, which have the attribute `vector_size`.
@@ -104,6 +108,18 @@ HWY_INLINE void store_first(hn::Vec<D> value, D d, hn::TFromD<D>* to, int64_t co
     HWY_ALIGN T lanes[kLanesOf<D>];
     hn::Store(value, d, lanes);
     std::memcpy(to, lanes, count * sizeof(T));
+  }
+}
+
+// Bytes whose 128-bit block `b` comes from `starts[b] + offset`.
+template <class D>
+HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* const* starts, int64_t offset) {
+  if constexpr (kLanesOf<D> == 16) {
+    return hn::LoadU(d, reinterpret_cast<const uint8_t*>(starts[0] + offset));
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_blocks(half, starts + kLanesOf<D> / 16 / 2, offset),
+                       load_blocks(half, starts, offset));
   }
 }
 

@@ -30,6 +30,27 @@ HWY_INLINE FloatVec at_least(FloatVec x, FloatVec low) {
 #endif
 }
 
+// Stands for `x` in a comparison with `other`. Armv7 takes denormals for zero, so where both are
+// that small, it compares their bits as whole numbers.
+HWY_INLINE FloatVec comparable(FloatVec x, [[maybe_unused]] FloatVec other) {
+#if SWATH_ON_NEON32
+  const auto whole = hn::BitCast(hn::RebindToSigned<Floats>(), hn::Abs(x));
+  return hn::IfThenElse(hn::And(x == splat(0), other == splat(0)),
+                        hn::CopySignToAbs(hn::ConvertTo(kFloats, whole), x), x);
+#else
+  return x;
+#endif
+}
+
+// These two return NaN if either operand is NaN, on every tier.
+HWY_INLINE FloatVec max_or_nan(FloatVec a, FloatVec b) {
+  return hn::IfThenElse(hn::Or(comparable(a, b) > comparable(b, a), hn::IsNaN(a)), a, b);
+}
+
+HWY_INLINE FloatVec min_or_nan(FloatVec a, FloatVec b) {
+  return hn::IfThenElse(hn::Or(comparable(a, b) < comparable(b, a), hn::IsNaN(a)), a, b);
+}
+
 // Adding this rounds a float to a whole number and leaves that number, plus the exponent bias, in
 // the sum's low bits.
 inline constexpr float kRoundingShift = 0x1.8p23F + 127;
@@ -73,6 +94,11 @@ HWY_INLINE FloatVec exp2_in_range(FloatVec x) {
 }
 
 HWY_INLINE FloatVec exp2_saturating(FloatVec x) { return exp2_in_range(into_exp2_range(x)); }
+
+// For x of at most zero, which needs only the lower limit.
+HWY_INLINE FloatVec exp2_of_negative(FloatVec x) {
+  return exp2_in_range(kExp2TakesAnyRange ? x : at_least(x, splat(-127)));
+}
 
 inline constexpr float kLog2E = 1.44269504088896F;
 
@@ -122,7 +148,6 @@ HWY_INLINE FloatVec gelu(FloatVec x) {
 }
 
 inline constexpr float kLn2 = 0.693147180559945F;
-inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // e^x over the whole range, denormal results included. Within 3e-7, relative.
 HWY_INLINE FloatVec exp(FloatVec x) {

@@ -14,8 +14,7 @@ constexpr int kMostQueries = kVectorRegisters == 32 ? 4 : 3;
 
 // Subtracting before scaling keeps a mask of -3e38 from overflowing.
 HWY_INLINE FloatVec power_below(FloatVec x, FloatVec top) {
-  const FloatVec exponent = (x - top) * splat(kLog2E);
-  return exp2_in_range(kExp2TakesAnyRange ? exponent : at_least(exponent, splat(-127)));
+  return exp2_of_negative((x - top) * splat(kLog2E));
 }
 
 // The search for the top may miss a NaN, which spoils the sum all the same.

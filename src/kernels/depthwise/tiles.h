@@ -4,8 +4,6 @@
 // depend on which of them computes it.
 #pragma once
 
-#include <limits>
-
 #include "base/arithmetic.h"
 #include "kernels/depthwise/depthwise.h"
 #include "kernels/lane_arithmetic.h"
@@ -221,7 +219,6 @@ struct Tile {
   }
 
   static constexpr int64_t kBytes = sizeof(T);
-  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
   // A copy, which no store can change. The limits come from the original, to spare two registers.
   const DepthwiseRows& rows;

@@ -1,6 +1,5 @@
 #include "kernels/elementwise/elementwise.h"
 
-#include "kernels/row_walk.h"
 #include "kernels/simd_math.h"
 
 HWY_BEFORE_NAMESPACE();

@@ -130,9 +130,4 @@ struct PixelPairFamily {
 };
 SWATH_DECLARE_FAMILY(PixelPairFamily);
 
-template <int kLeast, int kMost>
-const char* needs_pixel_bytes(const int64_t& bytes) {
-  return bytes >= kLeast && bytes <= kMost ? nullptr : "pixels of another size";
-}
-
 }  // namespace swath::kernels

@@ -321,6 +321,11 @@ constexpr Kernel<TapFamily> kTapRows[] = {
     taps<Combine::kPeak, int32_t, float>("peak_f32"),
 };
 
+template <int kLeast, int kMost>
+const char* needs_pixel_bytes(const int64_t& bytes) {
+  return bytes >= kLeast && bytes <= kMost ? nullptr : "pixels of another size";
+}
+
 template <class Lane, int kChunk>
 constexpr Kernel<PixelPairFamily> pairs(const char* name) {
   constexpr int kLeast = std::is_void_v<Lane> ? kChunk / 2 : kChunk;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <bit>
-#include <limits>
 
 #include "kernels/accepts_only.h"
 #include "kernels/gemm/gemm.h"
@@ -27,8 +26,6 @@ constexpr int tile_rows(int vectors) {
 
 inline constexpr int kUnroll = 4;
 inline constexpr int64_t kLineBytes = 64;
-
-inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 // Comparing floats would keep the constant in a vector register, which the sums need.
 HWY_INLINE bool is_exactly(float value, float constant) {

@@ -3,8 +3,6 @@
 #include "kernels/simd_target.h"
 
 #if HWY_TARGET == HWY_AVX3 && !defined(SWATH_CANNOT_BUILD_AMX)
-#include <limits>
-
 #include "cpu/tile_state.h"
 #include "kernels/accepts_only.h"
 #include "kernels/gemm/narrow.h"
@@ -186,14 +184,13 @@ bool gives_plain_sums(void (*multiply)(const Level*, const Weight*, Sum*, int64_
 
 void multiply_floats(const BFloat16* a, const BFloat16* b, float* c, int64_t rows, int64_t depth,
                      int64_t width) {
-  constexpr float kNoLimit = std::numeric_limits<float>::infinity();
   kFloatKernel.multiply({.a = {.matrix = a, .stride = depth, .count = rows, .depth = depth},
                          .b = b,
                          .columns = width,
                          .c = c,
                          .c_stride = width,
-                         .low = -kNoLimit,
-                         .high = kNoLimit});
+                         .low = -kInfinity,
+                         .high = kInfinity});
 }
 
 void multiply_levels(const uint8_t* a, const int8_t* b, int32_t* c, int64_t rows, int64_t depth,

@@ -95,7 +95,7 @@ struct QuantizedKernel {
   QuantizedRows (*pack)(const QuantizedRows&, uint8_t* to) = nullptr;
 };
 
-// Where the four lanes from `position` on of block order are in plain order.
+// Maps a position in block order, which must be a multiple of four, to plain order (see bytes.h).
 constexpr int64_t plain_position(int64_t position, int64_t lanes) {
   return position % lanes * 4 + position / lanes * 4;
 }

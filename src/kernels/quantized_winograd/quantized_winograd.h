@@ -1,9 +1,9 @@
 // Winograd's 3 x 3 convolution in integers, with the very sums that the plain product gives.
 //
-// These are the transforms, around the int16 rows of kernels/gemm/gemm.h.
-// They are scaled until they have no fractions. Points are then int16, their products
-// wrap in 32 bits, and the output transform gives a known multiple of each sum, modulo 2^32. The
-// odd part of that multiple has an inverse, so only its factors of two cost any bits.
+// This family has the transforms, and the int16 kernels of gemm/gemm.h multiply between them. The
+// transforms are scaled until they have no fractions. Points are then int16, their products wrap in
+// 32 bits, and the output transform gives a known multiple of each sum, modulo 2^32. The odd part
+// of that multiple has an inverse, so only its factors of two cost any bits.
 #pragma once
 
 #include <cstdint>

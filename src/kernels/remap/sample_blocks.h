@@ -31,18 +31,6 @@ HWY_NOINLINE inline void sample_scattered(const SampleSpan& s, int64_t first, in
   linear_grey(part);
 }
 
-// Block `b` comes from `windows[b] + offset`.
-template <class D>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const std::byte* const* windows, int64_t offset) {
-  if constexpr (kLanesOf<D> == kBlockBytes) {
-    return hn::LoadU(d, reinterpret_cast<const uint8_t*>(windows[0] + offset));
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, windows + kLanesOf<D> / kBlockBytes / 2, offset),
-                       load_blocks(half, windows, offset));
-  }
-}
-
 // A lane for each pixel of a span. Working in short passes over these lets the CPU overlap many
 // vectors, where one long chain of steps would leave it waiting.
 struct alignas(64) BlockPlan {

@@ -27,17 +27,6 @@ HWY_INLINE T* as(std::byte* bytes) {
   return reinterpret_cast<T*>(bytes);
 }
 
-template <class D>
-HWY_INLINE hn::Vec<D> load_windows(D d, const std::byte* const* rows, int64_t offset) {
-  if constexpr (kLanesOf<D> == kResizeWindowBytes) {
-    return hn::LoadU(d, as(rows[0] + offset));
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(d, load_windows(half, rows + kLanesOf<D> / kResizeWindowBytes / 2, offset),
-                       load_windows(half, rows, offset));
-  }
-}
-
 // Piece `i` of the vector, `kBytes` long, goes to `to + i * stride`.
 template <int kBytes, class D>
 HWY_INLINE void store_pieces(hn::Vec<D> value, D d, std::byte* to, int64_t stride) {
@@ -165,7 +154,7 @@ void halve(const ResizeAcross& across) {
   const auto write = [&](int64_t done, std::byte * to) HWY_ATTR __attribute__((always_inline)) {
     const auto pixels = [&](const std::byte* row) HWY_ATTR {
       const std::byte* blocks[] = {row, row + 2 * done_per_block};
-      return hn::BitCast(d, hn::TableLookupBytesOr0(load_windows(d8, blocks, 2 * done), order));
+      return hn::BitCast(d, hn::TableLookupBytesOr0(load_blocks(d8, blocks, 2 * done), order));
     };
     const auto sum =
         (pixels(upper) + pixels(upper + pixel)) + (pixels(lower) + pixels(lower + pixel));
@@ -207,7 +196,7 @@ HWY_INLINE void fixed_windows(const ResizeAcross job) {
       SWATH_UNROLL for (int v = 0; v < kRowVectors; ++v) {
         // Packing two vectors alternates their blocks, so they take alternate rows.
         const std::byte* rows[] = {job.from[v], job.from[(v + 2) % kResizeRowsAtOnce]};
-        const auto pairs = hn::TableLookupBytesOr0(load_windows(d8, rows, at), order);
+        const auto pairs = hn::TableLookupBytesOr0(load_blocks(d8, rows, at), order);
         sums[v].add(hn::BitCast(d16, pairs), weight);
       }
     }
@@ -246,7 +235,7 @@ void fixed_across_long(const ResizeAcross& across) {
     PairSums<hn::Repartition<int32_t, Bytes>> sums[kVectors];
     const auto add_steps = [&](int64_t at, int steps) HWY_ATTR __attribute__((always_inline)) {
       SWATH_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const auto bytes = load_windows(d8, job.from + v * kRows, at);
+        const auto bytes = load_blocks(d8, job.from + v * kRows, at);
         SWATH_UNROLL for (int i = 0; i < steps; ++i) {
           const auto pairs = hn::TableLookupBytesOr0(bytes, i == 0 ? order : order + one_step);
           sums[v].add(hn::BitCast(d16, pairs),
@@ -346,8 +335,8 @@ HWY_INLINE void float_windows(const ResizeAcross job) {
       const auto live_order = std::is_integral_v<T> ? order : order | spent;
       const int64_t at = window.from + step * job.pixel_bytes;
       SWATH_UNROLL for (int v = 0; v < kRowVectors; ++v) {
-        const auto lanes = hn::TableLookupBytesOr0(
-            load_windows(d8, job.from + v * kRowsPerVector, at), live_order);
+        const auto lanes =
+            hn::TableLookupBytesOr0(load_blocks(d8, job.from + v * kRowsPerVector, at), live_order);
         const auto values = std::is_integral_v<T> ? hn::ConvertTo(d, hn::BitCast(d32, lanes))
                                                   : hn::BitCast(d, lanes);
         sums[v] = sums[v] + values * weight;

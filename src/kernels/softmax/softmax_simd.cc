@@ -20,8 +20,7 @@ class Exponential {
   HWY_INLINE FloatVec ranked(FloatVec x) const { return hn::Xor(x, sign_); }
 
   HWY_INLINE FloatVec of(FloatVec x, FloatVec top) const {
-    const FloatVec exponent = (x - top) * to_base_two_;
-    return exp2_in_range(kExp2TakesAnyRange ? exponent : at_least(exponent, splat(-127)));
+    return exp2_of_negative((x - top) * to_base_two_);
   }
 
  private:

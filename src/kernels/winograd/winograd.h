@@ -55,7 +55,7 @@ struct WinogradFamily {
   struct Problem {
     bool operator==(const Problem&) const = default;
 
-    // m.
+    // The outputs along an axis, which are m above.
     int tile;
     // Whether the weights are transformed during the product.
     bool on_the_fly = false;

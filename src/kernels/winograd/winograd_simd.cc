@@ -1,7 +1,5 @@
 #include "kernels/winograd/winograd.h"
 
-#include <limits>
-
 #include "kernels/lane_arithmetic.h"
 #include "kernels/opaque.h"
 #include "kernels/strided.h"
@@ -14,7 +12,6 @@ namespace swath::kernels::SWATH_TIER::winograd {
 namespace {
 
 constexpr int64_t kFloatBytes = sizeof(float);
-constexpr float kNoLimit = std::numeric_limits<float>::infinity();
 
 // As `transform_square`, for a square or for a single row.
 template <bool kSquare, int kFrom, int kTo, auto kTransform, class Load, class Store>
@@ -142,7 +139,7 @@ HWY_INLINE void finish_line(FloatVec (&sums)[kOutputs], const WinogradOutput& ti
 template <int kPoints, int kOutputs, bool kSquare>
 HWY_NOINLINE void transform_output_vectors(const WinogradOutput& given) {
   const WinogradOutput tile = given;
-  const bool has_low = opaque(tile.low != -kNoLimit), has_high = opaque(tile.high != kNoLimit);
+  const bool has_low = opaque(tile.low != -kInfinity), has_high = opaque(tile.high != kInfinity);
   for (int64_t c = 0; c + kLanes <= tile.channels; c += kLanes) {
     const float* from = tile.points + c;
     const FloatVec bias = hn::LoadU(kFloats, tile.bias + c);
@@ -174,8 +171,8 @@ HWY_NOINLINE void transform_last_channels(const WinogradOutput& tile,
              .y = sums[0][0],
              .y_line_stride = int64_t{kMost} * kLanes,
              .y_pixel_stride = kLanes,
-             .low = -kNoLimit,
-             .high = kNoLimit});
+             .low = -kInfinity,
+             .high = kInfinity});
   for (int64_t line = 0; line < tile.lines; ++line) {
     for (int64_t i = 0; i < tile.length; ++i) {
       FloatVec sum = hn::Load(kFloats, sums[line][i]);
