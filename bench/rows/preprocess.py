@@ -68,9 +68,7 @@ def from_other_frames(context: sw.Context, source: str) -> Row:
         return cv.dnn.blobFromImage(image, 1, (672, 384))
 
     name = f"preprocess 1080p {source.upper()} to 384x672 float32"
-    return Row(
-        name, partial(prepare, frame), {"OpenCV": lambda: partial(chain, opencv())}, 2, atol=2
-    )
+    return Row(name, partial(prepare, frame), {"OpenCV": lambda: partial(chain, opencv())}, atol=2)
 
 
 def batch_of_boxes(context: sw.Context) -> Row:

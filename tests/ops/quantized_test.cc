@@ -85,7 +85,8 @@ TEST(QuantizedConversion, DynamicRangeCoversZeroAndEveryElement) {
 TEST(QuantizedActivate, MatchesReference) {
   AcrossTiers tiers;
   for_each_case(66, rows_of<kernels::ByteTableFamily>(), [&](Case& c) {
-    const Activation activation = static_cast<ActivationKind>(c.seed % 22);
+    const Activation activation =
+        static_cast<ActivationKind>(c.seed % names_of(ActivationKind{}).values.size());
     const DType from = any_byte_type(c), to = any_byte_type(c);
     const Requantization how{any_quantization(c, from, 0.04), any_quantization(c, to, 0.02), to};
     const Tensor x = any_levels(c, from, {c.size(0, 5), c.size(1, 1500)});
