@@ -4,7 +4,7 @@
     PYTHONPATH=bench python bench/arm/count.py resnet18 mobilenet_v2
     PYTHONPATH=bench python bench/arm/count.py --by-layer mobilenet_v2 --match Depthwise
 
-It needs a cross build of the shared library, which docs/arm.md describes. The peers are fetched
+It needs a cross build of the shared library, which ./dev arm makes. The peers are fetched
 and counted once, into the cache. These are counts, and say nothing of time.
 """
 

@@ -154,7 +154,7 @@ TEST(HalfPrecision, WinogradMultipliesInBFloat16) {
     });
     const double error = relative_error(y, exact);
     EXPECT_EQ(error == 0, is_exact);
-    // The error of such a layer that docs/performance.md states.
+    // The error of such a layer that docs/precision.md states.
     EXPECT_LT(error, 6e-3);
   });
 }
@@ -253,7 +253,7 @@ TEST(HalfPrecision, AModelUsesItOnlyWhereAskedAndAble) {
     const double error = relative_error(model.run({{"x", x}}).at("y"),
                                         Model(c.context, graph).run({{"x", x}}).at("y"));
     EXPECT_EQ(error > 0, lowered);
-    // The error of one layer that docs/performance.md states.
+    // The error of one layer that docs/precision.md states.
     EXPECT_LT(error, 4e-3);
   });
 }
