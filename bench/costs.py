@@ -11,8 +11,6 @@ half     The speed of a model that was saved in float16.
 
 import argparse
 import importlib
-import multiprocessing
-import re
 import statistics
 import time
 from collections.abc import Iterator
@@ -21,14 +19,9 @@ from pathlib import Path
 import numpy as np
 from engines import Feeds, load_onnx_runtime, load_swath, random_feeds
 from exported_networks import NETWORKS, network_path
+from peak_memory import in_new_process, peak_megabytes
 from timing import markdown_header, markdown_row, take_turns
 from trained_models import cached
-
-
-def peak_megabytes() -> float:
-    found = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    assert found
-    return int(found[1]) / 1024
 
 
 def first_answer(engine: str, path: Path, feeds: Feeds) -> tuple[float, float]:
@@ -52,8 +45,7 @@ def start_table(names: list[str]) -> Iterator[str]:
     for name in names:
         path = network_path(name)
         jobs = [(engine, path, random_feeds(path)) for engine in engines] * 3
-        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            samples = np.reshape(pool.starmap(first_answer, jobs, chunksize=1), (3, -1, 2))
+        samples = np.reshape([in_new_process(first_answer, *job) for job in jobs], (3, -1, 2))
         times, sizes = np.median(samples, axis=0).T
         yield markdown_row([name, *(f"{value:.0f}" for value in (times[0], times[2], *sizes))])
 

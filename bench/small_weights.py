@@ -13,12 +13,9 @@ decoding.py races SmolLM2-135M in every form against ONNX Runtime.
 import argparse
 import json
 import logging
-import multiprocessing
-import re
 import statistics
 import subprocess
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +23,7 @@ import onnx
 from decoders import STYLES, smollm2
 from decoding import OurDecoder
 from engines import OURS, Feeds, load_onnx_runtime, load_swath
+from peak_memory import in_new_process, peak_megabytes
 from timing import markdown_header, markdown_row, take_turns
 from trained_models import MODELS, cached
 
@@ -64,12 +62,6 @@ def minilm(form: str) -> Path:
     return cached(f"minilm-{form}.onnx", convert)
 
 
-def peak_megabytes() -> float:
-    status = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    assert status
-    return int(status[1]) / 1024
-
-
 def growth_of_run(engine: str, path: Path, feeds: Feeds) -> float:
     before = peak_megabytes()
     (load_swath if engine == OURS else load_onnx_runtime)(path, feeds, 1)()
@@ -82,12 +74,6 @@ def growth_of_decoding(path: Path) -> float:
     for token in range(CONTEXT):
         decoder.add([token])
     return peak_megabytes() - before
-
-
-def in_new_process(function: Callable[..., float], *arguments: object) -> float:
-    """That process has imported both engines before it starts."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, arguments)
 
 
 def report_minilm(thread_counts: list[int], isa: str | None) -> None:

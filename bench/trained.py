@@ -4,7 +4,6 @@ A model is timed only if both engines give the same answer on its real input.
 """
 
 import argparse
-import multiprocessing
 import statistics
 import sys
 from collections import defaultdict
@@ -13,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-from costs import peak_megabytes
-from engines import load_onnx_runtime, load_swath
+from engines import Feeds, load_onnx_runtime, load_swath
+from peak_memory import in_new_process, peak_megabytes
 from timing import markdown_header, markdown_row, take_turns
-from trained_models import MODELS, Feeds
+from trained_models import MODELS
 
 import swath as sw
 
@@ -42,11 +41,9 @@ def growth(is_ours: bool, path: Path, feeds: Feeds, threads: int) -> float:
     return peak_megabytes() - before
 
 
-def peak_memory(path: Path, feeds: Feeds, threads: int) -> list[float]:
+def growth_of_each(path: Path, feeds: Feeds, threads: int) -> list[float]:
     """The megabytes that a fresh process grows by to load and run twice: ours, then the peer's."""
-    jobs = [(is_ours, path, feeds, threads) for is_ours in (True, False)]
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        return pool.starmap(growth, jobs, chunksize=1)
+    return [in_new_process(growth, is_ours, path, feeds, threads) for is_ours in (True, False)]
 
 
 def time_by_operator(model: sw.Model, feeds: Feeds, runs: int) -> str:
@@ -87,7 +84,7 @@ def main() -> None:
         shape = "x".join(map(str, next(iter(feeds.values())).shape))
         figures = [f"{our_ms:.3g}", f"{peer_ms:.3g}", f"{peer_ms / our_ms:.2f}x", f"{error:.0e}"]
         if arguments.memory:
-            figures += [f"{size:.0f}" for size in peak_memory(path, feeds, arguments.threads)]
+            figures += [f"{size:.0f}" for size in growth_of_each(path, feeds, arguments.threads)]
         print(markdown_row([name, shape, *figures]), flush=True)
         if arguments.profile:
             profiles.append(f"\n{name}\n\n{time_by_operator(ours, feeds, arguments.rounds)}")

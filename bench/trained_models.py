@@ -20,9 +20,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from engines import Feeds
 from numpy.typing import NDArray
-
-Feeds = dict[str, NDArray[Any]]
 
 CACHE = Path(os.environ.get("SWATH_CACHE") or Path(__file__).resolve().parents[1] / ".cache")
 MINILM = "Xenova/all-MiniLM-L6-v2"

@@ -6,9 +6,6 @@ Both must give the same tokens. Peak memory is that of a process that does nothi
 """
 
 import argparse
-import subprocess
-import sys
-import wave
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,8 +14,9 @@ import numpy as np
 from decoders import whisper
 from engines import Feeds, onnx_runtime_session
 from numpy.typing import NDArray
+from peak_memory import in_new_process, peak_megabytes
 from timing import markdown_header, markdown_row, take_turns
-from trained_models import cached, from_wheel
+from trained_models import cached, recording
 
 # Start, English, transcribe, no timestamps.
 OPENING = [50258, 50259, 50359, 50363]
@@ -32,10 +30,7 @@ def speech() -> NDArray[np.float32]:
     def compute(path: Path) -> None:
         from transformers import WhisperFeatureExtractor
 
-        recording = from_wheel("pyannote.audio==3.3.2", "pyannote/audio/sample/sample.wav")
-        with wave.open(str(recording)) as file:
-            sound = np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768
-        features = WhisperFeatureExtractor()(sound, sampling_rate=16000, return_tensors="np")
+        features = WhisperFeatureExtractor()(recording(), sampling_rate=16000, return_tensors="np")
         np.save(path, features["input_features"])
 
     return np.asarray(np.load(cached("whisper-features.npy", compute)), np.float32)
@@ -92,20 +87,15 @@ def load_onnx_runtime(threads: int) -> Transcriber:
 ENGINES = {"Swath": load_swath, "ONNX Runtime": load_onnx_runtime}
 
 
-def peak_megabytes(engine: str, threads: int) -> float:
-    command = [sys.executable, __file__, "--alone", engine, "--threads", str(threads)]
-    return int(subprocess.run(command, check=True, capture_output=True).stdout) / 1024
+def peak_of_transcribing(engine: str, threads: int) -> float:
+    ENGINES[engine](threads)()
+    return peak_megabytes()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--alone", choices=ENGINES, help="run it once, and print the peak in KiB")
     args = parser.parse_args()
-    if args.alone:
-        ENGINES[args.alone](args.threads[0])()
-        print(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-        return
 
     titles = [f"{name}, {unit}" for unit in ("ms", "MB") for name in ENGINES]
     print(markdown_header(["Threads", "Tokens", *titles]))
@@ -114,7 +104,8 @@ def main() -> None:
         ours, theirs = (transcribe() for transcribe in engines.values())
         assert ours == theirs, f"the tokens differ: {ours} and {theirs}"
         times = take_turns(engines, rounds=3, rest_seconds=0.05 if threads > 1 else 0)
-        figures = [*times.values(), *(peak_megabytes(name, threads) for name in ENGINES)]
+        peaks = [in_new_process(peak_of_transcribing, name, threads) for name in ENGINES]
+        figures = [*times.values(), *peaks]
         print(markdown_row([threads, len(ours), *(f"{figure:.0f}" for figure in figures)]))
 
 
