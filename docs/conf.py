@@ -27,6 +27,7 @@ myst_heading_anchors = 4
 smartquotes = False  # they would turn `--flag` into a dash
 
 html_theme = "furo"
+html_static_path = html_css_files = ["site.css"]
 html_show_copyright = html_copy_source = False
 toc_object_entries_show_parents = "hide"
 maximum_signature_line_length = 90
