@@ -26,33 +26,56 @@ TensorInfo check_activation(const TensorInfo& x) {
 
 double ops::activate_double(double x, const Activation& activation) {
   using Kind = ActivationKind;
-  const Kind kind = activation.kind;
   const double alpha = activation.alpha;
   const double beta = activation.beta;
   const auto clip = [](double v, double low, double high) {
     return std::min(std::max(v, low), high);
   };
   const auto softplus = [x] { return std::max(x, 0.0) + std::log1p(std::exp(-std::abs(x))); };
-  if (kind == Kind::kLeakyRelu) return x < 0 ? alpha * x : x;
-  if (kind == Kind::kSigmoid) return 1 / (1 + std::exp(-x));
-  if (kind == Kind::kTanh) return std::tanh(x);
-  if (kind == Kind::kHardSigmoid) return clip(alpha * x + beta, 0, 1);
-  if (kind == Kind::kHardSwish) return x * clip(x / 6 + 0.5, 0, 1);
-  if (kind == Kind::kSilu) return x / (1 + std::exp(-alpha * x));
-  if (kind == Kind::kGelu) return x * std::erfc(-x / std::numbers::sqrt2) / 2;
-  if (kind == Kind::kGeluTanh) {
-    return x / (1 + std::exp(-std::sqrt(8 / std::numbers::pi) * x * (1 + 0.044715 * x * x)));
+  // No default, so that the compiler reports a kind that has no formula.
+  switch (activation.kind) {
+    case Kind::kLeakyRelu:
+      return x < 0 ? alpha * x : x;
+    case Kind::kSigmoid:
+      return 1 / (1 + std::exp(-x));
+    case Kind::kTanh:
+      return std::tanh(x);
+    case Kind::kHardSigmoid:
+      return clip(alpha * x + beta, 0, 1);
+    case Kind::kHardSwish:
+      return x * clip(x / 6 + 0.5, 0, 1);
+    case Kind::kSilu:
+      return x / (1 + std::exp(-alpha * x));
+    case Kind::kGelu:
+      return x * std::erfc(-x / std::numbers::sqrt2) / 2;
+    case Kind::kGeluTanh:
+      return x / (1 + std::exp(-std::sqrt(8 / std::numbers::pi) * x * (1 + 0.044715 * x * x)));
+    case Kind::kElu:
+      return x < 0 ? alpha * std::expm1(x) : x;
+    case Kind::kSelu:
+      return beta * (x < 0 ? alpha * std::expm1(x) : x);
+    case Kind::kCelu:
+      return x < 0 ? alpha * std::expm1(x / alpha) : x;
+    case Kind::kSoftplus:
+      return softplus();
+    case Kind::kSoftsign:
+      return x / (1 + std::abs(x));
+    case Kind::kMish:
+      return x * std::tanh(softplus());
+    case Kind::kThresholdedRelu:
+      return x > alpha ? x : 0;
+    case Kind::kShrink:
+      return x < -alpha ? x + beta : x > alpha ? x - beta : 0;
+    case Kind::kAffine:
+      return alpha * x + beta;
+    case Kind::kScaledTanh:
+      return alpha * std::tanh(beta * x);
+    case Kind::kIdentity:
+    case Kind::kRelu:
+    case Kind::kRelu6:
+    case Kind::kClip:
+      break;
   }
-  if (kind == Kind::kElu) return x < 0 ? alpha * std::expm1(x) : x;
-  if (kind == Kind::kSelu) return beta * (x < 0 ? alpha * std::expm1(x) : x);
-  if (kind == Kind::kCelu) return x < 0 ? alpha * std::expm1(x / alpha) : x;
-  if (kind == Kind::kSoftplus) return softplus();
-  if (kind == Kind::kSoftsign) return x / (1 + std::abs(x));
-  if (kind == Kind::kMish) return x * std::tanh(softplus());
-  if (kind == Kind::kThresholdedRelu) return x > alpha ? x : 0;
-  if (kind == Kind::kShrink) return x < -alpha ? x + beta : x > alpha ? x - beta : 0;
-  if (kind == Kind::kAffine) return alpha * x + beta;
-  if (kind == Kind::kScaledTanh) return alpha * std::tanh(beta * x);
   return clip(x, alpha, beta);
 }
 
