@@ -71,7 +71,7 @@ int64_t vector_bytes_of([[maybe_unused]] const IsaSet& isas) {
 
 }  // namespace
 
-const CostRow& cost_row(const CoreId& core) {
+const CostRow& cost_row(CoreId core) {
   return *std::find_if(std::begin(kCostRows), std::end(kCostRows) - 1, [&](const CostRow& row) {
     return core.maker == row.first.maker && core.family == row.first.family &&
            core.model >= row.first.model && core.model <= row.last_model;

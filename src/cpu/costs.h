@@ -79,7 +79,7 @@ struct CostRow {
 };
 
 // The first row that lists the core, or else the architecture's default.
-const CostRow& cost_row(const CoreId& core);
+const CostRow& cost_row(CoreId core);
 
 // This CPU's row, scaled so that a "cycle" is the time to multiply two of the context's vectors.
 // That is two real cycles on a core that splits them in halves, as Zen 4 does with AVX-512's.

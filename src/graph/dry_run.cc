@@ -71,7 +71,7 @@ class DryRun {
     }
   }
 
-  static const Graph& subgraph(const Node& node, const std::string& name) {
+  static const Graph& subgraph(const Node& node, const char* name) {
     return *std::get<std::shared_ptr<const Graph>>(node.attributes.at(name));
   }
 
