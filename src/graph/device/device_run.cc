@@ -3,7 +3,7 @@
 namespace swath::graph {
 
 void DeviceRun::set_up(const Plan& plan) {
-  const Plan::OnDevice& device = plan.device.value();
+  const DevicePlan& device = plan.device.value();
   // The one value more is where `output_copies` write.
   arena_->reserve(device.tensor_bytes, device.scratch_bytes,
                   static_cast<int>(plan.values.size()) + 1);
@@ -11,7 +11,7 @@ void DeviceRun::set_up(const Plan& plan) {
 }
 
 void DeviceRun::begin(const Plan& plan, std::span<Value> inputs, const DeviceCall* call) {
-  const Plan::OnDevice& device = plan.device.value();
+  const DevicePlan& device = plan.device.value();
   const auto place = [&](int value, int input, int64_t offset) {
     const auto start = device.input_offsets.find(input);
     if (start == device.input_offsets.end()) return;

@@ -160,7 +160,7 @@ class DeviceAssigner {
   const Context& context_;
   const Backend& backend_;
   Plan& plan_;
-  Plan::OnDevice& device_;
+  DevicePlan& device_;
   // For each value.
   std::vector<bool> is_known_;
   std::vector<Interval> in_arena_;

@@ -4,7 +4,7 @@
 namespace swath::graph {
 namespace {
 
-void prepare(DeviceStep& step, Plan::OnDevice& device) {
+void prepare(DeviceStep& step, DevicePlan& device) {
   // Packed weights are the model's, and do not count against a run's limits.
   const RunBudget::Pause pause;
   step.prepare();

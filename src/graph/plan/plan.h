@@ -24,6 +24,21 @@ struct Code {
   int plans_before = 0;
 };
 
+// What a plan needs of a device other than the CPU. Nested in `Plan`, it would not count as
+// default-constructible for Clang 19's `std::optional`.
+struct DevicePlan {
+  // The arena there starts as the host's does, and goes on with the inputs and working space.
+  int64_t tensor_bytes = 0, scratch_bytes = 0;
+  // The host has no arena of its own, and maps the device's.
+  bool is_mapped = false;
+  // For each input that the device reads, where its first element goes.
+  std::map<int, int64_t> input_offsets;
+  // Those that the CPU reads.
+  std::set<int> inputs_on_host;
+  // If the outputs all end on the device, what makes a dense copy of each.
+  std::vector<std::shared_ptr<DeviceStep>> output_copies;
+};
+
 struct Plan {
   struct Action : BoundStep {
     bool is_on_device() const { return on_device != nullptr; }
@@ -47,19 +62,6 @@ struct Plan {
     // Every plan with a rest has such a cache, so each is kept small.
     ShapeCache<Signature, Plan, 4> plans;
   };
-  // What the plan needs of a device other than the CPU.
-  struct OnDevice {
-    // The arena there starts as the host's does, and goes on with the inputs and working space.
-    int64_t tensor_bytes = 0, scratch_bytes = 0;
-    // The host has no arena of its own, and maps the device's.
-    bool is_mapped = false;
-    // For each input that the device reads, where its first element goes.
-    std::map<int, int64_t> input_offsets;
-    // Those that the CPU reads.
-    std::set<int> inputs_on_host;
-    // If the outputs all end on the device, what makes a dense copy of each.
-    std::vector<std::shared_ptr<DeviceStep>> output_copies;
-  };
 
   std::vector<Action> actions;
   // Known values, and placeholders with the type, shape and strides of those that have a home. The
@@ -76,7 +78,7 @@ struct Plan {
   std::unique_ptr<Rest> rest;
   // For a plan that serves a decoder's next runs too.
   std::optional<Growth> growth;
-  std::optional<OnDevice> device;
+  std::optional<DevicePlan> device;
 };
 
 Plan make_plan(const Environment& environment, const Run& run, const Code& code,
