@@ -52,7 +52,9 @@ def check_workers(load, **variables):
 
 @pytest.mark.parametrize("variables", [{"OMP_PROC_BIND": "true"}, {"OMP_PLACES": "threads"}])
 def test_workers_leave_the_core_that_openmp_pinned_the_caller_to(variables):
-    check_workers(f"import ctypes; ctypes.CDLL({ctypes.util.find_library('gomp')!r})", **variables)
+    # In conda this library is LLVM's, which pins the caller at its first call and not as it loads.
+    openmp = ctypes.util.find_library("gomp")
+    check_workers(f"import ctypes; ctypes.CDLL({openmp!r}).omp_get_max_threads()", **variables)
 
 
 @pytest.mark.full
