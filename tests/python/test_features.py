@@ -17,7 +17,6 @@ NOISE = np.random.default_rng(0).integers(0, 256, (61, 83), np.uint8)
 IMAGES = [CAMERA, COINS, PAGE, NOISE, NOISE[:7, :9], NOISE[:1, :1]]
 # OpenCV lists blocks and cells by column.
 BY_COLUMN = (1, 0, 3, 2, 4)
-needs_hog = pytest.mark.skipif(not hasattr(cv2, "HOGDescriptor"), reason="OpenCV 5 has no HOG")
 
 
 @pytest.mark.parametrize("suppress", [True, False])
@@ -81,7 +80,6 @@ def test_optical_flow_takes_any_points():
         assert (moved.shape, moved.dtype, found.shape) == ((0, 2), np.float32, (0,))
 
 
-@needs_hog
 @pytest.mark.parametrize(("cell", "block", "bins", "gamma"), [(8, 2, 9, True), (4, 3, 6, False)])
 def test_hog(cell, block, bins, gamma):
     sides = [(side, side) for side in (512, cell * block, cell, cell)]
@@ -90,7 +88,6 @@ def test_hog(cell, block, bins, gamma):
     np.testing.assert_allclose(ours.transpose(BY_COLUMN).ravel(), theirs.ravel(), atol=2e-3)
 
 
-@needs_hog
 def test_hog_detect_takes_opencvs_model_of_people():
     model = cv2.HOGDescriptor_getDefaultPeopleDetector().ravel()
     detector = cv2.HOGDescriptor()
