@@ -14,6 +14,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx_models import floats, load, parse
+from peak_memory import in_new_process
 
 import swath as sw
 from swath import onnx_backend
@@ -218,7 +219,7 @@ def test_running_out_of_memory_is_an_error_that_the_model_survives():
     in_child(child)
 
 
-def test_memory_levels_off_over_a_thousand_shapes():
+def growth_over_a_thousand_shapes():
     model = load(NETWORK, context=sw.Context(threads=1))
     image = floats(1, 3, 64, 64)
     shapes = [(height, width) for height in range(64, 24, -1) for width in range(64, 34, -1)]
@@ -226,7 +227,12 @@ def test_memory_levels_off_over_a_thousand_shapes():
     for height, width in shapes:
         scores(model, image[..., :height, :width])
         resident.append(memory_bytes()[1])
-    assert resident[-1] - resident[199] < 1 << 20
+    return resident[-1] - resident[199]
+
+
+def test_memory_levels_off_over_a_thousand_shapes():
+    # In this process, the kernel may at any time fill out huge pages that earlier tests asked for.
+    assert in_new_process(growth_over_a_thousand_shapes) < 1 << 20
 
 
 def test_a_model_is_pickled_by_its_source_and_options(tmp_path, monkeypatch):
